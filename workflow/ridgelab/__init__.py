@@ -1,0 +1,32 @@
+"""Bayesian baselines for in-context regression, least-squares solvers and polynomial fits."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use: torch and numba take seconds to load.
+_HOMES = {
+    "dmmse": "icl.estimators",
+    "evaluate": "studies.icl.evaluate",
+    "fit_polynomial": "polynomial.fit",
+    "plot_mse_vs_k": "plots.icl",
+    "plot_mse_vs_m": "plots.icl",
+    "ridge": "icl.estimators",
+    "ridge_risk": "icl.risk",
+    "sample_pool": "icl.sampling",
+    "sample_prompts": "icl.sampling",
+    "solve": "solvers.solve",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ridgelab' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"ridgelab.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__
