@@ -1,0 +1,90 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+ROOT = Path(__file__).parent.parent
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of reference values and public data beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("../shared is absent")
+    return folder
+
+
+class Project:
+    """A copy of the workflow in a folder of its own, to run and to edit."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    @classmethod
+    def create(cls, folder, config):
+        for name in ("workflow", "profiles", "envs"):
+            shutil.copytree(ROOT / name, folder / name)
+        for name in ("Snakefile", ".gitignore"):
+            shutil.copy(ROOT / name, folder)
+        project = cls(folder)
+        project.configure(config)
+        return project
+
+    def __truediv__(self, name):
+        return self.folder / name
+
+    def configure(self, config):
+        (self / "config.yaml").write_text(yaml.safe_dump(config))
+
+    def start(self, *arguments, cores=2, **options):
+        command = [sys.executable, "-m", "snakemake", *map(str, arguments), "--cores", str(cores)]
+        environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+        return subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            **options,
+        )
+
+    def run(self, *arguments, fails=False, **options):
+        """Run snakemake, check whether it failed, and return what it printed."""
+        process = self.start(*arguments, **options)
+        output, _ = process.communicate()
+        assert bool(process.returncode) == fails, output
+        return output
+
+    def pending(self, *arguments):
+        """How many jobs of each working rule a run would start."""
+        lines = self.run(*arguments, "--dry-run").splitlines()
+        names = [
+            line.split()[1].rstrip(":")
+            for line in lines
+            if line.startswith(("rule ", "localrule "))
+        ]
+        return {name: names.count(name) for name in names if "_" in name}
+
+    def table(self, name):
+        return pd.read_csv(self / f"results/{name}.csv")
+
+
+@pytest.fixture(scope="session")
+def new_project(tmp_path_factory):
+    """`new_project(config)` makes a `Project`, in a folder with a space in its name."""
+    return lambda config: Project.create(tmp_path_factory.mktemp("project") / "my study", config)

@@ -1,0 +1,5 @@
+"""`python -m ridgelab`."""
+
+from ridgelab.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The typed config: a module for each section, and `load` for the whole."""

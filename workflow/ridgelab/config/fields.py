@@ -1,0 +1,99 @@
+"""The kinds of value that the config holds."""
+
+import ast
+import math
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+)
+
+from ridgelab.sources import Code
+
+
+class Section(BaseModel):
+    """A mapping in the config. Each key has a default, so that older configs stay valid."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
+
+
+def _number(value: Any) -> Any:
+    """YAML reads `1e-3` as text, and nested `--config` values all arrive as text."""
+    if isinstance(value, str):
+        for kind in (int, float):
+            try:
+                value = kind(value)
+                break
+            except ValueError:
+                continue
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        raise ValueError(f"expected a finite number, got {value!r}")
+    return value
+
+
+def _distinct(values: Sequence[Any]) -> Sequence[Any]:
+    for index, value in enumerate(values):
+        if value in values[:index]:
+            raise ValueError(f"{value} is listed twice")
+    return values
+
+
+def suggest(wrong: Any, names: Sequence[str]) -> str:
+    """The end of a message about a name that is not one of `names`."""
+    nearest = get_close_matches(str(wrong).lower(), names, n=1)
+    return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
+
+
+def locate(name: str, folders: Sequence[Path]) -> Path:
+    """Find a user's file in the first of `folders` that has it."""
+    candidates = dict.fromkeys((folder / Path(name).expanduser()).resolve() for folder in folders)
+    for path in candidates:
+        if path.exists():
+            return path
+    raise ValueError(f"no such file: {' or '.join(map(str, candidates))}")
+
+
+def _user_file(name: Any, info: ValidationInfo) -> Path:
+    if not isinstance(name, str | Path):
+        raise ValueError(f"expected a file's path, got {name!r}")
+    path = locate(str(name), (info.context or {}).get("folders", [Path.cwd()]))
+    if not path.is_file():
+        raise ValueError(f"{path} is not a file")
+    return path
+
+
+def user_function(reference: Any, info: ValidationInfo) -> Code:
+    """For a validator: `file.py:name`, checked without running the file."""
+    file, _, name = str(reference).rpartition(":")
+    if not file.endswith(".py") or not name.isidentifier():
+        raise ValueError(f"expected file.py:name, got {reference!r}")
+    path = _user_file(file, info)
+    try:
+        tree = ast.parse(path.read_bytes(), str(path))
+    except SyntaxError as error:
+        raise ValueError(f"{path}, line {error.lineno}: {error.msg}") from None
+    fields = ("name", "asname", "id")  # of a definition, an import and an assignment
+    if not {name, "*"} & {getattr(node, key, None) for node in ast.walk(tree) for key in fields}:
+        raise ValueError(f"{path} defines nothing named {name!r}")
+    return Code(f"{path}:{name}")
+
+
+Integer = Annotated[int, BeforeValidator(_number)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
+Real = Annotated[float, BeforeValidator(_number)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=60)]
+Distinct = AfterValidator(_distinct)
+UserFile = Annotated[Path, PlainValidator(_user_file)]
+UserFunction = Annotated[
+    Code, PlainValidator(user_function), PlainSerializer(lambda code: code.reference)
+]

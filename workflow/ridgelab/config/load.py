@@ -1,0 +1,104 @@
+"""Validate the whole config, and say in a line for each fault what is wrong."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import yaml
+from pydantic import BaseModel, Field, ValidationError
+
+from ridgelab.config.fields import Distinct, Integer, Real, Section, suggest
+
+StudyName = Literal["icl", "solvers", "polynomial", "transformer"]
+
+
+class Style(Section):
+    width: Annotated[Real, Field(ge=2, le=20)] = 3.4
+    font_size: Annotated[Real, Field(ge=4, le=40)] = 8
+
+
+class Config(Section):
+    seed: Annotated[Integer, Field(ge=0, lt=2**63)] = 0
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    studies: Annotated[list[StudyName], Field(min_length=1), Distinct] = [
+        "icl",
+        "solvers",
+        "polynomial",
+    ]
+    figures: Style = Style()
+
+
+# BEGIN DISCOVERY
+from importlib import import_module  # noqa: E402
+
+from pydantic import create_model  # noqa: E402
+
+PRESENT = [n for n in get_args(StudyName) if (Path(__file__).parent / f"{n}.py").exists()]
+_sections = {n: getattr(import_module(f"ridgelab.config.{n}"), n.title()) for n in PRESENT}
+Config = create_model(  # type: ignore
+    "Config",
+    __base__=Config,
+    studies=(list[StudyName], [n for n in PRESENT if n != "transformer"]),
+    **{n: (c, Field(default_factory=c)) for n, c in _sections.items()},
+)
+# END DISCOVERY
+
+
+def load(values: Mapping[str, Any], folders: Sequence[Path]) -> Config:
+    """Validate `values`, looking for users' files in `folders`. Raises `ValueError`."""
+    try:
+        return Config.model_validate(values, context={"folders": folders})
+    except ValidationError as error:
+        raise ValueError("\n".join(map(_describe, error.errors()))) from None
+
+
+def refuse_repeated_keys(file: Path) -> None:
+    """YAML keeps the last of two equal keys, and so would drop a setting in silence."""
+    pending = [yaml.compose(file.read_text(encoding="utf-8"))]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, yaml.SequenceNode):
+            pending += node.value
+        elif isinstance(node, yaml.MappingNode):
+            names = [key.value for key, _ in node.value]
+            for index, (key, value) in enumerate(node.value):
+                if key.value in names[:index]:
+                    line = key.start_mark.line + 1
+                    raise ValueError(f"{file}, line {line}: the key {key.value} is given twice")
+                pending.append(value)
+
+
+def _describe(error: Any) -> str:
+    place, given = error["loc"], error["input"]
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
+    message = error["msg"].removeprefix("Value error, ")
+    match error["type"]:
+        case "extra_forbidden":
+            message = "unknown key; " + suggest(place[-1], _keys_at(place[:-1]))
+        case "literal_error":
+            choices = error["ctx"]["expected"].split("'")[1::2]
+            message = f"unknown value {given!r}; {suggest(given, choices)}"
+        case "model_type":
+            message = f"expected a mapping of {', '.join(_keys_at(place))}, got {given!r}"
+        case "missing":
+            message = "this key is required"
+        case "value_error":
+            pass
+        case _:
+            message = f"{message.replace('Input should', 'must')}, got {given!r}"
+    return f"config{key}: {message}"
+
+
+def _keys_at(place: Sequence[str | int]) -> list[str]:
+    model: type[BaseModel] = Config
+    for part in place:
+        if part in model.model_fields:
+            model = next(_models_in(model.model_fields[str(part)].annotation), model)
+    return list(model.model_fields)
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type(BaseModel)):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

@@ -1,0 +1,1 @@
+"""In-context regression on arrays: tasks, prompts, estimators and their risk."""

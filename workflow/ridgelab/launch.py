@@ -1,0 +1,90 @@
+"""What the Snakefile does before the first job and after the last."""
+
+import csv
+import ctypes
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from snakemake.logging import logger
+from snakemake.settings.types import DeploymentMethod
+
+from ridgelab.config.load import refuse_repeated_keys
+from ridgelab.run import WORKFLOW, Run
+
+
+def prepare(workflow: Any, values: Mapping[str, Any]) -> Run:
+    """Validate the config and settle the device. On a cluster's node, take both as submitted."""
+    # Not `params`, or moving the folder or the environment would make every result stale.
+    in_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+    os.environ["RIDGELAB_PYTHON"] = "python" if in_conda else sys.executable
+    os.environ["RIDGELAB_JOB"] = str(WORKFLOW / "job.py")
+    if workflow.remote_exec:
+        return Run.frozen()
+    configs = [Path(file).resolve() for file in workflow.configfiles]
+    folders = [Path.cwd(), *(file.parent for file in configs), Path(workflow.workdir_init)]
+    device = values.get("device", "auto")
+    if device == "auto":
+        # A login node says nothing about a cluster's GPUs. The profile does, and in a resource,
+        # since any --config flag would discard a profile's config.
+        partition = profile_resource(workflow, "gpu_partition")
+        device = "cuda" if (_has_cuda() if partition is None else partition) else "cpu"
+    run = Run(values, [str(folder) for folder in dict.fromkeys(folders)], device)
+    try:
+        for file in configs:
+            refuse_repeated_keys(file)
+        _ = run.studies
+    except ValueError as error:
+        sys.exit(str(error))  # snakemake would print a traceback with any exception
+    run.freeze()
+    return run
+
+
+def profile_resource(workflow: Any, name: str) -> str | None:
+    """The value of one of `default-resources`: empty if it is `none`, None if it is not there."""
+    resource = (workflow.resource_settings.default_resources or {}).get(name)
+    if resource is None:
+        return None
+    value = str(resource.raw).strip("'\"")
+    return "" if value.lower() == "none" else value
+
+
+def announce(workflow: Any, run: Run) -> None:
+    if run.device == "cuda" and not workflow.non_local_exec and not _has_cuda():
+        sys.exit(
+            "config.device: cuda is asked for, but torch finds no GPU on this machine; "
+            "use auto or cpu"
+        )
+    logger.info(f"Device: {run.device}")
+
+
+def report_claims(run: Run) -> None:
+    """Say how the claims of every study with up-to-date tables came out."""
+    for name, study in run.studies.items():
+        if not Path(study.summary.path).exists():
+            continue
+        with Path(study.table("claims").path).open(encoding="utf-8") as stream:
+            claims = list(csv.DictReader(stream))
+        failed = [claim for claim in claims if claim["holds"] != "True"]
+        logger.info(f"{name}: {len(claims) - len(failed)} of {len(claims)} claims hold")
+        for claim in failed:
+            logger.warning(
+                "  CLAIM FAILED, {id} ({kind}): {claim}\n"
+                "    expected {expected}, measured {measured}, tolerance {tolerance}".format(
+                    **claim
+                )
+            )
+
+
+@cache
+def _has_cuda() -> bool:
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False  # no driver, so no need to wait for torch
+    question = "import sys, torch; sys.exit(not torch.cuda.is_available())"
+    return subprocess.run([sys.executable, "-c", question], capture_output=True).returncode == 0

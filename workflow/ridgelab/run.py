@@ -1,0 +1,89 @@
+"""One run of the workflow: its config, its device, and every job that follows from the two."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ridgelab.config.load import PRESENT, Config, load
+from ridgelab.jobs import Job, Output, Study
+from ridgelab.sources import Code
+
+_VARIABLE = "RIDGELAB_RUN"
+_PACKAGE = Path(__file__).parent
+# A wheel holds the workflow inside the package; a checkout holds the package inside the workflow.
+WORKFLOW = _PACKAGE / "workflow" if (_PACKAGE / "workflow").is_dir() else _PACKAGE.parent
+
+
+@dataclass(frozen=True)
+class Run:
+    values: Mapping[str, Any]  # the config as written
+    folders: list[str]  # where users' files are looked for
+    device: str  # cpu or cuda
+
+    def freeze(self) -> None:
+        """Hand this run to its jobs, in their environment: later edits cannot reach a queue."""
+        fields = {"values": self.values, "folders": self.folders, "device": self.device}
+        os.environ[_VARIABLE] = json.dumps(fields, default=str)
+
+    @classmethod
+    def frozen(cls) -> "Run":
+        if _VARIABLE not in os.environ:
+            raise ValueError(f"{_VARIABLE} is not set: jobs are started by snakemake")
+        return cls(**json.loads(os.environ[_VARIABLE]))
+
+    @cached_property
+    def config(self) -> Config:
+        return load(self.values, [Path(folder) for folder in self.folders])
+
+    @cached_property
+    def studies(self) -> dict[str, Study]:
+        """All of them: one that the config does not list can still be named as a target."""
+        plans = {name: Code(f"studies.{name}.plan:plan").load() for name in PRESENT}
+        return {
+            name: plan(getattr(self.config, name), self.config.seed, self.device)
+            for name, plan in plans.items()
+        }
+
+    def drawings(self, name: str) -> list[Job]:
+        study = self.studies[name]
+        return [study.drawing(figure, self.config.figures) for figure in study.figures]
+
+    @cached_property
+    def claims(self) -> Job:
+        tables = {name: self.studies[name].table("claims") for name in self.config.studies}
+        return Job(
+            "join_claims",
+            "results/.stamps/claims/{key}",
+            "studies.claims:join",
+            tables,
+            files=("results/claims.csv",),
+        )
+
+    @cached_property
+    def paper(self) -> Job:
+        names = self.config.studies
+        makers = [self.claims]
+        for name in names:
+            makers += [self.studies[name].summary, *self.drawings(name)]
+        results = [Output(job, file) for job in makers for file in job.files]
+        return Job(
+            "typeset_paper",
+            "results/.stamps/paper/{key}",
+            "paper:typeset",
+            {
+                "studies": names,
+                "results": {result.path: result for result in results},
+                "text": WORKFLOW / "paper",
+                "captions": WORKFLOW / "report",
+            },
+            files=("results/paper.pdf",),
+        )
+
+    def jobs(self) -> Iterator[Job]:
+        for name, study in self.studies.items():
+            yield from [*study.experiments, study.summary, *self.drawings(name)]
+        yield from [self.claims, self.paper]

@@ -1,0 +1,34 @@
+"""Statements that a run checks against its own numbers."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, fields
+from typing import Literal
+
+import pandas as pd
+
+STANDARD_ERRORS = 4  # what a statistical claim allows
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A row of `claims.csv`. `claim` is a plain sentence that says what `measured` is."""
+
+    id: str
+    kind: Literal["exact", "statistical", "timing"]
+    claim: str
+    expected: float
+    measured: float
+    tolerance: float
+    holds: bool
+
+
+def table(claims: Iterable[Claim]) -> pd.DataFrame:
+    rows = [asdict(claim) for claim in claims]
+    frame = pd.DataFrame(rows, columns=[field.name for field in fields(Claim)])
+    for column in ("expected", "measured", "tolerance"):
+        frame[column] = [float(f"{value:.6g}") for value in frame[column]]
+    return frame
+
+
+def join(**studies: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat(studies, names=["study"]).reset_index(level="study")
