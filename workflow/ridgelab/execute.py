@@ -49,9 +49,13 @@ def _execute(run: Run, job: Job) -> None:
     arguments = map_leaves(job.arguments, _content)
     if job.device:
         arguments["device"] = job.device
+    resume = Path(job.path).with_stem("unfinished")
+    if job.resumable:
+        arguments["resume"] = resume
     result = Code(job.function).load()(**arguments)
     if not job.files:
         files.write(Path(job.path), result)
+        resume.unlink(missing_ok=True)
         return
     # Old stamps go first, or a return to an old config would accept the files written here.
     for stamp in Path(job.path).parent.glob("*"):

@@ -54,12 +54,11 @@ class Run:
 
     @cached_property
     def claims(self) -> Job:
-        tables = {name: self.studies[name].table("claims") for name in self.config.studies}
         return Job(
             "join_claims",
             "results/.stamps/claims/{key}",
             "studies.claims:join",
-            tables,
+            {name: self.studies[name].table("claims") for name in self.config.studies},
             files=("results/claims.csv",),
         )
 

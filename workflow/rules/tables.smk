@@ -8,7 +8,9 @@ for name, study in RUN.studies.items():
             study.summary.inputs,
         output:
             made=study.summary.path,
-            tables=[report(file, category=name, subcategory="tables") for file in study.summary.files],
+            tables=[
+                report(file, category=name, subcategory="tables") for file in study.summary.files
+            ],
             provenance=f"results/{name}/provenance.json",
         log:
             f"logs/{name}/summary.log",

@@ -9,6 +9,7 @@ import matplotlib as mpl
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colours, which stay apart under each common colour-vision deficiency.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -31,7 +32,7 @@ def theme(width: float = 3.4, font_size: float = 8) -> AbstractContextManager[No
         **dict.fromkeys(["xtick.major.size", "ytick.major.size", "lines.markersize"], 3),
         **dict.fromkeys(["xtick.minor.size", "ytick.minor.size"], 1.5),
         **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
-        "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+        "axes.prop_cycle": cycler(color=PALETTE),
         "figure.figsize": (width, 0.75 * width),
         "font.family": "DejaVu Sans",  # ships with matplotlib, so is the same everywhere
         "grid.color": "0.9",

@@ -22,6 +22,22 @@ class Claim:
     holds: bool
 
 
+def equal(name: str, text: str, expected: float, measured: float, tolerance: float) -> Claim:
+    """A statistical claim that `measured` is `expected`."""
+    holds = bool(abs(measured - expected) <= tolerance)
+    return Claim(name, "statistical", text, expected, measured, tolerance, holds)
+
+
+def positive(name: str, text: str, measured: float, tolerance: float) -> Claim:
+    """A statistical claim that `measured` is above 0. It fails when the data say otherwise."""
+    return Claim(name, "statistical", text, 0.0, measured, tolerance, bool(measured > -tolerance))
+
+
+def clearly_positive(name: str, text: str, measured: float, tolerance: float) -> Claim:
+    """The same for a finding, which theory does not promise: it needs the data to say so."""
+    return Claim(name, "statistical", text, 0.0, measured, tolerance, bool(measured > tolerance))
+
+
 def table(claims: Iterable[Claim]) -> pd.DataFrame:
     rows = [asdict(claim) for claim in claims]
     frame = pd.DataFrame(rows, columns=[field.name for field in fields(Claim)])

@@ -1,0 +1,132 @@
+"""The `icl` section."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from ridgelab.config.fields import Count, Distinct, Name, Real, Section, suggest, user_function
+
+# Each factory in icl/baselines.py, and the types of its options.
+BUILT_IN: dict[str, dict[str, Any]] = {
+    "ridge": {},
+    "dmmse": {},
+    "least_squares": {},
+    "gradient_descent": {
+        "steps": Annotated[Count, Field(le=10**5)],
+        "step_size": Annotated[Real, Field(gt=0)] | None,
+    },
+    "smoothed_dmmse": {"variance": Annotated[Real, Field(ge=0, le=1e6)]},
+}
+_LARGEST_POOLS = 2**31  # numbers in the pools of one size: 8 GiB
+_LARGEST_PROMPT = 2**18  # numbers in one prompt: 1 GiB to a block
+
+PoolSizes = Annotated[
+    list[Annotated[Count, Field(le=2**26)]], Field(min_length=1, max_length=200), Distinct
+]
+Prompts = Annotated[Count, Field(ge=2, le=2**26)]
+
+
+class Setting(Section):
+    dim: Annotated[Count, Field(le=1024)] = 8
+    points: Annotated[Count, Field(le=2048)] = 16
+    noise_variance: Annotated[Real, Field(ge=0, le=1e6)] = 0.25
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if (size := self.dim * self.points) > _LARGEST_PROMPT:
+            raise ValueError(f"dim × points is {size:,}, past the limit of {_LARGEST_PROMPT:,}")
+        return self
+
+    @property
+    def label(self) -> str:
+        return f"D{self.dim}_K{self.points}_noise{self.noise_variance}"
+
+
+class Estimator(Section):
+    name: Name
+    function: str = ""  # a built-in name or file.py:name; by default, the name
+    options: dict[str, Any] = {}
+    inputs: list[str] = []
+
+    @field_validator("function")
+    @classmethod
+    def _known(cls, function: str, info: ValidationInfo) -> str:
+        if not (name := info.data.get("name")):
+            return function
+        function = function or name
+        if name in ("ridge", "dmmse") and function != name:
+            raise ValueError(f"the name {name} is the baseline's: give this estimator another")
+        if ".py" in function or ":" in function:
+            return user_function(function, info).reference
+        if function not in BUILT_IN:
+            raise ValueError(f"unknown estimator {function!r}; {suggest(function, [*BUILT_IN])}")
+        return function
+
+    @field_validator("options")
+    @classmethod
+    def _typed(cls, options: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        function = info.data.get("function", "")
+        if (types := BUILT_IN.get(function)) is None:
+            return _with_numbers(options)
+        typed = {}
+        for key, value in options.items():
+            if key not in types:
+                advice = suggest(key, [*types]) if types else "it takes none"
+                raise ValueError(f"{function} has no option {key}; {advice}")
+            try:
+                typed[key] = TypeAdapter(types[key]).validate_python(value)
+            except ValidationError as error:
+                message = error.errors()[0]["msg"].removeprefix("Value error, ")
+                raise ValueError(f"{key}: {message}") from None
+        return typed
+
+
+def _with_numbers(value: Any) -> Any:
+    """YAML leaves `1e-3` as text. Dates go back to text, as every job will see them."""
+    if isinstance(value, dict):
+        return {key: _with_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_numbers(item) for item in value]
+    if isinstance(value, str) and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+", value):
+        return float(value)
+    return value if isinstance(value, int | float | None) else str(value)
+
+
+def _as_entry(value: Any) -> Any:
+    return {"name": value} if isinstance(value, str) else value
+
+
+class Icl(Section):
+    settings: Annotated[list[Setting], Field(min_length=1, max_length=12), Distinct] = [Setting()]
+    pool_sizes: PoolSizes = [2**power for power in range(21)]
+    pools: Annotated[Count, Field(le=1000)] = 3
+    prompts: Prompts = 65_536
+    taper_above: Count | None = 512
+    estimators: Annotated[
+        list[Annotated[Estimator, BeforeValidator(_as_entry)]], Field(min_length=1)
+    ] = [Estimator(name="ridge"), Estimator(name="dmmse")]
+    shown_pool_sizes: PoolSizes | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        names = [estimator.name for estimator in self.estimators]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"estimators: {twice[0]} is listed twice")
+        if absent := sorted(set(self.shown_pool_sizes or []) - set(self.pool_sizes)):
+            raise ValueError(f"shown_pool_sizes: {absent[0]} is not one of pool_sizes")
+        size = self.pools * max(self.pool_sizes) * max(setting.dim for setting in self.settings)
+        if size > _LARGEST_POOLS:
+            raise ValueError(
+                f"pools × the largest of pool_sizes × dim is {size:,}, "
+                f"past the limit of {_LARGEST_POOLS:,}"
+            )
+        return self

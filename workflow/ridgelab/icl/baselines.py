@@ -1,0 +1,94 @@
+"""The estimators that the config can name. Each is a factory, as a user's own estimator is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ridgelab.icl import estimators
+
+Predictor = Callable[[Tensor, Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Condition:
+    """What a factory is told, beside the (M, D) pool itself."""
+
+    dim: int
+    points: int
+    noise_variance: float
+    M: int
+    pool: int  # which of the independent pools, from 0
+    seed: int
+    device: str
+    inputs: tuple[Path, ...] = ()  # the estimator's files for this condition and pool
+
+
+def ridge(condition: Condition, pool: Tensor) -> Predictor:
+    return partial(estimators.ridge, noise_variance=condition.noise_variance)
+
+
+def dmmse(condition: Condition, pool: Tensor) -> Predictor:
+    return partial(estimators.dmmse, pool=pool, noise_variance=condition.noise_variance)
+
+
+def least_squares(condition: Condition, pool: Tensor) -> Predictor:
+    """Of minimum norm, while there are fewer examples than dimensions."""
+    return partial(estimators.ridge, noise_variance=0)
+
+
+def gradient_descent(
+    condition: Condition, pool: Tensor, steps: int = 10, step_size: float | None = None
+) -> Predictor:
+    """`steps` steps from w = 0 on ‖Xw − y‖² / 2n, over the n examples of each context.
+
+    The default step, 1 / ‖XᵀX / n‖ in Frobenius' norm, is at most 1 / λmax and so never diverges.
+    """
+
+    def predict(x: Tensor, y: Tensor) -> Tensor:
+        predictions = torch.zeros_like(y)
+        gram, target = x.new_zeros(len(x), x.shape[2], x.shape[2]), torch.zeros_like(x[:, :1])
+        for n in range(1, x.shape[1]):
+            example = x[:, n - 1 : n]
+            gram, target = gram + example.mT * example, target + y[:, n - 1, None, None] * example
+            rate = step_size / n if step_size else 1 / gram.norm(dim=(1, 2), keepdim=True)
+            w = torch.zeros_like(target)
+            for _ in range(steps):
+                w = w - rate * (w @ gram - target)
+            predictions[:, n] = (w[:, 0] * x[:, n]).sum(1)
+        return predictions
+
+    return predict
+
+
+def smoothed_dmmse(condition: Condition, pool: Tensor, variance: float = 0.1) -> Predictor:
+    """The posterior mean when a task is one from the pool plus N(0, variance · I).
+
+    Given the pool's task w, y is N(Xw, LLᵀ) with LLᵀ = variance · XXᵀ + σ²I. So L⁻¹ turns the
+    prompt into one for plain dMMSE with unit noise, and, being triangular, keeps it causal.
+    """
+    noise = condition.noise_variance
+    if variance == 0:
+        return dmmse(condition, pool)
+
+    def whitened(x: Tensor, y: Tensor) -> Tensor:
+        identity = torch.eye(x.shape[1], dtype=x.dtype, device=x.device)
+        factor = torch.linalg.cholesky_ex(variance * x @ x.mT + noise * identity).L
+        white = torch.linalg.solve_triangular(factor, torch.cat([x, y[..., None]], 2), upper=False)
+        expected = estimators.dmmse(white[..., :-1], white[..., -1], pool, 1.0)
+        known = (factor.tril(-1) @ white[..., -1:])[..., 0]
+        return known + factor.diagonal(dim1=1, dim2=2) * expected
+
+    def predict(x: Tensor, y: Tensor) -> Tensor:
+        # With next to no noise, D examples settle the task, and L is singular beyond them.
+        settled = noise < 1e-10 * variance
+        points = x.shape[2] if settled else x.shape[1]
+        size = max(1, 2**22 // points**2)
+        chunks = zip(*(part[:, :points].double().split(size) for part in (x, y)), strict=True)
+        early = torch.cat([whitened(*chunk) for chunk in chunks]).to(x.dtype)
+        return torch.cat([early, estimators.ridge(x, y, 0)[:, points:]], 1) if settled else early
+
+    return predict

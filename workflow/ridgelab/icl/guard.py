@@ -1,0 +1,107 @@
+"""Run someone else's predictor: in batches, untouched, and only if it is honest."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ridgelab.icl.baselines import Predictor
+
+PROBE_PROMPTS = 64
+_CONFIRMATIONS = 4
+
+
+def guarded(name: str, predictor: Any, batch_size: int, device: torch.device) -> Predictor:
+    """`predictor`, called on copies of at most `batch_size` prompts, with its results checked."""
+    if not callable(predictor):
+        raise ValueError(f"{name} must be callable as predictor(x, y), got {predictor!r}")
+    dtype = torch.float32
+    if isinstance(predictor, nn.Module):
+        weights = [weight for weight in predictor.parameters() if weight.is_floating_point()]
+        if len({weight.dtype for weight in weights}) == 1:
+            dtype = weights[0].dtype
+        if weights and weights[0].device != device:
+            predictor = copy.deepcopy(predictor).to(device)
+
+    def on_batch(x: Tensor, y: Tensor) -> Tensor:
+        result = predictor(x.to(device, dtype, copy=True), y.to(device, dtype, copy=True))
+        try:
+            result = torch.as_tensor(result).to(x.device, copy=True)
+        except (TypeError, ValueError, RuntimeError):
+            raise ValueError(f"{name} must return a tensor, got {type(result).__name__}") from None
+        if result.shape != y.shape:
+            raise ValueError(
+                f"{name} returned shape {tuple(result.shape)}, and must return one prediction for "
+                f"each label: shape (B, K) = {tuple(y.shape)}"
+            )
+        if not result.isfinite().all():
+            raise ValueError(f"{name} returned NaN or infinite predictions")
+        return result.double()
+
+    def predict(x: Tensor, y: Tensor) -> Tensor:
+        with torch.no_grad(), _in_eval_mode(predictor):
+            batches = zip(x.split(batch_size), y.split(batch_size), strict=True)
+            return torch.cat([on_batch(*batch) for batch in batches])
+
+    return predict
+
+
+@contextmanager
+def _in_eval_mode(predictor: Any) -> Iterator[None]:
+    owner = getattr(predictor, "__self__", predictor)  # also for a module's method
+    if not isinstance(owner, nn.Module):
+        yield
+        return
+    modes = [(module, module.training) for module in owner.modules()]
+    owner.eval()
+    try:
+        yield
+    finally:
+        for module, training in modes:
+            module.training = training
+
+
+def refuse_leaks(name: str, predict: Predictor, x: Tensor, y: Tensor) -> None:
+    """Raise if moving the labels from column j on moves a prediction up to column j.
+
+    An honest predictor may move too, by rounding or because it samples. Such changes do not recur
+    when the same move is made from a slightly different start, and those from a leak do.
+    """
+    spread = float(y.square().mean().sqrt()) or 1.0
+    generator = torch.Generator().manual_seed(0)
+    original = predict(x, y)
+
+    def leaking(j: int) -> Tensor:
+        move = 3 * spread * torch.randn(y.shape, generator=generator).to(y.device)
+        move[:, :j] = 0
+        first = _change(original, predict(x, y + move))[:, : j + 1]
+        moved = first.abs().amax(0) > 1e-4 * spread
+        if not moved.any():
+            return moved
+        second = _change(predict(x, y + 0.1 * move), predict(x, y + 1.1 * move))[:, : j + 1]
+        return moved & (4 * (first * second).sum(0) > (first**2 + second**2).sum(0))
+
+    for j in reversed(range(y.shape[1])):
+        suspects = leaking(j)
+        for _ in range(_CONFIRMATIONS):
+            if suspects.any():
+                suspects &= leaking(j)
+        if suspects.any():
+            column = int(suspects.nonzero()[-1])
+            which = "the label that it predicts" if column == j else "a later label"
+            raise ValueError(
+                f"{name} reads {which}: its prediction of y[:, {column}] changes when "
+                f"y[:, {j}] is perturbed. Column j may depend on x[:, :j + 1] and y[:, :j] alone."
+            )
+
+
+def _change(before: Tensor, after: Tensor) -> Tensor:
+    """The difference, less any that is one step of a 16-bit format in which both are written."""
+    change = after - before
+    for dtype in (torch.bfloat16, torch.float16):
+        if all(torch.equal(values, values.to(dtype).double()) for values in (before, after)):
+            return change * (change.abs() > torch.finfo(dtype).eps * before.abs())
+    return change

@@ -1,0 +1,51 @@
+"""A causal GPT-2-style model that predicts each label of a prompt from what comes before it."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.attention_norm, self.mlp_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.attention_in, self.attention_out = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.mlp_in, self.mlp_out = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+
+    def forward(self, h: Tensor) -> Tensor:
+        projected = self.attention_in(self.attention_norm(h)).unflatten(2, (3, self.heads, -1))
+        query, key, value = projected.permute(2, 0, 3, 1, 4)
+        attended = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        h = h + self.attention_out(attended.transpose(1, 2).flatten(2))
+        return h + self.mlp_out(functional.gelu(self.mlp_in(self.mlp_norm(h))))
+
+
+class Transformer(nn.Module):
+    """Reads the tokens x₁, y₁, x₂, …, x_K, and answers at each x: (B, K, D), (B, K) → (B, K)."""
+
+    def __init__(self, dim: int, points: int, layers: int, width: int, heads: int) -> None:
+        super().__init__()
+        self.read_in, self.read_out = nn.Linear(dim + 1, width), nn.Linear(width, 1)
+        self.positions = nn.Parameter(torch.zeros(2 * points - 1, width))
+        self.blocks = nn.Sequential(*(Block(width, heads) for _ in range(layers)))
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, x: Tensor, y: Tensor) -> Tensor:
+        pairs = [functional.pad(x, (0, 1)), functional.pad(y[..., None], (x.shape[2], 0))]
+        tokens = torch.stack(pairs, 2).flatten(1, 2)[:, :-1]
+        h = self.blocks(self.read_in(tokens) + self.positions[: tokens.shape[1]])
+        return self.read_out(self.norm(h[:, ::2]))[..., 0]
+
+    def initialise(self, generator: np.random.Generator) -> None:
+        """GPT-2's scheme, drawn by NumPy so that every device starts from the same weights."""
+        for name, weight in self.named_parameters():
+            if weight.ndim == 2:
+                joins_residual = name.endswith(("attention_out.weight", "mlp_out.weight"))
+                deviation = 0.02 / math.sqrt(2 * len(self.blocks) if joins_residual else 1)
+                weight.data.copy_(torch.from_numpy(generator.normal(0, deviation, weight.shape)))
+            elif name.endswith("bias"):
+                weight.data.zero_()

@@ -1,0 +1,226 @@
+"""MSE against K and against M."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ridgelab.plots.theme import GUIDE, MARKERS, PALETTE, panels, plain
+
+_SETTING = ["dim", "points", "noise_variance"]
+_NAMES = {"dmmse": "dMMSE", "smoothed_dmmse": "smoothed dMMSE"}
+TITLES = {"pool": "tasks from the pool", "gaussian": "Gaussian tasks"}
+LABELS = {"mse_per_dim": "MSE / $D$", "delta_ridge": "Δ to ridge", "delta_dmmse": "Δ to dMMSE"}
+
+
+def plot_mse_vs_k(
+    result: Any,
+    ax: Axes | None = None,
+    *,
+    distribution: str = "gaussian",
+    pool_sizes: Sequence[int] | None = None,
+) -> Axes:
+    """Draw an evaluation, its `by_k`, or one setting's rows of `mse_vs_k.csv`, and return `ax`.
+
+    dMMSE gets a curve for each of `pool_sizes` (by default up to four, spread over the table's).
+    Other estimators are shown at the largest of them, and ridge where it has the most prompts.
+    """
+    rows, ax = _one_panel(getattr(result, "by_k", result), distribution), ax or _current_axes()
+    dim, points, variance = (rows[column].iloc[0] for column in _SETTING)
+    sizes = sorted(pool_sizes or spread_of(sorted(rows.M.dropna().unique())))
+    styles = styles_of(rows.estimator)
+    exact = rows.dropna(subset="exact").drop_duplicates("K")
+    if len(exact):
+        ax.plot(exact.K, exact.exact, color="black", linewidth=0.8, label="ridge, exact", zorder=3)
+    for name, part in rows.groupby("estimator", sort=False):
+        label, style = label_of(name), styles[name]
+        if name == "dmmse":
+            shades = sns.color_palette("blend:#F0B040,#D55E00,#5C1A00", len(sizes))
+            for index, size in enumerate(sizes):
+                style = {"color": shades[index], "marker": MARKERS[1 + index % 6]}
+                _curve(ax, part[size == part.M], f"{label}, $M = {power_of_two(size)}$", style)
+        elif name == "ridge":
+            # On a pool, its error depends on the pool. The largest is the most typical.
+            best = part.prompts if distribution == "gaussian" else part.M
+            part = part[part.M[best.idxmax()] == part.M] if sizes else part
+            _curve(ax, part, label, {**style, "linestyle": "none" if len(exact) else "-"}, zorder=4)
+        elif part.M.nunique() > 1:
+            _curve(
+                ax, part[sizes[-1] == part.M], f"{label}, $M = {power_of_two(sizes[-1])}$", style
+            )
+        else:
+            _curve(ax, part, label, style)
+
+    ax.axhline(variance, color=GUIDE, linestyle="--", linewidth=0.7, label="noise floor $σ^2$")
+    if dim < points:
+        ax.axvline(dim + 1, color=GUIDE, linestyle=":", linewidth=0.7, label="$K - 1 = D$")
+    if variance > 0:
+        _log_axis(ax)
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(8, integer=True, steps=[1, 2, 4, 5, 10]))
+    ax.set(xlabel="$K$ (examples, with the query)", ylabel="MSE")
+    ax.legend()
+    return ax
+
+
+def plot_mse_vs_m(
+    result: Any,
+    ax: Axes | None = None,
+    *,
+    distribution: str = "gaussian",
+    column: str = "mse_per_dim",
+) -> Axes:
+    """Draw an evaluation, a list of them, or one setting's rows of `mse_vs_m.csv`; return `ax`.
+
+    `column` may also be `delta_ridge` or `delta_dmmse`. Bands are ± one deviation between pools.
+    """
+    results = result if isinstance(result, list | tuple) else [result]
+    table = pd.concat([getattr(each, "summary", each) for each in results])
+    if column not in LABELS:
+        raise ValueError(f"column must be one of {', '.join(LABELS)}, got {column!r}")
+    rows, ax = _one_panel(table, distribution), ax or _current_axes()
+    styles = styles_of(rows.estimator)
+    for name, part in rows.sort_values("M", kind="stable").groupby("estimator", sort=False):
+        label, style = label_of(name), styles[name]
+        if column == f"delta_{name}":
+            continue
+        if np.isinf(part[column]).all():
+            ax.plot([], [], linestyle="none", label=f"{label}: infinite")
+        elif part.M.isna().all():  # scored without a pool
+            ax.axhline(part[column].iloc[0], color=style["color"], label=label)
+        else:
+            ax.plot(part.M, part[column], label=label, markersize=2.5, **style)
+            spread = part["pool_sd" if column == "mse_per_dim" else f"{column}_pool_sd"]
+            _band(ax, part.M, part[column], spread, style["color"])
+    ax.set_xscale("log", base=2)
+    octaves = math.log2(rows.M.max() / rows.M.min()) if rows.M.notna().any() else 0
+    stride = max(1, math.ceil(octaves / 4))
+    ax.xaxis.set_major_locator(ticker.FixedLocator([2.0**k for k in range(0, 31, stride)]))
+    ax.set_ylim(0, 1.05 * ax.dataLim.y1 if ax.dataLim.y1 > 0 else 1)
+    ax.set(xlabel="$M$ (tasks in the pool)", ylabel=LABELS[column])
+    ax.legend()
+    return ax
+
+
+def mse_vs_k(table: pd.DataFrame, pool_sizes: Sequence[int] | None) -> Figure:
+    def draw(rows: pd.DataFrame, axes: Any) -> None:
+        for ax, distribution in zip(axes[:, 0], ("gaussian", "pool"), strict=True):
+            plot_mse_vs_k(rows, ax, distribution=distribution, pool_sizes=pool_sizes)
+            ax.set_title(TITLES[distribution])
+
+    return _for_each_setting(table, draw, columns=1)
+
+
+def mse_vs_m(table: pd.DataFrame) -> Figure:
+    def draw(rows: pd.DataFrame, axes: Any) -> None:
+        delta = "delta_dmmse" if set(rows.estimator) == {"ridge"} else "delta_ridge"
+        against_m(rows, axes, ["mse_per_dim", delta])
+
+    return _for_each_setting(table, draw, columns=2)
+
+
+def against_m(rows: pd.DataFrame, axes: Any, columns: Sequence[str]) -> None:
+    """A row of `axes` for each of `columns`, with the pool's tasks on the left."""
+    for pair, column in zip(axes, columns, strict=True):
+        for ax, distribution in zip(pair, TITLES, strict=True):
+            plot_mse_vs_m(rows, ax, distribution=distribution, column=column)
+            ax.set_title(TITLES[distribution] if column == columns[0] else "")
+        pair[1].set_ylabel("")
+
+
+def share_legend(figure: Any, axes: Any, columns: int) -> None:
+    """One legend under all of `axes`, and x labels on their last row alone."""
+    entries: dict[str, Any] = {}
+    for ax in axes.flat:
+        handles, labels = ax.get_legend_handles_labels()
+        entries |= zip(labels, handles, strict=True)
+        if legend := ax.get_legend():
+            legend.remove()
+    for ax in axes[:-1].flat:
+        ax.set_xlabel("")
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+
+
+def styles_of(estimators: Iterable[str]) -> dict[Any, dict[str, Any]]:
+    """The baselines keep their colours and markers in every figure."""
+    names = dict.fromkeys(["ridge", "dmmse", *estimators])
+    return {
+        name: {"color": PALETTE[i % len(PALETTE)], "marker": MARKERS[i % (len(MARKERS) - 1)]}
+        for i, name in enumerate(names)
+    }
+
+
+def label_of(estimator: Any) -> str:
+    return _NAMES.get(estimator, plain(estimator).replace("_", " ").strip())
+
+
+def _for_each_setting(
+    table: pd.DataFrame, draw: Callable[[pd.DataFrame, Any], None], columns: int
+) -> Figure:
+    settings = list(table.groupby(_SETTING, sort=False))
+    across = min(2, len(settings))
+    down = math.ceil(len(settings) / across)
+    figure, blank = panels(down, across, span=across, aspect=1.15)
+    for ax in blank.flat:
+        ax.remove()
+    places = figure.subfigures(down, across, squeeze=False).flat
+    for place, ((dim, _, variance), rows) in zip(places, settings, strict=False):
+        axes = place.subplots(2, columns, squeeze=False, sharex=True)
+        draw(rows, axes)
+        place.suptitle(f"$D = {dim}$, $σ^2 = {variance:g}$")
+        share_legend(place, axes, columns=2)
+    return figure
+
+
+def _one_panel(table: pd.DataFrame, distribution: str) -> pd.DataFrame:
+    if len(table[_SETTING].drop_duplicates()) != 1:
+        raise ValueError("the table must hold one setting of dim, points and noise_variance")
+    if distribution not in set(table.distribution):
+        raise ValueError(f"the table has no rows for the distribution {distribution!r}")
+    return table[table.distribution == distribution].reset_index(drop=True)
+
+
+def _curve(
+    ax: Axes, rows: pd.DataFrame, label: str, style: dict[str, Any], zorder: int = 2
+) -> None:
+    every = math.ceil(len(rows) / 24) or 1
+    finite = rows.mse.where(np.isfinite(rows.mse))
+    ax.plot(rows.K, finite, label=label, markevery=every, markersize=2.5, zorder=zorder, **style)
+    _band(ax, rows.K, finite, 1.96 * rows.se, style["color"])
+    if finite.isna().any():  # where there is no mean, the median shows the peak
+        label = f"{label.split(',')[0]}, median"
+        ax.plot(rows.K, rows["median"], color=style["color"], linestyle="-.", label=label)
+
+
+def _band(ax: Axes, x: pd.Series, centre: pd.Series, reach: pd.Series, color: Any) -> None:
+    ax.fill_between(x, centre - reach, centre + reach, color=color, alpha=0.25, linewidth=0)
+
+
+def _log_axis(ax: Axes) -> None:
+    ax.set_yscale("log")
+    low, high = ax.get_ylim()
+    ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 3) if high < 1e3 * low else (1,)))
+    ax.yaxis.set_major_formatter(ticker.FormatStrFormatter("%g"))
+    ax.yaxis.set_minor_formatter(ticker.NullFormatter())
+
+
+def spread_of(sizes: Sequence[int]) -> set[int]:
+    """Up to four of `sizes`: the largest, and others on the way to it."""
+    return {sizes[round(share * (len(sizes) - 1))] for share in (0.1, 0.3, 0.6, 1) if sizes}
+
+
+def power_of_two(size: float) -> str:
+    return (
+        f"2^{{{math.log2(size):.0f}}}" if size > 64 and math.log2(size) % 1 == 0 else f"{size:.0f}"
+    )
+
+
+def _current_axes() -> Axes:
+    from matplotlib import pyplot
+
+    return pyplot.gca()

@@ -1,0 +1,1 @@
+"""The in-context study: estimators against K and M."""

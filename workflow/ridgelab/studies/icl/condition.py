@@ -1,0 +1,59 @@
+"""One condition of the in-context study: every estimator, on every pool of one size."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+
+from ridgelab.icl import tensor_checks
+from ridgelab.icl.baselines import Condition
+from ridgelab.studies.icl.scoring import admit, score
+
+
+def evaluate_condition(
+    setting: Mapping[str, Any],
+    pools: NDArray[np.float32],
+    prompts: int,
+    estimators: Sequence[Mapping[str, Any]],
+    seed: int,
+    device: str,
+) -> pd.DataFrame:
+    """`estimators` hold a name, a factory, its options, and its input files for each pool."""
+    tensor_checks.device(device)
+    tables = []
+    for index, pool in enumerate(torch.from_numpy(pools)):
+        condition = Condition(**setting, M=len(pool), pool=index, seed=seed, device=device)
+        torch.manual_seed(seed)  # for predictors that sample
+        predictors = {}
+        for entry in estimators:
+            name, factory = entry["name"], entry["factory"]
+            told = replace(condition, inputs=tuple(entry["inputs"][index]))
+            predictors[name] = factory(told, pool.to(device, copy=True), **entry["options"])
+            if not entry["built_in"]:
+                predictors[name] = admit(name, predictors[name], condition)
+        tables.append(score(predictors, condition, pool, prompts))
+    rows = pd.concat(tables, ignore_index=True)
+    for entry in estimators:
+        if entry["built_in"] == "least_squares" and setting["noise_variance"] > 0:
+            _mark_infinite_moments(rows, rows.estimator == entry["name"])
+    return rows[rows.estimator.isin([entry["name"] for entry in estimators])]
+
+
+def _mark_infinite_moments(rows: pd.DataFrame, chosen: pd.Series) -> None:
+    """Least squares' error has no mean within 1 of K − 1 = D, and no variance within 3.
+
+    Those are the limits of the inverse Wishart's moments. A sample's mean there is a finite number
+    that estimates nothing. With no example at all the prediction is 0, and all is finite.
+    """
+    distance = (rows.K - 1 - rows.dim).abs().where(chosen & (rows.K > 1))
+    rows.loc[distance <= 1, "mse"] = np.inf
+    rows.loc[distance <= 3, "se"] = np.nan
+    if (distance <= 1).any():
+        rows.loc[chosen, rows.columns.str.endswith(("_per_dim", "_ridge", "_dmmse"))] = np.inf
+        rows.loc[chosen, ["excess_less_delta", "delta_difference"]] = np.nan
+    if (distance <= 3).any():
+        rows.loc[chosen, rows.columns.str.endswith("_se")] = np.nan

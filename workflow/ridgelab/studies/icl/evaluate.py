@@ -1,0 +1,73 @@
+"""Score a model of one's own against the Bayesian baselines."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from ridgelab.icl import checks, tensor_checks
+from ridgelab.icl.baselines import Condition
+from ridgelab.icl.sampling import BLOCK
+from ridgelab.studies.icl import tables
+from ridgelab.studies.icl.scoring import admit, score
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    by_k: pd.DataFrame  # shaped as mse_vs_k.csv
+    summary: pd.DataFrame  # shaped as mse_vs_m.csv
+
+
+def evaluate(
+    predictor: Any,
+    *,
+    dim: int,
+    points: int,
+    noise_variance: float,
+    pool: Tensor | None = None,
+    prompts: int = 16_384,
+    seed: int = 0,
+    name: str = "model",
+    device: str | torch.device = "auto",
+    batch_size: int = BLOCK,
+) -> Evaluation:
+    """Score `predictor(x, y)` and the baselines on the prompts that the workflow uses for `seed`.
+
+    It gets x (B, K, D) and y (B, K), with B at most `batch_size`, and returns (B, K): column j
+    predicts `y[:, j]` from the first j examples. One that reads ahead, returns another shape or
+    returns NaN raises `ValueError`. With no `pool`, only `gaussian` and ridge are scored.
+
+    A module runs in eval mode, without gradients and in its own dtype, and is left as it was.
+    Device "auto" is a module's own, or else CUDA where there is one.
+    """
+    dim, points = checks.whole("dim", dim), checks.whole("points", points)
+    variance = checks.nonnegative("noise_variance", noise_variance)
+    prompts, batch_size = (
+        checks.whole("prompts", prompts, 2),
+        checks.whole("batch_size", batch_size),
+    )
+    if not isinstance(name, str) or name in ("", "ridge", "dmmse"):
+        raise ValueError(f"name must be text, and not that of a baseline, got {name!r}")
+    if pool is not None:
+        pool = tensor_checks.pool(pool, dim)
+        tensor_checks.magnitude("pool", pool)
+    size, seed = 0 if pool is None else len(pool), checks.whole("seed", seed, 0)
+    condition = Condition(dim, points, variance, size, 0, seed, _device(device, predictor))
+    rows = score({name: admit(name, predictor, condition, batch_size)}, condition, pool, prompts)
+    return Evaluation(tables.against_k(rows), tables.against_m(rows))
+
+
+def _device(device: str | torch.device, predictor: Any) -> str:
+    if device == "auto":
+        owner = getattr(predictor, "__self__", predictor)
+        for weight in owner.parameters() if isinstance(owner, torch.nn.Module) else ():
+            return str(weight.device)
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        name = str(torch.device(device))
+    except (RuntimeError, TypeError):
+        raise ValueError(f"device must be auto, cpu or cuda, got {device!r}") from None
+    tensor_checks.device(name)
+    return name

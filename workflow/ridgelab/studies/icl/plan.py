@@ -1,0 +1,101 @@
+"""The jobs of the in-context study."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ridgelab.config.fields import locate
+from ridgelab.config.icl import BUILT_IN, Estimator, Icl, Setting
+from ridgelab.jobs import Figure, Job, Study, condition
+from ridgelab.sources import Code
+
+_FEWEST_PROMPTS = 1024  # below which nothing tapers
+DMMSE_RATE = 2e10  # of prompts × K × D × M a second, on one core
+
+
+def plan(config: Icl, seed: int, device: str) -> Study:
+    conditions = [
+        _condition(config, setting, size, seed, device)
+        for setting in config.settings
+        for size in sorted(config.pool_sizes)
+    ]
+    shown = {"pool_sizes": config.shown_pool_sizes}
+    return Study(
+        "icl",
+        "studies.icl.summary:summarise",
+        {"conditions": conditions},
+        tables=["mse_vs_k", "mse_vs_m", "claims"],
+        figures=[
+            Figure("mse_vs_k", "plots.icl:mse_vs_k", ["mse_vs_k"], shown),
+            Figure("mse_vs_m", "plots.icl:mse_vs_m", ["mse_vs_m"]),
+        ],
+    )
+
+
+def pools_job(dim: int, size: int, pools: int, seed: int) -> Job:
+    return Job(
+        "sample_pools",
+        f"results/icl/pools/{{key}}/D{dim}_M{size}.npy",
+        "icl.streams:draw_pools",
+        {"dim": dim, "size": size, "pools": pools, "seed": seed},
+        mem_mb=500 + 10 * pools * size * dim // 10**6,
+        minutes=5,
+    )
+
+
+def _prompts(config: Icl, size: int) -> int:
+    """dMMSE's cost grows as M, so beyond `taper_above` the prompts fall as 1 / √M."""
+    share = min(1.0, math.sqrt((config.taper_above or size) / size))
+    return min(config.prompts, max(_FEWEST_PROMPTS, round(config.prompts * share)))
+
+
+def _condition(config: Icl, setting: Setting, size: int, seed: int, device: str) -> Job:
+    pools, prompts = pools_job(setting.dim, size, config.pools, seed), _prompts(config, size)
+    values = 2 * config.pools * prompts * setting.points * setting.dim
+    # Drawing and reducing cost about as much, for each estimator, as 500 tasks do.
+    seconds = values * (size + 500 * len(config.estimators) + 10 * setting.dim) / DMMSE_RATE
+    threads = 1 if device == "cuda" else min(16, 2 ** max(0, math.ceil(math.log2(seconds / 40))))
+    own_model = any(entry.function not in BUILT_IN for entry in config.estimators)
+    return condition(
+        "icl",
+        "evaluate_estimators",
+        f"{setting.label}_M{size}",
+        "studies.icl.condition:evaluate_condition",
+        {
+            "setting": dict(setting),
+            "pools": pools,
+            "prompts": prompts,
+            "estimators": [_entry(e, setting, size, config.pools) for e in config.estimators],
+            "seed": seed,
+        },
+        device=device,
+        threads=threads,
+        mem_mb=pools.mem_mb + 1500 + setting.points * setting.dim // 40 + 2000 * own_model,
+        minutes=10
+        + 60 * own_model
+        + math.ceil(5 * seconds / 60 / (16 if device == "cuda" else threads)),
+    )
+
+
+def _entry(estimator: Estimator, setting: Setting, size: int, pools: int) -> dict[str, Any]:
+    built_in = estimator.function if estimator.function in BUILT_IN else None
+    return {
+        "name": estimator.name,
+        "built_in": built_in,
+        "factory": Code(f"icl.baselines:{built_in}" if built_in else estimator.function),
+        "options": estimator.options,
+        "inputs": [_inputs(estimator, **dict(setting), M=size, pool=i) for i in range(pools)],
+    }
+
+
+def _inputs(estimator: Estimator, **fields: Any) -> Sequence[Path]:
+    """Looked for in the working folder, and then beside the estimator's own file."""
+    folders = [Path.cwd(), Path(estimator.function).parent]
+    place = f"config.icl.estimators, inputs of {estimator.name}"
+    try:
+        return [locate(pattern.format(**fields), folders) for pattern in estimator.inputs]
+    except (KeyError, IndexError, AttributeError) as error:
+        raise ValueError(f"{place}: unknown field {error}; use {', '.join(fields)}") from None
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from None

@@ -1,0 +1,85 @@
+"""The in-context study's summary tables and claims."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from ridgelab.studies import claims
+from ridgelab.studies.claims import STANDARD_ERRORS, Claim
+from ridgelab.studies.icl import tables
+
+_NAMES = {"ridge": "ridge", "dmmse": "dMMSE"}
+_ROUNDING = 1e-6  # of y's variance: prompts and predictions are float32
+
+
+def summarise(conditions: Sequence[pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    rows = pd.concat(conditions, ignore_index=True)
+    by_k, averages = tables.against_k(rows), tables.averages(rows)
+    settings = rows[tables.SETTING].drop_duplicates()
+    found = []
+    for index in range(len(settings)):
+        setting = settings.iloc[[index]]
+        dim, points, variance = next(setting.itertuples(index=False))
+        about_k = _about_ridge(by_k.merge(setting), _ROUNDING * (dim + variance))
+        about_m = _about_gaps(averages.merge(setting), _ROUNDING * (1 + variance / dim))
+        for claim in [*about_k, *about_m]:
+            if len(settings) > 1:
+                name = f"{claim.id}_D{dim}_K{points}_noise{variance}"
+                text = f"D = {dim}, K ≤ {points}, σ² = {variance}: {claim.claim}"
+                claim = replace(claim, id=name, claim=text)
+            found.append(claim)
+    return {"mse_vs_k": by_k, "mse_vs_m": tables.against_m(rows), "claims": claims.table(found)}
+
+
+def _about_ridge(by_k: pd.DataFrame, rounding: float) -> Iterator[Claim]:
+    ridge = by_k[(by_k.estimator == "ridge") & (by_k.distribution == "gaussian")]
+    if ridge.empty:
+        return
+    ridge = ridge[ridge.M[ridge.prompts.idxmax()] == ridge.M].set_index("K")
+    if ridge.exact.notna().all():
+        tolerance = STANDARD_ERRORS * ridge.se + rounding
+        k = ((ridge.mse - ridge.exact).abs() / tolerance).idxmax()
+        text = f"Ridge's MSE on gaussian agrees with the exact risk at every K (worst: K = {k})"
+        yield claims.equal("ridge_exact_risk", text, ridge.exact[k], ridge.mse[k], tolerance[k])
+    if (last := len(ridge)) > 2:
+        tolerance = STANDARD_ERRORS * math.hypot(ridge.se[2], ridge.se[last]) + rounding
+        text = f"Ridge's MSE on gaussian at K = 2 exceeds that at K = {last} (the difference)"
+        yield claims.positive("ridge_learns", text, ridge.mse[2] - ridge.mse[last], tolerance)
+
+
+def _about_gaps(averages: pd.DataFrame, rounding: float) -> Iterator[Claim]:
+    for distribution, best in {"gaussian": "ridge", "pool": "dmmse"}.items():
+        here = averages[averages.distribution == distribution]
+        here = here.assign(excess=here[f"excess_{best}"], excess_se=here[f"excess_{best}_se"])
+        rivals = here[(here.estimator != best) & here.excess_se.notna()]
+        if rivals.empty:
+            continue
+        tolerance = STANDARD_ERRORS * rivals.excess_se + rounding
+        row = rivals.loc[at := (rivals.excess / tolerance).idxmin()]
+        text = (
+            f"On {distribution}, {_NAMES[best]} is best at every M "
+            f"(its least certain lead in MSE/D: over {row.estimator}, at M = {row.M})"
+        )
+        yield claims.positive(f"{best}_best_on_{distribution}", text, row.excess, tolerance[at])
+
+        tolerance = STANDARD_ERRORS * rivals.excess_less_delta_se + rounding
+        row = rivals.loc[at := (rivals.excess_less_delta.abs() / tolerance).idxmax()]
+        text = (
+            f"On {distribution}, the lead of {_NAMES[best]} equals Δ at every M "
+            f"(worst: over {row.estimator}, at M = {row.M})"
+        )
+        name, delta = f"gap_is_delta_on_{distribution}", row[f"delta_{best}"]
+        yield claims.equal(name, text, delta, row.excess, tolerance[at])
+
+    for distribution, part in averages[averages.estimator == "dmmse"].groupby("distribution"):
+        if len(part) > 1:
+            low, high = part.loc[part.M.idxmin()], part.loc[part.M.idxmax()]
+            error = math.hypot(low.delta_ridge_se, high.delta_ridge_se)
+            text = (
+                f"On {distribution}, Δ between dMMSE and ridge is smaller at M = {high.M} "
+                f"than at M = {low.M} (the difference)"
+            )
+            fall, allowed = low.delta_ridge - high.delta_ridge, STANDARD_ERRORS * error + rounding
+            yield claims.positive(f"delta_falls_on_{distribution}", text, fall, allowed)

@@ -1,0 +1,1 @@
+"""The transformer study: at which M a trained model leaves dMMSE for ridge."""
