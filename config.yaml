@@ -24,7 +24,7 @@ icl:
 # A transformer trained on each pool: `snakemake transformer`. Sized for a CPU.
 transformer:
   setting: {dim: 3, points: 8, noise_variance: 0.25}
-  pool_sizes: [2, 4, 8, 16, 32, 64, 128, 256]     # one model each
+  pool_sizes: [2, 8, 16, 32, 64, 256]     # one model each
   model: {layers: 3, width: 48, heads: 2}
   training:
     batch_size: 128

@@ -1,2 +1,18 @@
-channels: [conda-forge]
-dependencies: [python]
+# What jobs run in under `snakemake --sdm conda`. For a GPU, replace pytorch-cpu with pytorch-gpu.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - matplotlib-base=3.11
+  - numba=0.68
+  - numpy=2.4
+  - pandas=3.1
+  - pydantic=2.14
+  - pytorch-cpu=2.13
+  - pyyaml=6.0
+  - scipy=1.17
+  - seaborn-base=0.13
+  - threadpoolctl=3.8
+  - pip
+  - pip:
+      - typst==0.15.2

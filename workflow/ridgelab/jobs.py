@@ -42,6 +42,7 @@ class Job:
     mem_mb: int = 2000
     minutes: int = 10
     timing: bool = False  # needs the machine to itself
+    local: bool = False  # too short to be worth a place in a queue
     resumable: bool = False  # gets `resume`, a file for unfinished work that outlasts a kill
 
     @cached_property

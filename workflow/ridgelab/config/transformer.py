@@ -35,7 +35,7 @@ class Training(Section):
 
 class Transformer(Section):
     setting: SmallSetting = SmallSetting()
-    pool_sizes: PoolSizes = [2, 4, 8, 16, 32, 64, 128, 256]
+    pool_sizes: PoolSizes = [2, 8, 16, 32, 64, 256]
     model: Model = Model()
     training: Training = Training()
     prompts: Prompts = 16_384

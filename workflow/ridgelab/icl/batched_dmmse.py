@@ -63,11 +63,11 @@ class _TiledSoftmax(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> Any:
-        *inputs, best, mass, result = ctx.saved_tensors
-        x, y, pool = (tensor.detach().requires_grad_() for tensor in inputs)
+        x, y, pool, best, mass, result = (tensor.detach() for tensor in ctx.saved_tensors)
+        x, y, upstream = x.requires_grad_(), y.requires_grad_(), upstream.detach()
         pool_gradient, size = torch.zeros_like(pool), _tile_size(x)
         for start in range(0, len(pool), size):
-            tasks = pool[start : start + size].detach().requires_grad_()
+            tasks = pool[start : start + size].requires_grad_()
             with torch.enable_grad():
                 tile_best, tile_mass, tile_moment = _sums(x, y, tasks, ctx.variance)
                 # The quotient rule: d(moment / mass) = (d moment − result · d mass) / mass.

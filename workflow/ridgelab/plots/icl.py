@@ -44,15 +44,14 @@ def plot_mse_vs_k(
             shades = sns.color_palette("blend:#F0B040,#D55E00,#5C1A00", len(sizes))
             for index, size in enumerate(sizes):
                 style = {"color": shades[index], "marker": MARKERS[1 + index % 6]}
-                _curve(ax, part[size == part.M], f"{label}, $M = {power_of_two(size)}$", style)
+                _curve(ax, part[part.M == size], f"{label}, $M = {power_of_two(size)}$", style)
         elif name == "ridge":
-            # On a pool, its error depends on the pool. The largest is the most typical.
-            best = part.prompts if distribution == "gaussian" else part.M
-            part = part[part.M[best.idxmax()] == part.M] if sizes else part
+            part = part[part.prompts == part.prompts.max()]
+            part = part[part.M == part.M.max()] if sizes else part  # the most typical pool
             _curve(ax, part, label, {**style, "linestyle": "none" if len(exact) else "-"}, zorder=4)
         elif part.M.nunique() > 1:
             _curve(
-                ax, part[sizes[-1] == part.M], f"{label}, $M = {power_of_two(sizes[-1])}$", style
+                ax, part[part.M == sizes[-1]], f"{label}, $M = {power_of_two(sizes[-1])}$", style
             )
         else:
             _curve(ax, part, label, style)

@@ -50,7 +50,7 @@ def paths(table: pd.DataFrame) -> Figure:
     figure, axes = panels(1, len(sizes), span=2, aspect=0.3 * len(sizes), sharey=True)
     styles = styles_of(table.estimator)
     for ax, size in zip(axes.flat, sizes, strict=True):
-        for name, rows in table[size == table.M].groupby("estimator", sort=False):
+        for name, rows in table[table.M == size].groupby("estimator", sort=False):
             ax.plot(rows.alpha, rows.mse_per_dim, label=label_of(name), **styles[name])
             low, high = (rows.mse_per_dim + sign * 1.96 * rows.se for sign in (-1, 1))
             ax.fill_between(rows.alpha, low, high, color=styles[name]["color"], alpha=0.25, lw=0)

@@ -41,6 +41,7 @@ def pools_job(dim: int, size: int, pools: int, seed: int) -> Job:
         {"dim": dim, "size": size, "pools": pools, "seed": seed},
         mem_mb=500 + 10 * pools * size * dim // 10**6,
         minutes=5,
+        local=pools * size * dim <= 2**25,
     )
 
 

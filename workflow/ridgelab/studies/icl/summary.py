@@ -37,7 +37,7 @@ def _about_ridge(by_k: pd.DataFrame, rounding: float) -> Iterator[Claim]:
     ridge = by_k[(by_k.estimator == "ridge") & (by_k.distribution == "gaussian")]
     if ridge.empty:
         return
-    ridge = ridge[ridge.M[ridge.prompts.idxmax()] == ridge.M].set_index("K")
+    ridge = ridge[ridge.M == ridge.M[ridge.prompts.idxmax()]].set_index("K")
     if ridge.exact.notna().all():
         tolerance = STANDARD_ERRORS * ridge.se + rounding
         k = ((ridge.mse - ridge.exact).abs() / tolerance).idxmax()

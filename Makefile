@@ -1,0 +1,28 @@
+# `make` regenerates the paper, and `make test` tests the code. Each builds .venv first if it must.
+PYTHON ?= $(firstword $(foreach name,python3 python3.14 python3.13 python3.12 python3.11,\
+	$(shell $(name) -c 'import sys; assert sys.version_info >= (3, 11); print("$(name)")' 2>/dev/null)))
+ENV := .venv/installed
+
+.PHONY: all env test lint
+
+all: $(ENV)
+	.venv/bin/snakemake --cores 4 --resources gpu=1
+
+env: $(ENV)
+
+test: $(ENV)
+	.venv/bin/pytest
+
+lint: $(ENV)
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/snakefmt --check Snakefile workflow
+	.venv/bin/snakemake --lint
+
+$(ENV): envs/requirements.txt pyproject.toml
+	$(if $(PYTHON),,$(error ridgelab needs Python 3.11 or later: name one with `make PYTHON=...`))
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --requirement envs/requirements.txt
+	.venv/bin/python -m pip install --no-deps --no-build-isolation --editable .
+	touch $@

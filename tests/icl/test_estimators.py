@@ -1,0 +1,232 @@
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import oracles
+import pytest
+import torch
+
+import ridgelab
+from ridgelab import dmmse, ridge, sample_pool
+from ridgelab.icl import batched_dmmse, threads
+
+BOUND = {torch.float32: 1e-3, torch.float64: 1e-7}
+backends = pytest.mark.parametrize("backend", ["auto", "torch"])
+dtypes = pytest.mark.parametrize("dtype", list(BOUND))
+
+
+def both(x, y, pool, variance, **options):
+    return torch.stack([ridge(x, y, variance, **options), dmmse(x, y, pool, variance, **options)])
+
+
+def assert_accurate(x, y, pool, variance, backend):
+    result = both(x, y, pool, variance, backend=backend)
+    assert result.dtype == x.dtype
+    assert result.shape == (2, *y.shape)
+    spread = float(y.std()) if y.numel() > 1 else 1
+    assert oracles.error(result[0], oracles.ridge(x, y, variance)) <= BOUND[x.dtype] * spread
+    assert oracles.error(result[1], oracles.dmmse(x, y, pool, variance)) <= BOUND[x.dtype] * spread
+
+
+@backends
+@dtypes
+@pytest.mark.parametrize("variance", [0, 1e-6, 1e-4, 6e-3, 0.25, 100])
+@pytest.mark.parametrize(("points", "dim"), [(16, 8), (41, 20)])
+@pytest.mark.parametrize("misfit", [0, 4])
+def test_accuracy_at_every_variance(backend, dtype, variance, points, dim, misfit):
+    x, y = oracles.prompts(1, 19, points, dim, variance + misfit, dtype)
+    assert_accurate(x, y, sample_pool(dim, 300).to(dtype), variance, backend)
+
+
+@backends
+@pytest.mark.parametrize("seed", range(40))
+def test_any_shape_stride_and_scale(backend, seed):
+    rng = np.random.default_rng(seed)
+    batch, points, dim, size = (int(2 ** rng.uniform(0, top)) for top in (6.5, 5, 4.5, 9))
+    dtype, scale = list(BOUND)[seed % 2], 10 ** rng.uniform(-2, 2)
+    x, y = oracles.prompts(seed, batch, points, 2 * dim, dtype=dtype)
+    pool = sample_pool(dim, size).to(dtype).T.contiguous().T
+    y = (scale * y).T.contiguous().T
+    assert_accurate((scale * x)[..., ::2], y, pool, 10 ** rng.uniform(-3, 2), backend)
+
+
+@backends
+@pytest.mark.parametrize("shape", [(1, 1, 1), (2, 3, 300), (2, 300, 2)])
+@pytest.mark.parametrize("variance", [0, 0.25])
+def test_extreme_shapes(backend, shape, variance):
+    x, y = oracles.prompts(0, *shape)
+    assert_accurate(x, y, sample_pool(shape[2], 1), variance, backend)
+
+
+@backends
+@pytest.mark.parametrize("variance", [0, 1e-6, 0.25])
+def test_repeated_examples_features_and_tasks(backend, variance):
+    x, y = oracles.prompts(2, 12, 10, 4, dtype=torch.float64)
+    x[:4, 1], x[4:8, :, 2], x[8, 0] = x[:4, 0], x[4:8, :, 0], 0
+    assert_accurate(x, y, sample_pool(4, 50).repeat(3, 1), variance, backend)
+
+
+@backends
+def test_tasks_that_fit_equally_share_the_weight(backend):
+    x, y = torch.tensor([[[1.0, 0], [0, 1]]]), torch.tensor([[1.0, 0]])
+    pool = torch.tensor([[1.0, 2], [5, 30], [1, 4]])
+    assert dmmse(x, y, pool, 0, backend=backend)[0].tolist() == pytest.approx([7 / 3, 3])
+
+
+@backends
+@pytest.mark.parametrize("far", [1e4, 1e30, 1e300])
+def test_labels_far_from_every_task(backend, far):
+    x, y = oracles.prompts(3, 8, 6, 3, dtype=torch.float32 if far < 1e38 else torch.float64)
+    pool = sample_pool(3, 100)
+    result = dmmse(x, y + far, pool, 1e-6, backend=backend)
+    assert result.isfinite().all()
+    if far == 1e4:
+        assert oracles.error(result, oracles.dmmse(x, y + far, pool, 1e-6)) < 1e-5
+
+
+def test_labels_may_have_a_last_axis_and_half_precision_is_kept():
+    (x, y), pool = oracles.prompts(4, 5, 6, 3), sample_pool(3, 9)
+    assert torch.equal(both(x, y[..., None], pool, 0.25), both(x, y, pool, 0.25))
+    x, y = x.bfloat16(), y.bfloat16()
+    assert torch.equal(both(x, y, pool, 0.25), both(x.float(), y.float(), pool, 0.25).bfloat16())
+
+
+def test_autocast_and_fast_matmul_do_not_cost_accuracy():
+    x, y = oracles.prompts(5, 16, 16, 8)
+    with torch.autocast("cpu"):
+        assert_accurate(x, y, sample_pool(8, 300), 0.25, "torch")
+    torch.set_float32_matmul_precision("medium")
+    try:
+        assert_accurate(x, y, sample_pool(8, 300), 0.25, "torch")
+    finally:
+        torch.set_float32_matmul_precision("highest")
+
+
+def test_threads_and_place_in_the_batch_change_nothing(monkeypatch):
+    (x, y), pool = oracles.prompts(6, 4099, 16, 8), sample_pool(8, 200)
+    before = torch.get_num_threads()
+    try:
+        torch.set_num_threads(1)
+        alone = both(x, y, pool, 0.25)
+        torch.set_num_threads(3)
+        assert torch.equal(both(x, y, pool, 0.25), alone)
+        assert torch.equal(both(x[7:30], y[7:30], pool, 0.25), alone[:, 7:30])
+        with ThreadPoolExecutor(2) as callers:
+            for result in callers.map(lambda _: both(x, y, pool, 0.25), range(4)):
+                assert torch.equal(result, alone)
+        monkeypatch.setattr(threads, "_openmp", None)
+        assert torch.equal(both(x, y, pool, 0.25), alone)
+    finally:
+        torch.set_num_threads(before)
+
+
+def test_an_error_in_a_thread_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        threads.in_slices(lambda start, stop: 1 / start, 1000, 1, work=10**9)
+
+
+@pytest.mark.parametrize("variance", [0, 0.25])
+def test_ridge_gradient(variance):
+    inputs = [part.requires_grad_() for part in oracles.prompts(7, 2, 5, 2, dtype=torch.float64)]
+    assert torch.autograd.gradcheck(lambda x, y: ridge(x, y, variance), inputs)
+
+
+@pytest.mark.parametrize("size", [5, 70])
+def test_dmmse_gradient_within_one_tile_and_across_several(size, monkeypatch):
+    monkeypatch.setitem(batched_dmmse._TILE, "cpu", 1)
+    inputs = [*oracles.prompts(8, 2, 3, 2, dtype=torch.float64), sample_pool(2, size).double()]
+    assert oracles.error(dmmse(*inputs, 0.5, backend="torch"), oracles.dmmse(*inputs, 0.5)) < 1e-12
+    inputs = [part.requires_grad_() for part in inputs]
+    assert torch.autograd.gradcheck(lambda *args: dmmse(*args, 0.5), inputs, fast_mode=True)
+
+
+@pytest.mark.parametrize("variance", [0, 1e-12, 0.25])
+def test_the_torch_path_stays_on_its_device(variance):
+    x, y = torch.empty(1000, 5, 3, device="meta"), torch.empty(1000, 5, device="meta")
+    result = both(x, y, torch.empty(40_000, 3, device="meta"), variance)
+    assert (result.device.type, result.shape, result.dtype) == ("meta", (2, 1000, 5), x.dtype)
+
+
+@pytest.mark.gpu
+@dtypes
+@pytest.mark.parametrize("variance", [0, 1e-6, 0.25])
+def test_cuda_agrees_with_the_cpu(dtype, variance):
+    (x, y), pool = oracles.prompts(9, 20_000, 16, 8, variance, dtype), sample_pool(8, 3000)
+    result = both(x.cuda(), y.cuda(), pool.cuda(), variance)
+    assert result.is_cuda
+    assert (result.cpu() - both(x, y, pool, variance)).abs().max() < 2 * BOUND[dtype] * y.std()
+
+
+X, Y, POOL = torch.ones(2, 3, 4), torch.ones(2, 3), torch.ones(5, 4)
+
+
+@backends
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((X * np.nan, Y, 1), "x holds NaN"),
+        ((X, Y.index_fill(1, torch.tensor([2]), np.nan), 1), "y holds NaN"),
+        ((X, Y * np.inf, 1), "y holds NaN or infinite"),
+        ((X.double() * 1e200, Y, 1), "too large"),
+        ((X[0], Y, 1), r"\(B, K, D\)"),
+        ((X[:0], Y[:0], 1), "at least 1"),
+        ((X, Y.T, 1), r"y must have shape \(2, 3\)"),
+        ((X.long(), Y, 1), "floating-point"),
+        ((X.numpy(), Y, 1), "torch tensor"),
+        ((X, Y.to("meta"), 1), "share a device"),
+        ((X, Y, -1), "noise_variance"),
+        ((X, Y, np.nan), "noise_variance"),
+        ((X, Y, None), "noise_variance"),
+    ],
+)
+def test_bad_arguments(backend, arguments, message):
+    x, y, variance = arguments
+    with pytest.raises(ValueError, match=message):
+        ridge(x, y, variance, backend=backend)
+    with pytest.raises(ValueError, match=message):
+        dmmse(x, y, POOL, variance, backend=backend)
+
+
+@pytest.mark.parametrize("pool", [POOL[:0], POOL.T, POOL[0], POOL * np.nan, None])
+def test_bad_pools(pool):
+    with pytest.raises(ValueError, match="pool"):
+        dmmse(X, Y, pool, 1)
+
+
+def run_python(code, **variables):
+    environment = {**os.environ, "PYTHONPATH": str(Path(ridgelab.__file__).parent.parent)}
+    return subprocess.check_output([sys.executable, "-c", code], env=environment | variables)
+
+
+def test_a_million_tasks_fit_in_a_gibibyte_on_both_paths():
+    # K = 2 keeps this quick: the prompts × M values alone would take 4 GiB.
+    peak = run_python("""
+import resource, sys, ridgelab
+pool, (x, y) = ridgelab.sample_pool(8, 2**20), ridgelab.sample_prompts(8, 2, 0.25, 1024)
+fused = ridgelab.dmmse(x, y, pool, 0.25)
+assert (ridgelab.dmmse(x.requires_grad_(), y, pool, 0.25) - fused).abs().max() < 1e-3
+if sys.platform == "linux":  # where ru_maxrss would start from the parent's
+    print(1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
+else:
+    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+""")
+    assert int(peak) < 2**30
+
+
+def test_importing_is_light_and_the_library_needs_no_snakemake():
+    run_python("""
+import sys, ridgelab
+assert not {"torch", "numba", "pandas", "numpy"} & set(sys.modules)
+ridgelab.plot_mse_vs_k
+assert "torch" not in sys.modules
+[getattr(ridgelab, name) for name in ("ridge", "evaluate", "solve", "fit_polynomial")]
+assert "snakemake" not in sys.modules
+""")
+
+
+def test_kernels_run_where_no_cache_can_be_written():
+    code = "import ridgelab as r, torch; x = torch.ones(1, 2, 1); print(float(r.ridge(x, x, 1).sum()))"
+    assert float(run_python(code, NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator")) == 0.5
