@@ -228,5 +228,7 @@ assert "snakemake" not in sys.modules
 
 
 def test_kernels_run_where_no_cache_can_be_written():
-    code = "import ridgelab as r, torch; x = torch.ones(1, 2, 1); print(float(r.ridge(x, x, 1).sum()))"
+    code = (
+        "import ridgelab as r, torch; x = torch.ones(1, 2, 1); print(float(r.ridge(x, x, 1).sum()))"
+    )
     assert float(run_python(code, NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator")) == 0.5

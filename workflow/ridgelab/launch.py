@@ -37,7 +37,7 @@ def prepare(workflow: Any, values: Mapping[str, Any]) -> Run:
     try:
         for file in configs:
             refuse_repeated_keys(file)
-        _ = run.studies
+        _ = [job.key for job in run.jobs()]  # reads every file that a job depends on
     except ValueError as error:
         sys.exit(str(error))  # snakemake would print a traceback with any exception
     run.freeze()

@@ -10,7 +10,7 @@ from importlib import import_module, util
 from pathlib import Path
 from typing import Any
 
-_LIBRARY_ROOT = Path(__file__).parent.parent
+_PACKAGE = Path(__file__).parent
 
 
 @dataclass(frozen=True)
@@ -30,38 +30,49 @@ class Code:
         """The name, and hashes of its file and of the local files that it imports, at any depth."""
         place, name = self.reference.rsplit(":", 1)
         if place.endswith(".py"):
-            folder: Path | None = Path(place).parent
-            pending = [Path(place)]
+            first, folder = Path(place), Path(place).parent
         else:
-            folder, pending = None, list(_files_of(f"ridgelab.{place}", None))
-        seen = set()
+            first, folder = _PACKAGE.joinpath(*place.split(".")).with_suffix(".py"), None
+        pending, seen = [first], set()
         while pending:
             if (file := pending.pop()) not in seen:
                 seen.add(file)
-                pending += [path for module in _imports(file) for path in _files_of(module, folder)]
+                pending += _imported_by(file, None if _PACKAGE in file.parents else folder)
         # Git may check text out with either line ending.
         texts = (file.read_bytes().replace(b"\r\n", b"\n") for file in seen)
         return [name, *sorted(hashlib.sha256(text).hexdigest() for text in texts)]
 
 
 @cache
-def _imports(file: Path) -> list[str]:
-    modules = []
-    for node in ast.walk(ast.parse(file.read_bytes(), str(file))):
+def _imported_by(file: Path, user_folder: Path | None) -> list[Path]:
+    """The files, in ridgelab or below `user_folder`, that `file`'s import statements run."""
+    found = []
+    for level, module in _imports(file):
+        parts = [part for part in module.split(".") if part]
+        if level:
+            root = file.parents[level - 1]
+        elif parts[0] == "ridgelab":
+            root, parts = _PACKAGE, parts[1:]
+        elif user_folder:
+            root = user_folder
+        else:
+            continue
+        for depth in range(1, len(parts) + 1):
+            stem = root.joinpath(*parts[:depth])
+            found += filter(Path.is_file, [stem.with_suffix(".py"), stem / "__init__.py"])
+    return found
+
+
+def _imports(file: Path) -> Iterator[tuple[int, str]]:
+    try:
+        tree = ast.parse(file.read_bytes())
+    except SyntaxError as error:
+        raise ValueError(f"{file}, line {error.lineno}: {error.msg}") from None
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            modules += [alias.name for alias in node.names]
+            yield from ((0, alias.name) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            package = f"{file.parent.name}." if node.level else ""
-            module = (package + (node.module or "")).rstrip(".")
-            modules += [module, *(f"{module}.{alias.name}" for alias in node.names)]
-    return modules
-
-
-def _files_of(module: str, user_folder: Path | None) -> Iterator[Path]:
-    root = _LIBRARY_ROOT if module.split(".")[0] == "ridgelab" else user_folder
-    if root is not None:
-        stem = root.joinpath(*module.split("."))
-        yield from filter(Path.is_file, [stem.with_suffix(".py"), stem / "__init__.py"])
+            yield from ((node.level, f"{node.module or ''}.{alias.name}") for alias in node.names)
 
 
 @cache

@@ -36,7 +36,7 @@ def _number(value: Any) -> Any:
                 break
             except ValueError:
                 continue
-    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < math.inf:
         raise ValueError(f"expected a finite number, got {value!r}")
     return value
 

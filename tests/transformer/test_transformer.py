@@ -1,0 +1,102 @@
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import yaml
+
+import ridgelab
+from ridgelab.config.load import load
+from ridgelab.icl.transformer import Transformer
+from ridgelab.studies.transformer.score import between
+from ridgelab.studies.transformer.summary import crossings
+from ridgelab.studies.transformer.train import train, triangle
+
+TINY = {
+    "setting": {"dim": 2, "points": 4},
+    "pool_sizes": [2],
+    "model": {"layers": 1, "width": 16},
+    "training": {"steps": 600, "batch_size": 32, "snapshots": 3},
+    "prompts": 512,
+    "snapshot_prompts": 64,
+    "path_prompts": 64,
+    "path_positions": 3,
+}
+
+
+def test_a_prediction_sees_its_query_and_earlier_pairs_and_nothing_else():
+    torch.manual_seed(0)
+    inputs = (torch.randn(1, 5, 3), torch.randn(1, 5))
+    by_x, by_y = torch.autograd.functional.jacobian(Transformer(3, 5, 2, 8, 2), inputs)
+    assert torch.equal(by_x.abs().sum(-1).squeeze() > 0, torch.ones(5, 5).tril().bool())
+    assert torch.equal(by_y.squeeze() != 0, torch.ones(5, 5).tril(-1).bool())
+
+
+def test_the_schedule_is_a_triangle():
+    assert [triangle(step, 4, 0.5) for step in (1, 2, 3, 4)] == [0.25, 0.75, 0.75, 0.25]
+    assert [triangle(1, 2, warmup) for warmup in (0, 1)] == [0.75, 0.25]
+
+
+def test_paths_hold_the_mean_norm():
+    start, end = np.array([[2.0, 0]]), np.array([[0, 4.0]])
+    np.testing.assert_allclose(between(start, end, 0), [[3, 0]])
+    np.testing.assert_allclose(between(start, end, 1 / 3), [[4.5**0.5, 4.5**0.5]])
+
+
+def test_the_threshold_is_interpolated_in_log_m():
+    table = pd.DataFrame({"M": [2, 4, 64, 256], "delta_difference": [5, 3, -1, -2]})
+    table = table.assign(dim=3, points=8, noise_variance=0.25)
+    assert crossings(table)[["threshold", "M_below", "M_above"]].to_numpy().tolist() == [
+        [32, 4, 64]
+    ]
+    assert crossings(table[:2]).empty
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_a_few_steps_of_the_papers_recipe(tmp_path, device):
+    preset = Path(__file__).parents[2] / "presets/full-transformer.yaml"
+    config = load(yaml.safe_load(preset.read_text()), []).transformer
+    assert (config.training.steps, config.training.warmup) == (500_000, 0.5)
+    recipe = {**dict(config.training), "steps": 2, "seed": 0, "resume": tmp_path / "resume.pt"}
+    pools = ridgelab.sample_pool(8, 4)[None].numpy()
+    result = train(dict(config.setting), pools, dict(config.model), **recipe, device=device)
+    first, second = (weights["blocks.7.mlp_in.weight"] for weights in result["weights"].values())
+    assert first.shape == (512, 128)
+    assert 0 < (second - first).abs().max() < 1e-3  # Adam moves no weight by more than the rate
+
+
+def test_the_study_resumes_after_a_kill_to_the_same_model(new_project):
+    project = new_project({"studies": ["transformer"], "transformer": TINY})
+    project.run()
+    [path] = project.folder.glob("results/transformer/checkpoints/*/*")
+    undisturbed = torch.load(path, weights_only=True)
+    assert list(undisturbed["weights"]) == [200, 400, 600]
+
+    model = Transformer(**undisturbed["shape"])
+    model.load_state_dict(undisturbed["weights"][600])
+    pool = ridgelab.sample_pool(2, 2)
+    setting = {"dim": 2, "points": 4, "noise_variance": 0.25}
+    direct = ridgelab.evaluate(model, **setting, pool=pool, prompts=512, name="transformer")
+    table = project.table("transformer/mse_vs_m")
+    pd.testing.assert_frame_equal(table, direct.summary, check_dtype=False, rtol=1e-4)
+    on_pool = table[table.distribution == "pool"].set_index("estimator").mse_per_dim
+    assert on_pool.transformer < on_pool.ridge
+    assert set(project.table("transformer/paths").alpha) == {0, 0.5, 1}
+
+    path.unlink()
+    target = path.relative_to(project.folder)
+    run = project.start(target, start_new_session=True)
+    while not path.with_stem("unfinished").exists():
+        assert run.poll() is None
+        time.sleep(0.01)
+    os.killpg(run.pid, signal.SIGKILL)
+    run.communicate()
+    project.run("--unlock")
+    assert "resuming after step" in project.run(target)
+    resumed = torch.load(path, weights_only=True)
+    torch.testing.assert_close(resumed["weights"], undisturbed["weights"], rtol=0, atol=0)
+    assert list(path.parent.glob("*.pt")) == [path]

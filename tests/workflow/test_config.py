@@ -1,0 +1,127 @@
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+
+from ridgelab.config.load import Config, load
+from ridgelab.run import Run
+from ridgelab.sources import Code
+
+ROOT = Path(__file__).parents[2]
+
+
+def parse(text):
+    return load(yaml.safe_load(text), [ROOT])
+
+
+def test_config_yaml_states_every_default():
+    def keys(section):
+        return {k: keys(v) for k, v in section.items()} if isinstance(section, dict) else None
+
+    text = (ROOT / "config.yaml").read_text()
+    assert parse(text) == Config()
+    assert keys(yaml.safe_load(text)) == keys(Config().model_dump())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sead: 1", "config.sead: unknown key; did you mean seed?"),
+        ("icl: {Prompts: 8}", "config.icl.Prompts: unknown key; did you mean prompts?"),
+        ("icl: {settings: [{dims: 8}]}", "settings[0].dims: unknown key; did you mean dim?"),
+        ("device: gpu", "config.device: unknown value 'gpu'; choose from auto, cpu, cuda"),
+        ("studies: [solver]", "did you mean solvers?"),
+        ("studies: icl", "config.studies: must be a valid list"),
+        ("icl: {pools: yes}", "config.icl.pools: expected a finite number, got True"),
+        ("icl: {pools: 2.5}", "config.icl.pools: must be a valid integer"),
+        ("icl: {pools: }", "config.icl.pools: expected a finite number, got None"),
+        ("icl: 3", "config.icl: expected a mapping"),
+        ("icl: {prompts: 1e12}", "config.icl.prompts: must be less than or equal to 67108864"),
+        (f"icl: {{prompts: {10**400}}}", "config.icl.prompts: must be less than or equal"),
+        ("icl: {pool_sizes: [4, 4.0]}", "config.icl.pool_sizes: 4 is listed twice"),
+        ("icl: {pool_sizes: []}", "config.icl.pool_sizes"),
+        ("icl: {pool_sizes: [6e7], pools: 100}", "past the limit"),
+        ("icl: {settings: [{noise_variance: -1}]}", "noise_variance: must be greater than or"),
+        ("icl: {settings: [{noise_variance: .nan}]}", "noise_variance: expected a finite"),
+        ("icl: {shown_pool_sizes: [3]}", "3 is not one of pool_sizes"),
+        ("icl: {estimators: [rigde]}", "did you mean ridge?"),
+        ("icl: {estimators: [ridge, ridge]}", "ridge is listed twice"),
+        ("icl: {estimators: [{name: ridge, function: dmmse}]}", "is the baseline's"),
+        ("icl: {estimators: [{name: gradient_descent, options: {step: 1}}]}", "mean steps?"),
+        ("icl: {estimators: [{name: smoothed_dmmse, options: {variance: -1}}]}", "variance"),
+        ("icl: {estimators: [{name: a, function: 'tests/oracles.py:b2'}]}", "nothing named 'b2'"),
+        ("transformer: {model: {heads: 5}}", "multiple of heads"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_a_fault_gets_one_line_with_its_key(text, message):
+    with pytest.raises(ValueError, match=r"\Aconfig[^\n]*\Z") as caught:
+        parse(text)
+    assert message in str(caught.value)
+
+
+def test_numbers_as_people_write_them():
+    icl = parse("icl: {prompts: 1e6, pools: '2', settings: [{noise_variance: 1e-3}]}").icl
+    assert (icl.prompts, icl.pools, icl.settings[0].noise_variance) == (10**6, 2, 0.001)
+
+
+def test_spelling_and_order_do_not_change_a_key_but_values_do():
+    def key(**icl):
+        return Run({"icl": icl}, [], "cpu").studies["icl"].summary.key
+
+    assert key(prompts="1e3", pool_sizes=[2, 1]) == key(pool_sizes=[1.0, 2], prompts=1000)
+    assert key(pools=2, prompts=3) != key(pools=3, prompts=2)
+
+
+def test_a_key_takes_every_file_that_a_users_code_imports(tmp_path):
+    (tmp_path / "models").mkdir()
+    sources = {"main.py": "import models.net", "models/__init__.py": "", "models/layers.py": ""}
+    sources |= {"models/net.py": "from .layers import A\nfrom models.deep import blocks"}
+    sources |= {"models/deep/blocks.py": "from . import norm", "models/deep/norm.py": ""}
+    (tmp_path / "models/deep").mkdir()
+    for name, text in {**sources, "unused.py": ""}.items():
+        (tmp_path / name).write_text(text)
+    code = Code(f"{tmp_path}/main.py:f")
+    for name in [*sources, "unused.py"]:
+        before = code.fingerprint()
+        (tmp_path / name).write_text((tmp_path / name).read_text() + "\n# edited")
+        assert (code.fingerprint() != before) == (name in sources), name
+
+
+def test_only_a_cuda_run_asks_for_a_gpu_and_the_stamps_are_the_same():
+    cpu, cuda = (Run({}, [], device).studies for device in ("cpu", "cuda"))
+    for name in cpu:
+        assert cpu[name].summary.path == cuda[name].summary.path
+        assert not any(job.device == "cuda" for job in cpu[name].experiments)
+    assert cpu["icl"].summary.inputs != cuda["icl"].summary.inputs
+
+
+def test_the_full_scale_preset():
+    run = Run(yaml.safe_load((ROOT / "presets/full-scale.yaml").read_text()), [], "cpu")
+    jobs = run.studies["icl"].summary.needs
+    assert [job.arguments["prompts"] for job in jobs] == [2**20] * 21
+    assert (jobs[0].threads, jobs[-1].threads) == (1, 16)
+    assert jobs[0].minutes < jobs[-1].minutes
+
+
+def test_snakemake_refuses_before_any_job_and_without_a_traceback(new_project, tiny):
+    project = new_project(tiny(promts=5))
+    assert project.run(fails=True).endswith("icl.promts: unknown key; did you mean prompts?\n")
+    (project / "config.yaml").write_text("icl:\n  pools: 1\nicl:\n  prompts: 5\n")
+    assert project.run(fails=True).endswith("line 3: the key icl is given twice\n")
+    assert not (project / "results").exists()
+
+
+def test_a_bom_and_crlf(project):
+    text = (project / "config.yaml").read_text()
+    (project / "config.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert project.pending() == {}
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_cuda_without_a_gpu(project, finished):
+    assert "gpu=1" not in finished.output.split("Job stats")[1]
+    assert "gpu=1" in project.run("--dry-run", "--config", "device=cuda")
+    assert "finds no GPU" in project.run("--config", "device=cuda", fails=True)
+    assert project.pending() == {}

@@ -1,0 +1,59 @@
+"""Against the real Slurm of .ci/with-slurm."""
+
+import subprocess
+import time
+
+import pytest
+
+pytestmark = pytest.mark.slurm
+PROFILE = ["--profile", "profiles/slurm"]
+
+
+def slurm(*command):
+    return subprocess.check_output(command, text=True)
+
+
+def submitted(project):
+    jobs = slurm("scontrol", "show", "jobs", "--oneliner").splitlines()
+    return [job for job in jobs if str(project.folder) in job]
+
+
+def test_tables_equal_a_local_runs_though_the_config_is_edited_in_the_queue(
+    new_project, tiny, finished
+):
+    project = new_project(tiny())
+    slurm("scontrol", "update", "PartitionName=cpus", "State=DOWN")
+    try:
+        run = project.start(*PROFILE)
+        while not submitted(project):
+            assert run.poll() is None, run.communicate()[0]
+            time.sleep(0.5)
+        (project / "config.yaml").write_text("seed: [half typed")
+    finally:
+        slurm("scontrol", "update", "PartitionName=cpus", "State=UP")
+    output = run.communicate()[0]
+    assert run.returncode == 0, output
+    for name in ("icl/mse_vs_k.csv", "icl/mse_vs_m.csv", "claims.csv", "paper.pdf"):
+        assert (project / "results" / name).read_bytes() == (
+            finished / "results" / name
+        ).read_bytes()
+    jobs = submitted(project)
+    assert len(jobs) == 2  # pools, tables, figures and the paper were made locally
+    assert all("gpu" not in job and "TimeLimit=00:11:00" in job for job in jobs)
+
+
+def test_a_gpu_partition_gives_jobs_a_gpu_whatever_config_flags_there_are(new_project, tiny):
+    project = new_project(tiny(pool_sizes=[2]))
+    profile = project / "profiles/slurm/config.yaml"
+    profile.write_text(profile.read_text().replace("gpu_partition: none", "gpu_partition: gpus"))
+    spy = project / "workflow/job.py"
+    spy.write_text(
+        f"import os; print('Cards:', os.getenv('CUDA_VISIBLE_DEVICES'))\n{spy.read_text()}"
+    )
+    # The test cluster's GPU is a dummy, so the job must fail, and not fall back to the CPU.
+    output = project.run(*PROFILE, "--config", "seed=1", fails=True)
+    [job] = submitted(project)
+    assert "Partition=gpus" in job
+    assert "TresPerJob=gres:gpu:1" in job.replace("gres/gpu", "gres:gpu")
+    assert "Cards: 0" in output
+    assert "finds no GPU" in output
