@@ -6,13 +6,13 @@ dependencies:
   - matplotlib-base=3.11
   - numba=0.68
   - numpy=2.4
-  - pandas=3.1
+  - pandas=3.0
   - pydantic=2.14
   - pytorch-cpu=2.13
   - pyyaml=6.0
   - scipy=1.17
   - seaborn-base=0.13
-  - threadpoolctl=3.8
+  - threadpoolctl=3.7
   - pip
   - pip:
       - typst==0.15.2
