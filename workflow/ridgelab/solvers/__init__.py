@@ -1,0 +1,1 @@
+"""Least-squares solvers on arrays. The entry point is `ridgelab.solvers.solve.solve`."""

@@ -1,0 +1,60 @@
+"""The few operations that differ between NumPy arrays and torch tensors.
+
+The solvers are written once, against these. Nothing here imports torch: whoever holds a tensor
+has imported it already.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+Array = Any  # a float64 NumPy array or torch tensor
+
+
+def is_tensor(value: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def namespace(array: Array) -> Any:
+    """The module whose functions work on `array`: numpy or torch."""
+    return sys.modules["torch"] if is_tensor(array) else np
+
+
+def beside(array: Array, values: np.ndarray) -> Array:
+    """`values`, as the same kind of array as `array` and on its device."""
+    return namespace(array).asarray(values, device=array.device)
+
+
+def identity(size: int, like: Array) -> Array:
+    return namespace(like).eye(size, dtype=like.dtype, device=like.device)
+
+
+def solve_upper(r: Array, b: Array, *, transposed: bool = False) -> Array:
+    """R⁻¹b, or R⁻ᵀb, for an upper triangular R. A zero on the diagonal gives inf or NaN."""
+    if is_tensor(r):
+        solve = namespace(r).linalg.solve_triangular
+        return solve(r.T if transposed else r, b[:, None], upper=not transposed)[:, 0]
+    if r.flags.f_contiguous:
+        return blas.dtrsv(r, b, trans=transposed)
+    return blas.dtrsv(r.T, b, lower=True, trans=not transposed)  # the same, without a copy
+
+
+def cholesky_upper(a: Array) -> Array | None:
+    """The upper triangular R with RᵀR = A, or None if A is not positive definite."""
+    if is_tensor(a):
+        lower, failed = namespace(a).linalg.cholesky_ex(a)
+    else:
+        lower, failed = lapack.dpotrf(a.T, lower=True)  # A is symmetric, and Aᵀ in LAPACK's order
+    return None if failed else lower.T
+
+
+def qr_upper(a: Array) -> Array:
+    """The R of A = QR, without forming Q. May overwrite `a`."""
+    if is_tensor(a):
+        return namespace(a).linalg.qr(a, mode="r")[1]
+    # dgeqrt factors its panels recursively, which is far quicker than dgeqrf on a tall matrix.
+    packed, _, _ = lapack.dgeqrt(min(32, *a.shape), a, overwrite_a=True)
+    return np.triu(packed[: a.shape[1]])

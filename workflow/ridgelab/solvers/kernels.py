@@ -1,0 +1,148 @@
+"""The compiled loops for NumPy input. `tensor_kernels` has the same functions for tensors.
+
+With a large X these loops wait for memory, not for arithmetic, so each reads a row only once.
+They share a file because numba's cache does not notice a change to a helper in another.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from ridgelab.jit import jit
+
+# Reordering a sum lets it use vector instructions. NaN and inf keep their meaning.
+kernel = jit(fastmath={"reassoc", "contract"})
+
+LINE = 8  # float64 values in a cache line
+AHEAD = 8  # how many samples ahead SGD asks for its rows
+AHEAD_COLUMNS = 128  # further along a row, the hardware's own prefetcher has taken over
+
+
+@intrinsic
+def _prefetch(_context: Any, array: Any, offset: Any) -> Any:
+    """Ask the CPU to start loading `array.flat[offset]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        read, keep, data_cache = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+        builder.call(function, [address, read, keep, data_cache])
+
+    return types.void(array, types.intp), generate
+
+
+@kernel
+def scan(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Xᵀy, each column's sum of squares, and the largest sum of squares of a row."""
+    n, d = x.shape
+    xy, columns, longest = np.zeros(d), np.zeros(d), 0.0
+    quarter = n // 4
+    for i in range(quarter):
+        a, b, c, e = x[i], x[i + quarter], x[i + 2 * quarter], x[i + 3 * quarter]
+        ya, yb, yc, ye = y[i], y[i + quarter], y[i + 2 * quarter], y[i + 3 * quarter]
+        sa = sb = sc = se = 0.0
+        for j in range(d):
+            qa, qb, qc, qe = a[j] * a[j], b[j] * b[j], c[j] * c[j], e[j] * e[j]
+            sa, sb, sc, se = sa + qa, sb + qb, sc + qc, se + qe
+            xy[j] += ya * a[j] + yb * b[j] + yc * c[j] + ye * e[j]
+            columns[j] += qa + qb + qc + qe
+        longest = max(longest, sa, sb, sc, se)
+    for i in range(4 * quarter, n):
+        row = 0.0
+        for j in range(d):
+            row += x[i, j] * x[i, j]
+            xy[j] += y[i] * x[i, j]
+            columns[j] += x[i, j] * x[i, j]
+        longest = max(longest, row)
+    return xy, columns, longest
+
+
+@kernel
+def residual_pass(
+    x: np.ndarray, y: np.ndarray, w: np.ndarray, y_weight: float
+) -> tuple[np.ndarray, float]:
+    """Xᵀr and rᵀr for r = Xw − y_weight · y, in one pass over X."""
+    n, d = x.shape
+    total, squares = np.zeros(d), 0.0
+    # Four rows at a time, far apart: they share the loads of w and of the total, and one core
+    # draws more from memory through four streams than through one.
+    quarter = n // 4
+    for i in range(quarter):
+        a, b, c, e = x[i], x[i + quarter], x[i + 2 * quarter], x[i + 3 * quarter]
+        ra = rb = rc = re = 0.0
+        for j in range(d):
+            ra += a[j] * w[j]
+            rb += b[j] * w[j]
+            rc += c[j] * w[j]
+            re += e[j] * w[j]
+        ra -= y_weight * y[i]
+        rb -= y_weight * y[i + quarter]
+        rc -= y_weight * y[i + 2 * quarter]
+        re -= y_weight * y[i + 3 * quarter]
+        squares += ra * ra + rb * rb + rc * rc + re * re
+        for j in range(d):
+            total[j] += ra * a[j] + rb * b[j] + rc * c[j] + re * e[j]
+    for i in range(4 * quarter, n):
+        r = -y_weight * y[i]
+        for j in range(d):
+            r += x[i, j] * w[j]
+        squares += r * r
+        for j in range(d):
+            total[j] += r * x[i, j]
+    return total, squares
+
+
+@kernel
+def gd_steps(x: np.ndarray, y: np.ndarray, w: np.ndarray, decay: float, rates: np.ndarray) -> None:
+    """Update w in place, once for each rate: w ← w − rate · (Xᵀ(Xw − y) / n + decay · w)."""
+    n, d = x.shape
+    for rate in rates:
+        total, _ = residual_pass(x, y, w, 1.0)
+        for j in range(d):
+            w[j] -= rate * (total[j] / n + decay * w[j])
+
+
+@kernel
+def sgd_steps(
+    x: np.ndarray,
+    y: np.ndarray,
+    w: np.ndarray,
+    decay: float,
+    rates: np.ndarray,
+    rows: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    """As `gd_steps`, with step t using only `rows[t]`. Adds each new w to `total`."""
+    d, batch = x.shape[1], rows.shape[1]
+    order = rows.ravel()
+    residuals = np.empty(batch)
+    for t in range(len(rates)):
+        for s in range(batch):
+            # A random row is a cache miss that the hardware cannot foresee, but we can.
+            later = order[min(t * batch + s + AHEAD, len(order) - 1)]
+            _prefetch(y, later)
+            for j in range(0, min(d, AHEAD_COLUMNS), LINE):
+                _prefetch(x, later * d + j)
+            _prefetch(x, later * d + d - 1)
+            i = rows[t, s]
+            r = 0.0
+            for j in range(d):
+                r += x[i, j] * w[j]
+            residuals[s] = (r - y[i]) * (rates[t] / batch)
+        shrink = 1.0 - rates[t] * decay
+        for s in range(batch - 1):
+            i, r = rows[t, s], residuals[s]
+            for j in range(d):
+                w[j] = shrink * w[j] - r * x[i, j]
+            shrink = 1.0
+        i, r = rows[t, batch - 1], residuals[batch - 1]
+        for j in range(d):
+            new = shrink * w[j] - r * x[i, j]
+            w[j] = new
+            total[j] += new

@@ -1,0 +1,57 @@
+"""The loops of `kernels`, for tensors on any device. None of them waits for the device."""
+
+import numpy as np
+
+from ridgelab.solvers.arrays import Array, beside, namespace
+
+BLOCK_ROWS = 512  # SGD samples that one triangular solve handles
+
+
+def scan(x: Array, y: Array) -> tuple[Array, Array, Array]:
+    norm = namespace(x).linalg.vector_norm  # unlike (x * x).sum(), it makes no copy of X
+    return y @ x, norm(x, dim=0) ** 2, norm(x, dim=1).max() ** 2
+
+
+def residual_pass(x: Array, y: Array, w: Array, y_weight: float) -> tuple[Array, Array]:
+    residual = y.addmv(x, w, beta=-y_weight)
+    return residual @ x, residual @ residual
+
+
+def gd_steps(x: Array, y: Array, w: Array, decay: float, rates: np.ndarray) -> None:
+    for rate in rates.tolist():
+        w.addmv_(x.T, y.addmv(x, w, beta=-1), beta=1 - rate * decay, alpha=-rate / len(x))
+
+
+def sgd_steps(
+    x: Array, y: Array, w: Array, decay: float, rates: np.ndarray, rows: np.ndarray, total: Array
+) -> None:
+    block = max(1, BLOCK_ROWS // rows.shape[1])
+    for rate, row in zip(beside(x, rates).split(block), beside(x, rows).split(block), strict=True):
+        iterates = _sgd_block(x[row], y[row], w, decay, rate)
+        total += iterates.sum(0)
+        w.copy_(iterates[-1])
+
+
+def _sgd_block(x: Array, y: Array, w: Array, decay: float, rates: Array) -> Array:
+    """The iterates (steps, d) of SGD on batches x (steps, batch, d), with no loop over steps.
+
+    Launching a GPU kernel costs far more than a step. But each residual is linear in the earlier
+    ones, so that one triangular solve finds them all.
+    """
+    torch = namespace(x)
+    steps, batch, _ = x.shape
+    t = torch.arange(steps + 1, device=x.device)
+    # kept[t, u]: what the penalty's shrinking leaves at time t of a term that w had at time u
+    shrink = torch.cat([rates.new_ones(1), 1 - rates * decay])
+    kept = torch.where(t[:, None] > t, shrink[:, None], 1.0).cumprod(0).tril()
+    effect = kept[:, 1:] * rates / batch  # of step u's summed gradients, on w at time t
+    residuals = kept[:-1, :1] * (x @ w) - y
+    if steps > 1:
+        coupling = torch.einsum("tad,ubd->taub", x, x) * effect[:-1, None, :, None]
+        residuals = torch.linalg.solve_triangular(
+            coupling.reshape(steps * batch, -1),
+            residuals.reshape(-1, 1),
+            upper=False,
+            unitriangular=True,
+        ).reshape(steps, batch)
+    return kept[1:, :1] * w - effect[1:] @ torch.einsum("ta,tad->td", residuals, x)
