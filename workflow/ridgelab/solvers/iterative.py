@@ -73,8 +73,8 @@ def iterate(
     elif tolerance:
         error = relative_error(problem, w, gradient)
         cause = _uneven_columns(problem) or (
-            "Likely causes are too few steps, correlated columns, a small step size"
-            + (" or noise, which more steps or larger batches reduce." if method == "sgd" else ".")
+            "The likely cause is too few steps for columns this correlated, or for this step size."
+            + (" Larger batches or a decaying step reduce the noise." if method == "sgd" else "")
         )
         _warn(
             f"{method} did not converge in {steps:,} steps: its relative error is {error:.2g} or "

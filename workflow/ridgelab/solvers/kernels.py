@@ -108,7 +108,72 @@ def gd_steps(x: np.ndarray, y: np.ndarray, w: np.ndarray, decay: float, rates: n
             w[j] -= rate * (total[j] / n + decay * w[j])
 
 
+@jit(inline="always")
+def _look_ahead(x: np.ndarray, y: np.ndarray, order: np.ndarray, now: int) -> None:
+    """A random row is a cache miss that the hardware cannot foresee, but the drawn order can."""
+    d, last = x.shape[1], len(order) - 1
+    _prefetch(x, order[min(now + 2 * AHEAD, last)] * d)  # finds the row's page, earlier still
+    later = order[min(now + AHEAD, last)]
+    _prefetch(y, later)
+    for j in range(0, min(d, AHEAD_COLUMNS), LINE):
+        _prefetch(x, later * d + j)
+    _prefetch(x, later * d + d - 1)
+
+
 @kernel
+def _single_steps(
+    x: np.ndarray,
+    y: np.ndarray,
+    w: np.ndarray,
+    decay: float,
+    rates: np.ndarray,
+    order: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    """`sgd_steps` for batches of one. The loop that updates w also predicts the next row."""
+    prediction = 0.0
+    for j in range(len(w)):
+        prediction += x[order[0], j] * w[j]
+    for t in range(len(order)):
+        _look_ahead(x, y, order, t)
+        # An unsigned index spares the test for a negative one.
+        i, following = np.uint64(order[t]), np.uint64(order[min(t + 1, len(order) - 1)])
+        r, shrink = rates[t] * (prediction - y[i]), 1.0 - rates[t] * decay
+        prediction = 0.0
+        for j in range(len(w)):
+            new = shrink * w[j] - r * x[i, j]
+            w[j] = new
+            total[j] += new
+            prediction += new * x[following, j]
+
+
+@kernel
+def _batch_steps(
+    x: np.ndarray,
+    y: np.ndarray,
+    w: np.ndarray,
+    decay: float,
+    rates: np.ndarray,
+    order: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    batch = len(order) // len(rates)
+    gradient = np.zeros(len(w))
+    for t in range(len(rates)):
+        for s in range(t * batch, (t + 1) * batch):
+            _look_ahead(x, y, order, s)
+            i = np.uint64(order[s])
+            r = -y[i]
+            for j in range(len(w)):
+                r += x[i, j] * w[j]
+            for j in range(len(w)):
+                gradient[j] += r * x[i, j]
+        for j in range(len(w)):
+            w[j] -= rates[t] * (gradient[j] / batch + decay * w[j])
+            total[j] += w[j]
+            gradient[j] = 0.0
+
+
 def sgd_steps(
     x: np.ndarray,
     y: np.ndarray,
@@ -118,31 +183,6 @@ def sgd_steps(
     rows: np.ndarray,
     total: np.ndarray,
 ) -> None:
-    """As `gd_steps`, with step t using only `rows[t]`. Adds each new w to `total`."""
-    d, batch = x.shape[1], rows.shape[1]
-    order = rows.ravel()
-    residuals = np.empty(batch)
-    for t in range(len(rates)):
-        for s in range(batch):
-            # A random row is a cache miss that the hardware cannot foresee, but we can.
-            later = order[min(t * batch + s + AHEAD, len(order) - 1)]
-            _prefetch(y, later)
-            for j in range(0, min(d, AHEAD_COLUMNS), LINE):
-                _prefetch(x, later * d + j)
-            _prefetch(x, later * d + d - 1)
-            i = rows[t, s]
-            r = 0.0
-            for j in range(d):
-                r += x[i, j] * w[j]
-            residuals[s] = (r - y[i]) * (rates[t] / batch)
-        shrink = 1.0 - rates[t] * decay
-        for s in range(batch - 1):
-            i, r = rows[t, s], residuals[s]
-            for j in range(d):
-                w[j] = shrink * w[j] - r * x[i, j]
-            shrink = 1.0
-        i, r = rows[t, batch - 1], residuals[batch - 1]
-        for j in range(d):
-            new = shrink * w[j] - r * x[i, j]
-            w[j] = new
-            total[j] += new
+    """As `gd_steps`, with step t using only the rows `rows[t]`. Adds each new w to `total`."""
+    steps = _single_steps if rows.shape[1] == 1 else _batch_steps
+    steps(x, y, w, decay, rates, rows.ravel(), total)
