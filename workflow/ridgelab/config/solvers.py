@@ -1,0 +1,114 @@
+"""The `solvers` section of the config."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from ridgelab.config.fields import Count, Distinct, Name, Real, Section
+
+Size = Annotated[Count, Field(le=2**40)]
+Sizes = Annotated[list[Size], Field(min_length=1, max_length=64), Distinct, AfterValidator(sorted)]
+Names = Annotated[list[Name], Field(min_length=1, max_length=16), Distinct]
+Repeats = Annotated[Count, Field(le=1000)]
+ConditionNumbers = Annotated[
+    list[Annotated[Real, Field(ge=1, le=1e8)]], Field(min_length=1, max_length=6), Distinct
+]
+
+
+class Sweep(Section):
+    """Time some stages of some solvers while one of n, d and k takes each of `values`."""
+
+    solvers: Names
+    stages: Annotated[
+        list[Literal["gram", "factor", "iterate", "total"]], Field(min_length=1), Distinct
+    ] = ["total"]
+    vary: Literal["n", "d", "k"]
+    values: Sizes
+    n: Size = 16384
+    d: Size = 128
+    k: Size = 8
+
+
+class Fit(Section):
+    """Which points of a sweep an exponent is fitted to, and how near theory it must come."""
+
+    min_share: Annotated[Real, Field(ge=0, le=1)] = 0.75
+    min_megabytes: Annotated[Real, Field(ge=0, le=1e7)] = 100
+    min_d_product: Size = 128
+    min_d_factor: Size = 1000
+    tolerance: Annotated[Real, Field(gt=0, le=3)] = 0.25
+    cubic_tolerance: Annotated[Real, Field(gt=0, le=3)] = 0.4
+
+
+class Convergence(Section):
+    n: Size = 2048
+    d: Size = 32
+    condition_numbers: ConditionNumbers = [2, 1000]
+    passes: Annotated[Count, Field(le=2**24)] = 2048
+    runs: Annotated[Count, Field(ge=2, le=1000)] = 8
+
+    @model_validator(mode="after")
+    def _tall(self) -> Self:
+        if self.n < 2 * self.d:
+            raise ValueError(f"n must be at least twice d, got n = {self.n} and d = {self.d}")
+        return self
+
+
+class Race(Section):
+    solvers: Names = ["inverse", "cholesky", "qr", "svd", "gd", "sgd"]
+    n: Sizes = [128, 512, 2048, 8192, 32768]
+    d: Sizes = [4, 16, 64, 256, 1024]
+    accuracies: Annotated[
+        list[Annotated[Real, Field(ge=1e-12, lt=1)]], Field(min_length=1, max_length=4), Distinct
+    ] = [0.1, 1e-6]
+    condition_numbers: ConditionNumbers = [2, 100]
+    max_operations: Annotated[Real, Field(gt=0, le=1e18)] = 1e9
+    repeats: Repeats = 3
+
+    @model_validator(mode="after")
+    def _tall(self) -> Self:
+        if max(self.n) < 2 * min(self.d):
+            raise ValueError("the grid has no cell in which n is at least twice d")
+        return self
+
+
+class Unbiased(Section):
+    n: Size = 1000
+    d: Size = 8
+    samples: Sizes = [4**i for i in range(9)]
+    trials: Annotated[Count, Field(ge=100, le=10**6)] = 400
+
+
+def _sweep(solvers: str, stages: str, vary: str, values: list[int], **fixed: int) -> Any:
+    names = {"solvers": solvers.split(), "stages": stages.split()}
+    return Sweep.model_validate({**names, "vary": vary, "values": values, **fixed})
+
+
+_LONG = [256, 1024, 4096, 16384, 65536, 131072, 185000, 262144, 370000]
+_WIDE = [4, 16, 64, 256, 512, 724, 1024, 1448]
+_SWEEPS = [
+    _sweep("cholesky", "gram total", "n", [256, 1024, 4096, 16384, 65536, 131072, 262144]),
+    _sweep("cholesky", "gram total", "d", [8, 16, 32, 64, 128, 256, 512, 1024]),
+    _sweep("cholesky", "factor", "d", [64, 128, 256, 512, 1024, 1448, 2048, 2896, 4096]),
+    _sweep("inverse", "factor", "d", [64, 128, 256, 512, 1024, 1280, 1600]),
+    _sweep("inverse qr svd", "total", "n", [256, 1024, 2048, 4096, 8192, 16384]),
+    _sweep("inverse qr svd", "total", "d", [8, 16, 32, 64, 128, 181, 256]),
+    _sweep("gd", "iterate total", "n", _LONG),
+    _sweep("gd", "iterate total", "d", _WIDE, n=32768),
+    _sweep("gd", "iterate total", "k", [1, 2, 4, 8, 16, 32], n=131072),
+    _sweep("sgd", "iterate total", "n", _LONG, k=32768),
+    _sweep("sgd", "iterate total", "d", _WIDE, n=32768, k=32768),
+    _sweep("sgd", "iterate total", "k", [4**i for i in range(5, 11)] + [2**21, 2**22], n=131072),
+]
+
+
+class Solvers(Section):
+    memory_gib: Annotated[Real, Field(gt=0, le=2**16)] = 4
+    threads: Annotated[Count, Field(le=1024)] = 1
+    repeats: Repeats = 5
+    noise: Annotated[Real, Field(ge=0, le=100)] = 0.5
+    sweeps: Annotated[list[Sweep], Field(min_length=1, max_length=100)] = _SWEEPS
+    fit: Fit = Fit()
+    convergence: Convergence = Convergence()
+    race: Race = Race()
+    unbiased: Unbiased = Unbiased()

@@ -1,0 +1,59 @@
+"""How the iterative solvers converge, and that the SGD gradient is unbiased."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ridgelab.plots.theme import GUIDE, PALETTE, panels
+
+METHODS: dict[Any, dict[str, Any]] = {
+    ("gd", "constant"): {"label": "gradient descent", "color": PALETTE[1], "marker": "s"},
+    ("sgd", "constant"): {"label": "SGD, constant step", "color": PALETTE[2], "marker": "^"},
+    ("sgd", "decaying"): {"label": "SGD, decaying step", "color": PALETTE[3], "marker": "D"},
+    ("sgd", "averaged"): {"label": "SGD, averaged", "color": PALETTE[5], "marker": "o"},
+}
+RATE: dict[str, Any] = {"label": r"bound $(1 - \eta\mu)^{2k}$", "color": "black", "ls": ":"}
+DIRECT: dict[str, Any] = {"label": "a whole Cholesky solve", "color": GUIDE, "ls": "--", "lw": 0.7}
+AXES = {"steps": "steps $k$", "operations": "floating-point operations", "seconds": "seconds"}
+
+
+def convergence(curves: pd.DataFrame, times: pd.DataFrame) -> Figure:
+    """A row for each condition number: the excess cost against steps, operations and seconds."""
+    keys = ["condition_number", "solver", "schedule", "steps"]
+    table = curves.merge(times[[*keys, "seconds"]], on=keys)
+    parts = list(table.groupby("condition_number", sort=False))
+    figure, axes = panels(len(parts), 3, span=2, aspect=0.92, sharex="col", sharey="row")
+    for row, (number, part) in zip(axes, parts, strict=True):
+        direct = times[(times["condition_number"] == number) & (times["solver"] == "cholesky")]
+        for ax, column in zip(row, AXES, strict=True):
+            for method, curve in part.groupby(["solver", "schedule"], sort=False):
+                ax.loglog(curve[column], curve["excess"], lw=0.9, ms=2.2, **METHODS[method])
+            gd = part[part["solver"] == "gd"]
+            ax.loglog(gd[column], gd["bound"], **RATE)
+            if column != "steps":
+                ax.axvline(direct[column].iloc[0], zorder=1, **DIRECT)
+        row[0].set_ylabel(f"condition number {number:g}\n$c(w) - c(w^*)$")
+    for ax, label in zip(axes[-1], AXES.values(), strict=True):
+        ax.set_xlabel(label)
+    handles = [Line2D([], [], **look) for look in [*METHODS.values(), RATE, DIRECT]]
+    figure.legend(handles=handles, loc="outside upper center", ncols=3)
+    return figure
+
+
+def unbiased(table: pd.DataFrame) -> Figure:
+    """The error of a mean of m sampled gradients, and below it the same over its theory."""
+    figure, axes = panels(2, 1, aspect=0.45, sharex=True, height_ratios=[2.4, 1])
+    above, below = axes[:, 0]
+    m, theory = table["samples"], table["theory"]
+    points: dict[str, Any] = {"fmt": "o", "color": PALETTE[2], "elinewidth": 0.8}
+    above.errorbar(m, table["error"], 2 * table["error_se"], label="measured", **points)
+    above.loglog(m, theory, color=GUIDE, lw=0.8, label=r"no bias: $\propto 1/\sqrt{m}$")
+    above.set_ylabel("relative error of the\nmean gradient")
+    above.legend(reverse=True)
+    below.errorbar(m, table["error"] / theory, 2 * table["error_se"] / theory, **points)
+    below.axhline(1, color=GUIDE, lw=0.8, zorder=1)
+    below.set(xlabel="sampled gradients $m$", ylabel="measured\n÷ theory")
+    figure.align_ylabels()
+    return figure

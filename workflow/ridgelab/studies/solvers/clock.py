@@ -1,0 +1,95 @@
+"""Measure time, on the CPU or on a CUDA device, and say on what."""
+
+import os
+import platform
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+Key = TypeVar("Key")
+Call = Callable[[], object]
+
+SHORT = 0.005  # seconds; a quicker call is repeated for this long, and the mean taken
+
+
+def now(device: str) -> float:
+    """The time, once the device has finished all that it was given."""
+    if device == "cuda":
+        import torch
+
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def seconds(call: Call, device: str) -> float:
+    """One measurement. A short call's first run only warms the caches, and does not count."""
+    start = now(device)
+    call()
+    if (first := now(device) - start) >= SHORT:
+        return first
+    start, calls, elapsed = now(device), 0, 0.0
+    while elapsed < SHORT:
+        call()
+        calls, elapsed = calls + 1, now(device) - start
+    return elapsed / calls
+
+
+def measure(calls: Mapping[Key, Call], repeats: int, device: str) -> dict[Key, dict[str, float]]:
+    """Time each call once a round, in a new order, so that a slow spell hits all of them alike."""
+    keys = list(calls)
+    times: dict[Key, list[float]] = {key: [] for key in keys}
+    rng = np.random.default_rng(0)
+    for _ in range(repeats):
+        for index in rng.permutation(len(keys)):
+            times[keys[index]].append(seconds(calls[keys[index]], device))
+    return {key: quartiles(values) for key, values in times.items()}
+
+
+def quartiles(times: Sequence[float]) -> dict[str, float]:
+    median, q1, q3 = (float(f"{value:.4g}") for value in np.quantile(times, [0.5, 0.25, 0.75]))
+    return {"seconds": median, "q1": q1, "q3": q3}
+
+
+def on_device(values: np.ndarray, device: str) -> Any:
+    if device == "cpu":
+        return values
+    import torch
+
+    return torch.as_tensor(values, device=device)
+
+
+def setting(device: str, threads: int, repeats: int) -> dict[str, Any]:
+    """The columns that say how a time was measured."""
+    return {"repeats": repeats, "device": device, "threads": threads, "hardware": _hardware(device)}
+
+
+def require_memory(size: int, device: str) -> None:
+    """The plan holds a grid to the config's limit; only the job can know its own machine."""
+    room = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if device == "cuda":
+        import torch
+
+        room = min(room, torch.cuda.mem_get_info()[0])
+    if size > room:
+        raise ValueError(
+            f"this grid needs {size / 2**30:,.1f} GiB, but the machine has {room / 2**30:,.1f} GiB"
+        )
+
+
+def _hardware(device: str) -> str:
+    if device == "cuda":
+        import torch
+
+        return torch.cuda.get_device_name()
+    try:
+        if platform.system() == "Darwin":
+            command = ["sysctl", "-n", "machdep.cpu.brand_string"]
+            return subprocess.check_output(command, text=True).strip()
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+        return next(line.partition(":")[2].strip() for line in lines if "model name" in line)
+    except (OSError, subprocess.CalledProcessError, StopIteration):
+        return platform.machine()

@@ -1,0 +1,118 @@
+"""How the excess cost c(w) − c(w*) falls with steps, operations and seconds."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from ridgelab.solvers import gd, sgd
+from ridgelab.solvers.iterative import Run
+from ridgelab.solvers.problem import Problem, pose
+from ridgelab.solvers.solve import solve
+from ridgelab.studies.solvers import clock
+from ridgelab.studies.solvers.costs import operations
+from ridgelab.studies.solvers.data import column_scales, regression, stream
+
+FLOOR = 1e-12  # of the first excess; further down, rounding would enter the table's digits
+
+Methods = dict[tuple[str, str], Callable[[int], Run]]  # (solver, schedule) to a run from a seed
+
+
+def excess_cost(
+    n: int, d: int, condition_number: float, noise: float, passes: int, runs: int, seed: int
+) -> pd.DataFrame:
+    """The excess at each power of two of steps. For SGD it is the mean of `runs` runs."""
+    problem = _problem(n, d, condition_number, noise, seed)
+    eigenvalues, vectors = np.linalg.eigh(problem.x.T @ problem.x / n)
+    best = solve(problem.x, problem.y).coefficients
+    shares = eigenvalues * (best @ vectors) ** 2 / 2  # of the first excess, by eigenvector
+    initial = shares.sum()
+
+    def excess(w: np.ndarray) -> float:  # ½(w − w*)ᵀA(w − w*), which does not cancel
+        return eigenvalues @ ((w - best) @ vectors) ** 2 / 2
+
+    frames = []
+    for (solver, schedule), start in _methods(problem).items():
+        steps = _steps(solver, n, passes)
+        seeds = stream(seed, "runs").integers(2**63, size=runs if solver == "sgd" else 1)
+        curves = np.array([[excess(run(k)) for k in steps] for run in map(start, seeds)])
+        frame = pd.DataFrame({"solver": solver, "schedule": schedule, "steps": steps})
+        frame["operations"] = [int(operations(solver, "iterate", n, d, k)) for k in steps]
+        frame["excess"] = curves.mean(0)
+        if solver == "sgd":
+            frame["excess_se"] = curves.std(0, ddof=1) / np.sqrt(runs)
+        else:  # each step multiplies the error along an eigenvector by 1 − ηλ
+            left = (1 - gd.safe_step(problem) * eigenvalues) ** (2.0 * np.array(steps)[:, None])
+            frame = frame.assign(theory=left @ shares, bound=left.max(1) * initial)
+        frames.append(frame[(frame["excess"] >= FLOOR * initial) | (frame["steps"] == 1)])
+    table = pd.concat(frames, ignore_index=True).assign(initial=initial)
+    table.insert(0, "condition_number", condition_number)
+    return table.assign(n=n, d=d)
+
+
+def elapsed(
+    n: int,
+    d: int,
+    condition_numbers: list[float],
+    noise: float,
+    passes: int,
+    seed: int,
+    repeats: int,
+    threads: int,
+) -> pd.DataFrame:
+    """When the same loops reach those steps, and what a whole `cholesky` solve takes."""
+    times: dict[tuple[float, str, str, int], list[float]] = {}
+    with threadpool_limits(threads):
+        problems = {c: _problem(n, d, c, noise, seed) for c in condition_numbers}
+        for repeat in range(1 + repeats):  # the first is the warm-up
+            for number, problem in problems.items():
+                for (solver, schedule), start in _methods(problem).items():
+                    run, began = start(repeat), clock.now("cpu")
+                    for k in _steps(solver, n, passes):
+                        run(k)
+                        taken = clock.now("cpu") - began
+                        times.setdefault((number, solver, schedule, k), []).append(taken)
+                taken = clock.seconds(
+                    partial(solve, problem.x, problem.y, method="cholesky"), "cpu"
+                )
+                times.setdefault((number, "cholesky", "none", 0), []).append(taken)
+    rows = [
+        {
+            "condition_number": number,
+            "solver": solver,
+            "schedule": schedule,
+            "steps": k,
+            "operations": int(operations(solver, "iterate" if k else "total", n, d, k)),
+            **clock.quartiles(values[1:]),
+        }
+        for (number, solver, schedule, k), values in times.items()
+    ]
+    return pd.DataFrame(rows).assign(**clock.setting("cpu", threads, repeats))
+
+
+def _problem(n: int, d: int, condition_number: float, noise: float, seed: int) -> Problem:
+    x, y = regression(seed, n, d, noise)
+    x *= column_scales(d, condition_number)
+    return pose(x, y)
+
+
+def _methods(problem: Problem) -> Methods:
+    rate = sgd.safe_step(problem)
+    smallest = np.linalg.eigvalsh(problem.x.T @ problem.x / len(problem.x))[0]
+
+    def decaying(t: np.ndarray) -> np.ndarray:  # tends to 1/(μt), the classical choice
+        return 1 / (1 / rate + smallest * t)
+
+    return {
+        ("gd", "constant"): lambda seed: gd.start(problem, gd.safe_step(problem)),
+        ("sgd", "constant"): lambda seed: sgd.start(problem, rate, seed=seed),
+        ("sgd", "decaying"): lambda seed: sgd.start(problem, decaying, seed=seed),
+        ("sgd", "averaged"): lambda seed: sgd.start(problem, rate, seed=seed, average=True),
+    }
+
+
+def _steps(solver: str, n: int, passes: int) -> list[int]:
+    most = passes * n if solver == "sgd" else passes
+    return [2**power for power in range(most.bit_length())]

@@ -1,0 +1,23 @@
+"""The study's synthetic problems."""
+
+import numpy as np
+
+
+def stream(seed: int, purpose: str, *values: int) -> np.random.Generator:
+    """A random stream that depends on a condition's own values, and on nothing else."""
+    return np.random.default_rng([seed, int.from_bytes(purpose.encode()), *values])
+
+
+def regression(seed: int, n: int, d: int, noise: float) -> tuple[np.ndarray, np.ndarray]:
+    """x ~ N(0, I), and y = w·x + noise · N(0, 1) for a random w of length 1."""
+    rng = stream(seed, "regression", n, d)
+    x, w = rng.standard_normal((n, d)), rng.standard_normal(d)
+    return x, x @ (w / np.linalg.norm(w)) + noise * rng.standard_normal(n)
+
+
+def column_scales(d: int, condition_number: float) -> np.ndarray:
+    """Scales that give x's covariance this condition number, with log-spaced eigenvalues.
+
+    Gradient descent and SGD are unchanged by a rotation, so this stands for correlation too.
+    """
+    return np.geomspace(1, condition_number**-0.5, d)

@@ -1,0 +1,125 @@
+"""How long each solver takes to reach an accuracy, over a grid of n and d."""
+
+import math
+import warnings
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from ridgelab.solvers.arrays import Array
+from ridgelab.solvers.iterative import ConvergenceWarning
+from ridgelab.solvers.solve import solve
+from ridgelab.studies.solvers import clock
+from ridgelab.studies.solvers.costs import entrants, is_iterative
+from ridgelab.studies.solvers.data import column_scales, regression
+
+PATIENCE = 0.01  # seconds that an iterative solver gets, however quick the direct ones are
+RESOLUTION = 1.25  # the steps found are within this factor of a number that is too few
+
+Attempt = Callable[[int], tuple[float, float]]  # steps to the error and the seconds of one call
+
+
+def race(
+    cells: list[tuple[int, int]],
+    solvers: list[str],
+    accuracies: list[float],
+    condition_numbers: list[float],
+    *,
+    max_operations: float,
+    noise: float,
+    seed: int,
+    repeats: int,
+    threads: int,
+    memory: int,
+    device: str,
+) -> pd.DataFrame:
+    """A row for each (n, d) of `cells`, condition number, accuracy and solver."""
+    clock.require_memory(memory, device)
+    rows = []
+    with threadpool_limits(threads), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # errors are measured here
+        small = [clock.on_device(values, device) for values in regression(seed, 64, 4, noise)]
+        for solver in ["cholesky", *solvers]:  # the warm-up: loads, or compiles, the code
+            solve(*small, method=solver, steps=8)
+        for n, d in cells:
+            x, y = (clock.on_device(values, device) for values in regression(seed, n, d, noise))
+            running = entrants(solvers, n, d, max_operations)
+            results = _cell(x, y, running, accuracies, condition_numbers, seed, repeats, device)
+            rows += [
+                {"n": n, "d": d, "condition_number": number, "accuracy": accuracy, "solver": solver}
+                | results.get((number, accuracy, solver), {"outcome": "not run"})
+                for number in condition_numbers
+                for accuracy in accuracies
+                for solver in solvers
+            ]
+    columns = ["n", "d", "condition_number", "accuracy", "solver", "outcome", "steps"]
+    table = pd.DataFrame(rows, columns=[*columns, "seconds", "q1", "q3"])
+    return table.assign(**clock.setting(device, threads, repeats))
+
+
+def fewest_steps(attempt: Attempt, accuracy: float, limit: float) -> int | None:
+    """Double, then bisect. None once a call that is still too rough takes over `limit` seconds."""
+    low, high = 0, 1
+    while not attempt(high)[0] <= accuracy:
+        error, seconds = attempt(high)
+        if seconds > limit or not math.isfinite(error):
+            return None
+        # Leap while a call is still mostly its fixed cost.
+        low, high = high, high * (8 if seconds < min(1.5 * attempt(1)[1], limit / 4) else 2)
+    while high > max(low + 1, RESOLUTION * low):
+        middle = max(math.isqrt(low * high), low + 1)
+        low, high = (low, middle) if attempt(middle)[0] <= accuracy else (middle, high)
+    return high
+
+
+def _cell(
+    z: Array,
+    y: Array,
+    solvers: list[str],
+    accuracies: list[float],
+    condition_numbers: list[float],
+    seed: int,
+    repeats: int,
+    device: str,
+) -> dict[tuple[float, float, str], dict[str, Any]]:
+    # Scaling the columns changes neither the fitted values nor a direct solver's work. So the
+    # exact answer is found, and the direct solvers are timed, once, on the unscaled columns z.
+    began = clock.now(device)
+    best = solve(z, y, method="cholesky").coefficients
+    limit = max(clock.now(device) - began, PATIENCE)
+    fitted = z @ best
+    results: dict[tuple[float, float, str], dict[str, Any]] = {}
+    calls: dict[Any, clock.Call] = {
+        solver: partial(solve, z, y, method=solver)
+        for solver in solvers
+        if not is_iterative(solver)
+    }
+    for number in condition_numbers:
+        x = z * clock.on_device(column_scales(z.shape[1], number), device)
+        for solver in filter(is_iterative, solvers):
+            call = partial(solve, x, y, method=solver, tolerance=0, seed=seed)
+            attempt = cache(partial(_attempt, call, x, fitted, device))
+            for accuracy in accuracies:
+                steps = fewest_steps(attempt, accuracy, limit)
+                outcome = "reached" if steps else "gave up"
+                results[number, accuracy, solver] = {"outcome": outcome, "steps": steps}
+                if steps:
+                    calls[number, accuracy, solver] = partial(call, steps=steps)
+    for key, times in clock.measure(calls, repeats, device).items():
+        if key in results:
+            results[key] |= times
+        else:
+            for number in condition_numbers:
+                results |= {(number, a, key): {"outcome": "reached", **times} for a in accuracies}
+    return results
+
+
+def _attempt(call: Any, x: Array, fitted: Array, device: str, steps: int) -> tuple[float, float]:
+    began = clock.now(device)
+    w = call(steps=steps).coefficients
+    seconds = clock.now(device) - began
+    miss = x @ w - fitted
+    return math.sqrt((miss @ miss) / (fitted @ fitted)), seconds

@@ -1,0 +1,129 @@
+"""From the conditions' rows to the study's tables and claims."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ridgelab.config.solvers import Fit
+from ridgelab.studies import claims
+from ridgelab.studies.claims import STANDARD_ERRORS, Claim
+from ridgelab.studies.solvers.exponents import fit_exponents
+
+CELL = ["n", "d", "condition_number", "accuracy"]
+ROUNDING = 1e-9  # of the first excess cost
+STAGES = {
+    "gram": "building A for {}",
+    "factor": "factorising A in {}",
+    "iterate": "the loop of {}",
+}
+
+
+def summarise(
+    sweeps: list[pd.DataFrame],
+    convergence: list[pd.DataFrame],
+    convergence_time: pd.DataFrame,
+    race: pd.DataFrame,
+    unbiased: pd.DataFrame,
+    fit: Fit,
+) -> dict[str, pd.DataFrame]:
+    timings, exponents = fit_exponents(pd.concat(sweeps, ignore_index=True), fit)
+    curves = pd.concat(convergence, ignore_index=True)
+    found = [*complexity(exponents, fit), *descent(curves), *unbiasedness(unbiased)]
+    return {
+        "timings": timings.astype({"n": "Int64", "k": "Int64"}),
+        "exponents": exponents,
+        "convergence": curves,
+        "convergence_time": convergence_time,
+        "race": race.astype({"steps": "Int64"}),
+        "fastest": fastest(race),
+        "unbiased": unbiased,
+        "claims": claims.table(found),
+    }
+
+
+def fastest(race: pd.DataFrame) -> pd.DataFrame:
+    """Each cell's winner. Its lead is clear if its quartiles lie below the runner-up's."""
+    rows = []
+    for _, cell in race[race["outcome"] == "reached"].groupby(CELL, sort=False):
+        first, *others = cell.sort_values("seconds", kind="stable").to_dict("records")
+        second = others[0] if others else {"solver": None, "seconds": np.nan, "q1": np.inf}
+        rows.append(
+            [first[name] for name in [*CELL, "solver", "seconds"]]
+            + [second["solver"], second["seconds"], first["q3"] < second["q1"]]
+        )
+    columns = [*CELL, "solver", "seconds", "runner_up", "runner_up_seconds", "clear"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def complexity(exponents: pd.DataFrame, fit: Fit) -> Iterator[Claim]:
+    """Only a stage has one term, and so one exponent at every size. Totals make no claim."""
+    for row in exponents[exponents["stage"] != "total"].dropna().to_dict("records"):
+        solver, stage, variable = row["solver"], row["stage"], row["variable"]
+        yield _near(
+            f"{solver}_{stage}_{variable}",
+            "timing",
+            f"The exponent of {variable} in the time of {STAGES[stage].format(solver)}",
+            row["theory"],
+            row["measured"],
+            fit.cubic_tolerance if row["theory"] == 3 else fit.tolerance,
+        )
+
+
+def descent(curves: pd.DataFrame) -> Iterator[Claim]:
+    gd = curves[curves["solver"] == "gd"]
+    yield _near(
+        "gd_closed_form",
+        "exact",
+        "Gradient descent's excess cost follows its closed form: the largest gap, as a share of "
+        "the first excess",
+        0,
+        ((gd["excess"] - gd["theory"]).abs() / gd["initial"]).max().round(12),
+        ROUNDING,
+    )
+    yield _near(
+        "gd_rate",
+        "exact",
+        "Gradient descent converges at least at its theoretical rate: the most by which it is "
+        "above that bound, as a share of the first excess",
+        0,
+        ((gd["excess"] - gd["bound"]).clip(lower=0) / gd["initial"]).max().round(12),
+        ROUNDING,
+    )
+
+
+def unbiasedness(table: pd.DataFrame) -> Iterator[Claim]:
+    last = table.iloc[-1]  # a bias would show first where the noise is least
+    yield _near(
+        "sgd_unbiased",
+        "statistical",
+        f"The SGD gradient is unbiased: the error of a mean of {int(last['samples']):,} samples, "
+        "over what their variance alone explains",
+        1,
+        last["error"] / last["theory"],
+        STANDARD_ERRORS * last["error_se"] / last["theory"],
+    )
+    if len(table) > 1:
+        x = np.log(table["samples"])
+        weights = (x - x.mean()) / (len(x) * x.var(ddof=0))  # the slope is linear in log error
+        yield _near(
+            "sgd_gradient_rate",
+            "statistical",
+            "The exponent of m in the error of a mean of m sampled gradients",
+            -0.5,
+            weights @ np.log(table["error"]),
+            STANDARD_ERRORS * float(np.linalg.norm(weights * table["error_se"] / table["error"])),
+        )
+
+
+def _near(
+    name: str,
+    kind: Literal["exact", "statistical", "timing"],
+    text: str,
+    expected: float,
+    measured: float,
+    tolerance: float,
+) -> Claim:
+    holds = bool(abs(measured - expected) <= tolerance)
+    return Claim(name, kind, f"{text}.", expected, measured, tolerance, holds)

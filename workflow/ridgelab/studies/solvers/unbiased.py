@@ -1,0 +1,31 @@
+"""The mean of m sampled gradients nears the full gradient as 1/√m."""
+
+import numpy as np
+import pandas as pd
+
+from ridgelab.solvers import sgd
+from ridgelab.solvers.problem import pose
+from ridgelab.studies.solvers.data import regression, stream
+
+
+def gradient_error(
+    n: int, d: int, noise: float, samples: list[int], trials: int, seed: int
+) -> pd.DataFrame:
+    """The root mean square of ‖mean of m sampled gradients − ∇c‖ / ‖∇c‖, at a random w."""
+    x, y = regression(seed, n, d, noise)
+    residuals = x @ stream(seed, "point").standard_normal(d) - y
+    gradients = x * residuals[:, None]
+    full = gradients.mean(0)
+    variance = gradients.var(0).sum() / (full @ full)
+    # This tests the solver's own sampling and kernel. With the residuals as targets, its first
+    # step from 0, of size 1, is its estimate of the gradient at w.
+    problem = pose(x, residuals)
+    rows = []
+    for m in samples:
+        seeds = stream(seed, "trials", m).integers(2**63, size=trials)
+        estimates = np.array([sgd.start(problem, 1.0, m, each)(1) for each in seeds])
+        squares = ((estimates - full) ** 2).sum(1) / (full @ full)
+        error = np.sqrt(squares.mean())
+        se = squares.std(ddof=1) / np.sqrt(trials) / (2 * error)  # by the delta method
+        rows.append({"samples": m, "error": error, "error_se": se, "theory": np.sqrt(variance / m)})
+    return pd.DataFrame(rows).assign(n=n, d=d, trials=trials)
