@@ -53,7 +53,7 @@ def test_matches_exact_arithmetic(method, penalty, n, d):
 
 
 @every_method
-@pytest.mark.parametrize(("n", "d"), [(300, 37), (6, 20)])
+@pytest.mark.parametrize(("n", "d"), [(300, 37), (2303, 3), (6, 20)])
 def test_penalty_is_scikit_learns_alpha(method, n, d):
     x, y = data(n, d)
     peer = Ridge(alpha=5.0, fit_intercept=False, solver="svd").fit(x, y)

@@ -1,6 +1,7 @@
 """Gradient descent and SGD: their updates, their stopping test and their warnings."""
 
 import math
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -81,7 +82,22 @@ def test_a_converged_run_is_within_its_tolerance(method, tolerance, batch):
         x = x + seed % 3  # correlates the columns
         solution = solve(x, y, method=method, tolerance=tolerance, batch_size=batch, steps=10**6)
         assert solution.converged
-        assert error(x, y, solution.coefficients) <= 1.1 * tolerance  # an estimate, from below
+        assert error(x, y, solution.coefficients) <= 1.01 * tolerance
+
+
+def test_noise_in_steep_directions_does_not_hide_an_error_in_flat_ones():
+    rng = np.random.default_rng(0)
+    verdicts = set()
+    for _ in range(60):
+        u, _, vt = np.linalg.svd(rng.standard_normal((100, 20)), full_matrices=False)
+        sizes = np.r_[rng.uniform(0.5, 1, 17), 10 ** rng.uniform(-6, -2, 3)]
+        signal = rng.standard_normal(20) * np.where(sizes < 0.5, 10 ** rng.uniform(-3, 0), 1)
+        x, y = u * sizes @ vt, u @ signal + 0.01 * rng.standard_normal(100)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            solution = solve(x, y, method="sgd", tolerance=0.01, steps=20_000)
+        assert solution.converged == (error(x, y, solution.coefficients) <= 0.01)
+        verdicts.add(solution.converged)
+    assert verdicts == {True, False}
 
 
 def test_gd_finds_the_minimum_norm_solution():

@@ -31,7 +31,14 @@ TINY = {
         }
     ],
     "fit": {"min_share": 0, "min_megabytes": 0, "min_d_product": 1},
-    "convergence": {"n": 64, "d": 4, "condition_numbers": [10], "passes": 16, "runs": 2},
+    "convergence": {
+        "n": 64,
+        "d": 4,
+        "condition_numbers": [10],
+        "gd_steps": 16,
+        "sgd_steps": 256,
+        "runs": 2,
+    },
     "race": {"n": [32], "d": [4, 64], "accuracies": [0.1], "condition_numbers": [2], "repeats": 1},
     "unbiased": {"n": 50, "d": 4, "samples": [1, 16, 256], "trials": 100},
 }
@@ -148,13 +155,13 @@ def test_fastest_picks_the_least_median_and_marks_a_close_win():
 
 
 def test_convergence_follows_theory_and_the_claims_notice_a_wrong_step(monkeypatch):
-    table = excess_cost(200, 4, 5.0, 0.5, passes=512, runs=8, seed=0)
+    table = excess_cost(200, 4, 5.0, 0.5, most={"gd": 512, "sgd": 2**17}, runs=8, seed=0)
     assert all(claim.holds for claim in summary.descent(table))
     last = table[table["solver"] == "sgd"].groupby("schedule")["excess"].last()
     assert last["constant"] > 50 * max(last["decaying"], last["averaged"])
     real = kernels.gd_steps
     monkeypatch.setattr(kernels, "gd_steps", lambda *given: real(*given[:4], given[4] / 2))
-    table = excess_cost(200, 4, 5.0, 0.5, passes=64, runs=2, seed=0)
+    table = excess_cost(200, 4, 5.0, 0.5, most={"gd": 64, "sgd": 1}, runs=2, seed=0)
     assert not any(claim.holds for claim in summary.descent(table))
 
 

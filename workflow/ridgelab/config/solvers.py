@@ -24,7 +24,7 @@ class Sweep(Section):
     ] = ["total"]
     vary: Literal["n", "d", "k"]
     values: Sizes
-    n: Size = 16384
+    n: Size = 8192
     d: Size = 128
     k: Size = 8
 
@@ -44,7 +44,8 @@ class Convergence(Section):
     n: Size = 2048
     d: Size = 32
     condition_numbers: ConditionNumbers = [2, 1000]
-    passes: Annotated[Count, Field(le=2**24)] = 2048
+    gd_steps: Size = 2**13
+    sgd_steps: Size = 2**21
     runs: Annotated[Count, Field(ge=2, le=1000)] = 8
 
     @model_validator(mode="after")
@@ -84,21 +85,21 @@ def _sweep(solvers: str, stages: str, vary: str, values: list[int], **fixed: int
     return Sweep.model_validate({**names, "vary": vary, "values": values, **fixed})
 
 
-_LONG = [256, 1024, 4096, 16384, 65536, 131072, 185000, 262144, 370000]
-_WIDE = [4, 16, 64, 256, 512, 724, 1024, 1448]
+_LONG = [256, 1024, 4096, 16384, 50000, 100000, 150000, 220000, 330000, 500000]
+_WIDE = [4, 16, 64, 256, 384, 512, 724, 1024, 1448]
 _SWEEPS = [
     _sweep("cholesky", "gram total", "n", [256, 1024, 4096, 16384, 65536, 131072, 262144]),
-    _sweep("cholesky", "gram total", "d", [8, 16, 32, 64, 128, 256, 512, 1024]),
+    _sweep("cholesky", "gram total", "d", [8, 16, 32, 64, 128, 256, 512, 724, 1024]),
     _sweep("cholesky", "factor", "d", [64, 128, 256, 512, 1024, 1448, 2048, 2896, 4096]),
     _sweep("inverse", "factor", "d", [64, 128, 256, 512, 1024, 1280, 1600]),
-    _sweep("inverse qr svd", "total", "n", [256, 1024, 2048, 4096, 8192, 16384]),
-    _sweep("inverse qr svd", "total", "d", [8, 16, 32, 64, 128, 181, 256]),
+    _sweep("inverse qr svd", "total", "n", [256, 1024, 2048, 4096, 8192]),
+    _sweep("inverse qr svd", "total", "d", [8, 16, 32, 64, 128, 192, 256, 384]),
     _sweep("gd", "iterate total", "n", _LONG),
     _sweep("gd", "iterate total", "d", _WIDE, n=32768),
-    _sweep("gd", "iterate total", "k", [1, 2, 4, 8, 16, 32], n=131072),
+    _sweep("gd", "iterate total", "k", [1, 2, 4, 8, 16, 32], n=100000),
     _sweep("sgd", "iterate total", "n", _LONG, k=32768),
     _sweep("sgd", "iterate total", "d", _WIDE, n=32768, k=32768),
-    _sweep("sgd", "iterate total", "k", [4**i for i in range(5, 11)] + [2**21, 2**22], n=131072),
+    _sweep("sgd", "iterate total", "k", [4**i for i in range(5, 11)] + [1500000, 2**21], n=100000),
 ]
 
 

@@ -26,8 +26,9 @@ def cost(timings: pd.DataFrame, exponents: pd.DataFrame) -> Figure:
     parts = [(GROUPS[group[part.index[0]]], part) for _, part in timings.groupby(keys)]
     columns = min(len(parts), COLUMNS)
     figure, axes = panels(
-        math.ceil(len(parts) / columns), columns, span=2 * columns / 3, aspect=1.3
+        math.ceil(len(parts) / columns), columns, span=2 * columns / 3, aspect=1.42
     )
+    figure.set_layout_engine("constrained", h_pad=0.08)
     fits = exponents.set_index(["solver", "stage", "variable"]).to_dict("index")
     for ax, (title, part) in zip(axes.flat, parts, strict=False):
         _panel(ax, title, part, fits, styles(timings["solver"]))
@@ -60,7 +61,10 @@ def _panel(ax: Axes, title: str, part: pd.DataFrame, fits: Any, style: Any) -> N
         look = {**style[solver], "markersize": 3.2, "markeredgewidth": 0.7}
         if stage == "gram":
             look |= {"color": "black", "marker": "X"}
-        line: dict[str, Any] = {"linewidth": 0.9, "linestyle": (0, (3, 1.5)) if stage == "total" else "-"}
+        line: dict[str, Any] = {
+            "linewidth": 0.9,
+            "linestyle": (0, (3, 1.5)) if stage == "total" else "-",
+        }
         ax.vlines(x, series["q1"], series["q3"], color=look["color"], linewidth=0.8)
         ax.plot(x, y, markerfacecolor="white", **look, **line)
         ax.plot(x[fitted], y[fitted], linestyle="", **look)
@@ -69,24 +73,41 @@ def _panel(ax: Axes, title: str, part: pd.DataFrame, fits: Any, style: Any) -> N
             label += f"{fit['measured']:.2f} ± {fit['high'] - fit['measured']:.2f}".replace(
                 "-", "−"
             )
+        else:
+            label += "no fit"
+        # A whole call runs beside its own stages, where a second guide would only be clutter.
+        if fitted.any() and (
+            stage != "total" or part["stage"][part["solver"] == solver].nunique() == 1
+        ):
             level = np.exp(np.log(y[fitted] / x[fitted] ** fit["theory"]).mean())
             # Unlike plot, add_artist leaves the limits to the data.
             guide = Line2D(x, level * x ** fit["theory"], color=GUIDE, ls=":", lw=0.8, zorder=1)
             ax.add_artist(guide)
-        else:
-            label += "no fit"
         handles.append(Line2D([], [], label=f"{label} ({fit['theory']})", **look, **line))
-    shared = [
-        f"${name}$ = {int(part[name].iloc[0]):,}"
-        for name in AXES
-        if name != variable and part[name].nunique() == 1 and part[name].notna().all()
-    ]
+    shared, differing = _fixed_sizes(part, variable)
     ax.set(xscale="log", yscale="log", xlabel=AXES[variable], title=", ".join([title, *shared]))
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.legend(
         handles=handles,
+        title="\n".join(differing),
         loc="upper center",
-        bbox_to_anchor=(0.45, -0.27),
+        bbox_to_anchor=(0.42, -0.25),
         borderaxespad=0,
         borderpad=0,
+        handlelength=2.8,
+        handletextpad=0.5,
     )
+
+
+def _fixed_sizes(part: pd.DataFrame, variable: str) -> tuple[list[str], list[str]]:
+    """Texts for the sizes that all of a panel's lines share, and for those that differ."""
+    shared, differing = [], []
+    for name in AXES:
+        sizes = part[[name, "solver"]].dropna().drop_duplicates().to_numpy()
+        if name == variable or not len(sizes):
+            continue
+        if part[name].nunique() == 1:
+            shared.append(f"${name}$ = {int(sizes[0, 0]):,}")
+        else:
+            differing.append(f"${name}$ = " + ", ".join(f"{int(v):,} ({s})" for v, s in sizes))
+    return shared, differing

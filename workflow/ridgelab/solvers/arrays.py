@@ -33,7 +33,7 @@ def identity(size: int, like: Array) -> Array:
 
 
 def solve_upper(r: Array, b: Array, *, transposed: bool = False) -> Array:
-    """R⁻¹b, or R⁻ᵀb, for an upper triangular R. A zero on the diagonal gives inf or NaN."""
+    """R⁻¹b, or R⁻ᵀb, from R's upper triangle. A zero on the diagonal gives inf or NaN."""
     if is_tensor(r):
         solve = namespace(r).linalg.solve_triangular
         return solve(r.T if transposed else r, b[:, None], upper=not transposed)[:, 0]
@@ -43,11 +43,12 @@ def solve_upper(r: Array, b: Array, *, transposed: bool = False) -> Array:
 
 
 def cholesky_upper(a: Array) -> Array | None:
-    """The upper triangular R with RᵀR = A, or None if A is not positive definite."""
+    """R with RᵀR = A, in the upper triangle of the result. None if A is not positive definite."""
     if is_tensor(a):
         lower, failed = namespace(a).linalg.cholesky_ex(a)
     else:
-        lower, failed = lapack.dpotrf(a.T, lower=True)  # A is symmetric, and Aᵀ in LAPACK's order
+        # A is symmetric, and Aᵀ is in LAPACK's order.
+        lower, failed = lapack.dpotrf(a.T, lower=True, clean=False)
     return None if failed else lower.T
 
 

@@ -10,7 +10,8 @@ from ridgelab.solvers.arrays import Array, namespace
 from ridgelab.solvers.problem import Problem, Schedule, Solution
 from ridgelab.solvers.spectrum import largest_eigenvalue
 
-PROBES = 8  # conjugate-gradient steps that must fail to find an error before a run converges
+PROBES = 64  # the most conjugate-gradient steps that one estimate of the error takes
+FLAT = 1e-15  # a curvature below this share of A's diagonal is lost in rounding
 DIVERGED = 2.0  # a run has diverged if it ends at this many times the cost of w = 0,
 HOPELESS = 1e12  # and is ended early at this many, since a schedule may recover from less
 BLOCK_WORK = 2**26  # values of X read between returns to Python, so that Ctrl-C works
@@ -94,17 +95,17 @@ def relative_error(problem: Problem, w: Array, gradient: Array, give_up: float =
     gained = float(w @ (problem.b - gradient)) / 2  # c(0) − c(w), without the cancellation
     excess = error = 0.0
     direction = gradient / diagonal
-    size = float(gradient @ direction)
-    for _ in range(min(PROBES, len(w))):
+    size = first = float(gradient @ direction)
+    for _ in range(PROBES):
         product = problem.times_a(direction)
         bend = float(direction @ product)
-        if not bend > 1e-15 * float(direction @ (diagonal * direction)):  # flat to rounding
+        if not bend > FLAT * float(direction @ (diagonal * direction)):
             break
         excess += size * (size / bend) / 2
         error = math.sqrt(excess / (gained + excess)) if gained + excess > 0 else math.inf
         gradient = gradient - size / bend * product
         size, previous = float(gradient @ (gradient / diagonal)), size
-        if error > give_up or not size:
+        if error > give_up or size <= FLAT * first:  # then not even the flattest valley is left
             break
         direction = gradient / diagonal + size / previous * direction
     return error

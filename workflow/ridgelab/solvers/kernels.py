@@ -37,12 +37,23 @@ def _prefetch(_context: Any, array: Any, offset: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
+@jit(inline="always")
+def _quarter(n: int) -> int:
+    """How far apart the four rows are that a pass reads together.
+
+    They share the loads of the vectors, and one core draws more from memory through four streams
+    than through one. Streams that are a power of two apart get in each other's way, so this is
+    just short of n / 4.
+    """
+    return n // 4 - n // 1111
+
+
 @kernel
 def scan(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """Xᵀy, each column's sum of squares, and the largest sum of squares of a row."""
     n, d = x.shape
     xy, columns, longest = np.zeros(d), np.zeros(d), 0.0
-    quarter = n // 4
+    quarter = _quarter(n)
     for i in range(quarter):
         a, b, c, e = x[i], x[i + quarter], x[i + 2 * quarter], x[i + 3 * quarter]
         ya, yb, yc, ye = y[i], y[i + quarter], y[i + 2 * quarter], y[i + 3 * quarter]
@@ -70,9 +81,7 @@ def residual_pass(
     """Xᵀr and rᵀr for r = Xw − y_weight · y, in one pass over X."""
     n, d = x.shape
     total, squares = np.zeros(d), 0.0
-    # Four rows at a time, far apart: they share the loads of w and of the total, and one core
-    # draws more from memory through four streams than through one.
-    quarter = n // 4
+    quarter = _quarter(n)
     for i in range(quarter):
         a, b, c, e = x[i], x[i + quarter], x[i + 2 * quarter], x[i + 3 * quarter]
         ra = rb = rc = re = 0.0

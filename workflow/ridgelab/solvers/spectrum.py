@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,8 +14,7 @@ def largest_eigenvalue(times: Callable[[Array], Array], like: Array, products: i
 
     `like` is any vector of the right length and kind.
     """
-    start = np.random.default_rng(0).standard_normal(len(like))
-    v, previous = beside(like, start / np.linalg.norm(start)), 0.0
+    v, previous = beside(like, _start(len(like))), 0.0
     tridiagonal = np.zeros((products + 1, products + 1))
     beta = 0.0
     for i in range(min(products, len(like))):
@@ -31,3 +31,9 @@ def largest_eigenvalue(times: Callable[[Array], Array], like: Array, products: i
     values, vectors = np.linalg.eigh(tridiagonal[: i + 1, : i + 1])
     top = np.argmax(abs(values))  # rounding can turn the sign in a singular matrix's inverse
     return float(abs(values[top]) + beta * abs(vectors[-1, top]))
+
+
+@lru_cache(maxsize=8)  # seeding a generator is a tenth of a small solve
+def _start(size: int) -> np.ndarray:
+    v = np.random.default_rng(0).standard_normal(size)
+    return v / np.linalg.norm(v)

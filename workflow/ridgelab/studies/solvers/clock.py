@@ -46,10 +46,10 @@ def measure(calls: Mapping[Key, Call], repeats: int, device: str) -> dict[Key, d
     for _ in range(repeats):
         for index in rng.permutation(len(keys)):
             times[keys[index]].append(seconds(calls[keys[index]], device))
-    return {key: quartiles(values) for key, values in times.items()}
+    return {key: _quartiles(values) for key, values in times.items()}
 
 
-def quartiles(times: Sequence[float]) -> dict[str, float]:
+def _quartiles(times: Sequence[float]) -> dict[str, float]:
     median, q1, q3 = (float(f"{value:.4g}") for value in np.quantile(times, [0.5, 0.25, 0.75]))
     return {"seconds": median, "q1": q1, "q3": q3}
 

@@ -21,9 +21,15 @@ Methods = dict[tuple[str, str], Callable[[int], Run]]  # (solver, schedule) to a
 
 
 def excess_cost(
-    n: int, d: int, condition_number: float, noise: float, passes: int, runs: int, seed: int
+    n: int,
+    d: int,
+    condition_number: float,
+    noise: float,
+    most: dict[str, int],
+    runs: int,
+    seed: int,
 ) -> pd.DataFrame:
-    """The excess at each power of two of steps. For SGD it is the mean of `runs` runs."""
+    """The excess at each power of two of steps up to `most[solver]`; for SGD, the mean of runs."""
     problem = _problem(n, d, condition_number, noise, seed)
     eigenvalues, vectors = np.linalg.eigh(problem.x.T @ problem.x / n)
     best = solve(problem.x, problem.y).coefficients
@@ -35,7 +41,7 @@ def excess_cost(
 
     frames = []
     for (solver, schedule), start in _methods(problem).items():
-        steps = _steps(solver, n, passes)
+        steps = _steps(most[solver])
         seeds = stream(seed, "runs").integers(2**63, size=runs if solver == "sgd" else 1)
         curves = np.array([[excess(run(k)) for k in steps] for run in map(start, seeds)])
         frame = pd.DataFrame({"solver": solver, "schedule": schedule, "steps": steps})
@@ -57,27 +63,24 @@ def elapsed(
     d: int,
     condition_numbers: list[float],
     noise: float,
-    passes: int,
+    most: dict[str, int],
     seed: int,
     repeats: int,
     threads: int,
 ) -> pd.DataFrame:
-    """When the same loops reach those steps, and what a whole `cholesky` solve takes."""
-    times: dict[tuple[float, str, str, int], list[float]] = {}
+    """What a run of each of those lengths takes, and a whole `cholesky` solve."""
+    calls: dict[tuple[float, str, str, int], clock.Call] = {}
     with threadpool_limits(threads):
-        problems = {c: _problem(n, d, c, noise, seed) for c in condition_numbers}
-        for repeat in range(1 + repeats):  # the first is the warm-up
-            for number, problem in problems.items():
-                for (solver, schedule), start in _methods(problem).items():
-                    run, began = start(repeat), clock.now("cpu")
-                    for k in _steps(solver, n, passes):
-                        run(k)
-                        taken = clock.now("cpu") - began
-                        times.setdefault((number, solver, schedule, k), []).append(taken)
-                taken = clock.seconds(
-                    partial(solve, problem.x, problem.y, method="cholesky"), "cpu"
-                )
-                times.setdefault((number, "cholesky", "none", 0), []).append(taken)
+        for number in condition_numbers:
+            problem = _problem(n, d, number, noise, seed)
+            direct = partial(solve, problem.x, problem.y, method="cholesky")
+            calls[number, "cholesky", "none", 0] = direct
+            direct()  # the warm-up, as is each first step below
+            for (solver, schedule), start in _methods(problem).items():
+                start(seed)(1)
+                for k in _steps(most[solver]):
+                    calls[number, solver, schedule, k] = partial(_run, start, seed, k)
+        times = clock.measure(calls, repeats, "cpu")
     rows = [
         {
             "condition_number": number,
@@ -85,7 +88,7 @@ def elapsed(
             "schedule": schedule,
             "steps": k,
             "operations": int(operations(solver, "iterate" if k else "total", n, d, k)),
-            **clock.quartiles(values[1:]),
+            **values,
         }
         for (number, solver, schedule, k), values in times.items()
     ]
@@ -99,20 +102,23 @@ def _problem(n: int, d: int, condition_number: float, noise: float, seed: int) -
 
 
 def _methods(problem: Problem) -> Methods:
-    rate = sgd.safe_step(problem)
+    rate, gd_rate = sgd.safe_step(problem), gd.safe_step(problem)
     smallest = np.linalg.eigvalsh(problem.x.T @ problem.x / len(problem.x))[0]
 
     def decaying(t: np.ndarray) -> np.ndarray:  # tends to 1/(μt), the classical choice
         return 1 / (1 / rate + smallest * t)
 
     return {
-        ("gd", "constant"): lambda seed: gd.start(problem, gd.safe_step(problem)),
+        ("gd", "constant"): lambda seed: gd.start(problem, gd_rate),
         ("sgd", "constant"): lambda seed: sgd.start(problem, rate, seed=seed),
         ("sgd", "decaying"): lambda seed: sgd.start(problem, decaying, seed=seed),
         ("sgd", "averaged"): lambda seed: sgd.start(problem, rate, seed=seed, average=True),
     }
 
 
-def _steps(solver: str, n: int, passes: int) -> list[int]:
-    most = passes * n if solver == "sgd" else passes
+def _run(start: Callable[[int], Run], seed: int, steps: int) -> None:
+    start(seed)(steps)
+
+
+def _steps(most: int) -> list[int]:
     return [2**power for power in range(most.bit_length())]

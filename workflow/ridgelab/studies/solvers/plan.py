@@ -98,9 +98,10 @@ def _require_meaningful(place: str, sweep: Sweep, sizes: list[tuple[int, ...]]) 
 def _convergence(config: Solvers, seed: int) -> dict[str, Any]:
     section = config.convergence
     n, d, numbers = section.n, section.d, section.condition_numbers
-    shared = {"n": n, "d": d, "noise": config.noise, "passes": section.passes, "seed": seed}
+    most = {"gd": section.gd_steps, "sgd": section.sgd_steps}
+    shared = {"n": n, "d": d, "noise": config.noise, "most": most, "seed": seed}
     memory = peak_bytes("qr", "total", n, d) + 8 * n * d * len(numbers)
-    work = 4 * operations("gd", "iterate", n, d, section.passes)  # one run of each method
+    work = 6 * sum(operations(solver, "iterate", n, d, k) for solver, k in most.items())
     curves = [
         condition(
             "solvers",
@@ -121,7 +122,7 @@ def _convergence(config: Solvers, seed: int) -> dict[str, Any]:
         | {"repeats": config.repeats, "threads": config.threads},
         threads=config.threads,
         timing=True,
-        **_needs(config, "convergence", memory, work * len(numbers) * (config.repeats + 1)),
+        **_needs(config, "convergence", memory, work * len(numbers) * config.repeats),
     )
     return {"convergence": curves, "convergence_time": times}
 
@@ -135,7 +136,7 @@ def _race(config: Solvers, seed: int, device: str) -> Job:
     runs = [
         (solver, "total", n, d)
         for n, d in cells
-        for solver in ["cholesky", *entrants(race.solvers, n, d, race.max_operations)]
+        for solver in entrants(race.solvers, n, d, race.max_operations)
     ]
     memory = max(
         peak_bytes(*run) + 8 * run[2] * run[3] * len(race.condition_numbers) for run in runs

@@ -13,7 +13,7 @@ from ridgelab.solvers.arrays import Array
 from ridgelab.solvers.iterative import ConvergenceWarning
 from ridgelab.solvers.solve import solve
 from ridgelab.studies.solvers import clock
-from ridgelab.studies.solvers.costs import entrants, is_iterative
+from ridgelab.studies.solvers.costs import entrants, is_iterative, operations
 from ridgelab.studies.solvers.data import column_scales, regression
 
 PATIENCE = 0.01  # seconds that an iterative solver gets, however quick the direct ones are
@@ -42,7 +42,7 @@ def race(
     with threadpool_limits(threads), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # errors are measured here
         small = [clock.on_device(values, device) for values in regression(seed, 64, 4, noise)]
-        for solver in ["cholesky", *solvers]:  # the warm-up: loads, or compiles, the code
+        for solver in solvers:  # the warm-up: loads, or compiles, the code
             solve(*small, method=solver, steps=8)
         for n, d in cells:
             x, y = (clock.on_device(values, device) for values in regression(seed, n, d, noise))
@@ -87,16 +87,14 @@ def _cell(
 ) -> dict[tuple[float, float, str], dict[str, Any]]:
     # Scaling the columns changes neither the fitted values nor a direct solver's work. So the
     # exact answer is found, and the direct solvers are timed, once, on the unscaled columns z.
+    direct = [solver for solver in solvers if not is_iterative(solver)]
+    cheapest = min(direct, key=lambda solver: operations(solver, "total", *z.shape))
     began = clock.now(device)
-    best = solve(z, y, method="cholesky").coefficients
+    best = solve(z, y, method=cheapest).coefficients
     limit = max(clock.now(device) - began, PATIENCE)
     fitted = z @ best
     results: dict[tuple[float, float, str], dict[str, Any]] = {}
-    calls: dict[Any, clock.Call] = {
-        solver: partial(solve, z, y, method=solver)
-        for solver in solvers
-        if not is_iterative(solver)
-    }
+    calls: dict[Any, clock.Call] = {name: partial(solve, z, y, method=name) for name in direct}
     for number in condition_numbers:
         x = z * clock.on_device(column_scales(z.shape[1], number), device)
         for solver in filter(is_iterative, solvers):

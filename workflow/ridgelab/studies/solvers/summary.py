@@ -13,6 +13,7 @@ from ridgelab.studies.solvers.exponents import fit_exponents
 
 CELL = ["n", "d", "condition_number", "accuracy"]
 ROUNDING = 1e-9  # of the first excess cost
+CLAIMED = ["cholesky", "gd", "sgd"]  # the other solvers' grids are too small for a claim
 STAGES = {
     "gram": "building A for {}",
     "factor": "factorising A in {}",
@@ -59,7 +60,8 @@ def fastest(race: pd.DataFrame) -> pd.DataFrame:
 
 def complexity(exponents: pd.DataFrame, fit: Fit) -> Iterator[Claim]:
     """Only a stage has one term, and so one exponent at every size. Totals make no claim."""
-    for row in exponents[exponents["stage"] != "total"].dropna().to_dict("records"):
+    claimed = exponents["solver"].isin(CLAIMED) & (exponents["stage"] != "total")
+    for row in exponents[claimed].dropna().to_dict("records"):
         solver, stage, variable = row["solver"], row["stage"], row["variable"]
         yield _near(
             f"{solver}_{stage}_{variable}",
