@@ -53,6 +53,13 @@ def races(x: np.ndarray, y: np.ndarray) -> list[tuple[str, Fit, str, Fit, float 
             2.0,
         ),
         (
+            "the same, finding its step size",
+            ours("gd", steps=GD_STEPS, tolerance=0),
+            "NumPy loop",
+            lambda: numpy_descent(x, y),
+            2.0,
+        ),
+        (
             f"sgd, {EPOCHS * N:,} steps",
             ours("sgd", steps=EPOCHS * N, tolerance=0),
             "scikit-learn SGDRegressor",

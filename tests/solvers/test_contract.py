@@ -128,12 +128,12 @@ def test_refuses_values_that_are_not_finite(method, bad, row):
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
 def test_extreme_units_are_solved_or_refused(method, scale):
     x, y = data()
-    if method in ("qr", "svd"):
-        w = solve(x * scale, y, method=method).coefficients
-        assert_close(method, w * scale, np.linalg.lstsq(x, y)[0])
-    else:
+    if method in ("inverse", "cholesky", "gd", "sgd"):
         with pytest.raises(ValueError, match=r"Rescale.*qr"):
             solve(x * scale, y, method=method)
+    else:
+        w = solve(x * scale, y, method=method).coefficients
+        assert_close(method, w * scale, np.linalg.lstsq(x, y)[0])
 
 
 @pytest.mark.parametrize(

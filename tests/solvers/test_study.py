@@ -5,11 +5,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy import stats
 
 from ridgelab.config.solvers import Fit, Solvers
 from ridgelab.solvers import kernels
-from ridgelab.solvers.solve import SOLVERS, solve
+from ridgelab.solvers.solve import solve
 from ridgelab.studies.solvers import clock, summary
 from ridgelab.studies.solvers.convergence import excess_cost
 from ridgelab.studies.solvers.costs import COSTS, entrants
@@ -17,6 +18,7 @@ from ridgelab.studies.solvers.data import column_scales, regression
 from ridgelab.studies.solvers.exponents import fit_exponents
 from ridgelab.studies.solvers.plan import plan
 from ridgelab.studies.solvers.race import fewest_steps, race
+from ridgelab.studies.solvers.sweep import sweep
 from ridgelab.studies.solvers.unbiased import gradient_error
 
 TINY = {
@@ -49,8 +51,15 @@ def timings(solver, stage, variable, seconds, n=None, d=None, k=None):
     return pd.DataFrame({**names, "n": n, "d": d, "k": k, "seconds": seconds})
 
 
-def test_every_solver_has_a_cost():
-    assert set(COSTS) == set(SOLVERS)
+@pytest.mark.parametrize("convert", [np.asarray, torch.as_tensor])
+def test_every_stage_runs_on_arrays_and_on_tensors(monkeypatch, convert):
+    monkeypatch.setattr(clock, "on_device", lambda values, device: convert(values))
+    cases = [(name, stage) for name, cost in COSTS.items() for stage in [*cost.stages, "total"]]
+    options = {"seed": 0, "repeats": 1, "threads": 1, "memory": 0, "device": "cpu"}
+    table = sweep(cases, "d", [(32, 4, 2)], **options)
+    assert list(zip(table["solver"], table["stage"], strict=True)) == cases
+    assert table["n"].isna().equals(table["stage"] == "factor")
+    assert table["k"].notna().equals(table["solver"].isin(["gd", "sgd"]))
 
 
 def test_exponent_and_interval_match_scipy_on_the_admitted_points():
@@ -192,6 +201,7 @@ def sweeps(*changes):
         (sweeps({"stages": ["gram", "total"]}), "none of these solvers has the stage gram"),
         (sweeps({"solvers": ["qr"], "vary": "k"}), "no k to vary"),
         (sweeps({"solvers": ["qr"], "values": [100]}), "at least twice d"),
+        (sweeps({"n": 5}), "cannot also be fixed"),
         (sweeps({}, {"d": 4}), "two sweeps time"),
         ({"race": {"solvers": ["gd"]}}, "include a direct solver"),
         ({"race": {"n": [4], "d": [4]}}, "no cell"),

@@ -5,7 +5,10 @@
 #let curves = rows("solvers", "convergence")
 #let winners = rows("solvers", "fastest")
 #let sampled = rows("solvers", "unbiased")
-#let fixed(value) = str(calc.round(float(value), digits: 2))
+#let fixed(value) = {
+  let (whole, ..part) = str(calc.round(float(value), digits: 3)).split(".")
+  whole + "." + (part.at(0, default: "") + "000").slice(0, 3)
+}
 #let listed(items) = items.join(", ", last: " and ")
 
 = What least squares costs
@@ -86,7 +89,7 @@ an average removes. @solver_convergence has $n$ = #count(curves.first().n) and $
 == The SGD gradient is unbiased
 
 If one sampled gradient has mean $nabla c$ and covariance $Sigma$, the mean of $m$ of them misses
-$nabla c$ by $sqrt(tr Sigma slash m)$ in root mean square. At $m$ = #count(sampled.last().samples)
+$nabla c$ by $sqrt(tr(Sigma) slash m)$ in root mean square. At $m$ = #count(sampled.last().samples)
 the solver's own sampler misses by #num(sampled.last().error) of the gradient's length, and the
 formula gives #num(sampled.last().theory) (@solver_unbiased).
 

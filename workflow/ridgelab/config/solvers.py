@@ -28,6 +28,13 @@ class Sweep(Section):
     d: Size = 128
     k: Size = 8
 
+    @model_validator(mode="after")
+    def _not_both(self) -> Self:
+        fixed = getattr(self, self.vary)
+        if fixed != Sweep.model_fields[self.vary].default:
+            raise ValueError(f"{self.vary} varies, so it cannot also be fixed at {fixed}")
+        return self
+
 
 class Fit(Section):
     """Which points of a sweep an exponent is fitted to, and how near theory it must come."""
@@ -45,7 +52,7 @@ class Convergence(Section):
     d: Size = 32
     condition_numbers: ConditionNumbers = [2, 1000]
     gd_steps: Size = 2**13
-    sgd_steps: Size = 2**21
+    sgd_steps: Size = 2**20
     runs: Annotated[Count, Field(ge=2, le=1000)] = 8
 
     @model_validator(mode="after")
@@ -58,7 +65,7 @@ class Convergence(Section):
 class Race(Section):
     solvers: Names = ["inverse", "cholesky", "qr", "svd", "gd", "sgd"]
     n: Sizes = [128, 512, 2048, 8192, 32768]
-    d: Sizes = [4, 16, 64, 256, 1024]
+    d: Sizes = [2, 8, 32, 128, 512]
     accuracies: Annotated[
         list[Annotated[Real, Field(ge=1e-12, lt=1)]], Field(min_length=1, max_length=4), Distinct
     ] = [0.1, 1e-6]
@@ -74,7 +81,7 @@ class Race(Section):
 
 
 class Unbiased(Section):
-    n: Size = 1000
+    n: Annotated[Size, Field(ge=10)] = 1000
     d: Size = 8
     samples: Sizes = [4**i for i in range(9)]
     trials: Annotated[Count, Field(ge=100, le=10**6)] = 400

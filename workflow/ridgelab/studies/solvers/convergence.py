@@ -41,7 +41,7 @@ def excess_cost(
 
     frames = []
     for (solver, schedule), start in _methods(problem).items():
-        steps = _steps(most[solver])
+        steps = _steps(solver, most[solver], d)
         seeds = stream(seed, "runs").integers(2**63, size=runs if solver == "sgd" else 1)
         curves = np.array([[excess(run(k)) for k in steps] for run in map(start, seeds)])
         frame = pd.DataFrame({"solver": solver, "schedule": schedule, "steps": steps})
@@ -52,7 +52,7 @@ def excess_cost(
         else:  # each step multiplies the error along an eigenvector by 1 − ηλ
             left = (1 - gd.safe_step(problem) * eigenvalues) ** (2.0 * np.array(steps)[:, None])
             frame = frame.assign(theory=left @ shares, bound=left.max(1) * initial)
-        frames.append(frame[(frame["excess"] >= FLOOR * initial) | (frame["steps"] == 1)])
+        frames.append(frame[(frame["excess"] >= FLOOR * initial) | (frame["steps"] == steps[0])])
     table = pd.concat(frames, ignore_index=True).assign(initial=initial)
     table.insert(0, "condition_number", condition_number)
     return table.assign(n=n, d=d)
@@ -78,7 +78,7 @@ def elapsed(
             direct()  # the warm-up, as is each first step below
             for (solver, schedule), start in _methods(problem).items():
                 start(seed)(1)
-                for k in _steps(most[solver]):
+                for k in _steps(solver, most[solver], d):
                     calls[number, solver, schedule, k] = partial(_run, start, seed, k)
         times = clock.measure(calls, repeats, "cpu")
     rows = [
@@ -120,5 +120,6 @@ def _run(start: Callable[[int], Run], seed: int, steps: int) -> None:
     start(seed)(steps)
 
 
-def _steps(most: int) -> list[int]:
-    return [2**power for power in range(most.bit_length())]
+def _steps(solver: str, most: int, d: int) -> list[int]:
+    first = min(d, most) if solver == "sgd" else 1  # fewer than d rows cannot fix w
+    return [2**power for power in range(first.bit_length() - 1, most.bit_length())]

@@ -13,11 +13,12 @@ from ridgelab.studies.solvers.exponents import fit_exponents
 
 CELL = ["n", "d", "condition_number", "accuracy"]
 ROUNDING = 1e-9  # of the first excess cost
-CLAIMED = ["cholesky", "gd", "sgd"]  # the other solvers' grids are too small for a claim
-STAGES = {
-    "gram": "building A for {}",
-    "factor": "factorising A in {}",
-    "iterate": "the loop of {}",
+# A stage has one term, and so one exponent at every size. A whole call has several.
+CLAIMED = {
+    ("cholesky", "gram"): "building A",
+    ("cholesky", "factor"): "Cholesky's factorisation",
+    ("gd", "iterate"): "gradient descent's loop",
+    ("sgd", "iterate"): "SGD's loop",
 }
 
 
@@ -59,14 +60,14 @@ def fastest(race: pd.DataFrame) -> pd.DataFrame:
 
 
 def complexity(exponents: pd.DataFrame, fit: Fit) -> Iterator[Claim]:
-    """Only a stage has one term, and so one exponent at every size. Totals make no claim."""
-    claimed = exponents["solver"].isin(CLAIMED) & (exponents["stage"] != "total")
-    for row in exponents[claimed].dropna().to_dict("records"):
+    for row in exponents.dropna().to_dict("records"):
         solver, stage, variable = row["solver"], row["stage"], row["variable"]
+        if (solver, stage) not in CLAIMED:
+            continue
         yield _near(
             f"{solver}_{stage}_{variable}",
             "timing",
-            f"The exponent of {variable} in the time of {STAGES[stage].format(solver)}",
+            f"The exponent of {variable} in the time of {CLAIMED[solver, stage]}",
             row["theory"],
             row["measured"],
             fit.cubic_tolerance if row["theory"] == 3 else fit.tolerance,
