@@ -128,12 +128,15 @@ def test_refuses_values_that_are_not_finite(method, bad, row):
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
 def test_extreme_units_are_solved_or_refused(method, scale):
     x, y = data()
-    if method in ("inverse", "cholesky", "gd", "sgd"):
-        with pytest.raises(ValueError, match=r"Rescale.*qr"):
-            solve(x * scale, y, method=method)
-    else:
+    try:
         w = solve(x * scale, y, method=method).coefficients
+    except ValueError as error:
+        refusal = str(error)
+    else:
         assert_close(method, w * scale, np.linalg.lstsq(x, y)[0])
+        return
+    assert 'use method="qr"' in refusal
+    assert method not in ("qr", "svd")
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ _SWEEPS = [
     _sweep("cholesky", "gram total", "n", [256, 1024, 4096, 16384, 65536, 131072, 262144]),
     _sweep("cholesky", "gram total", "d", [8, 16, 32, 64, 128, 256, 512, 724, 1024]),
     _sweep("cholesky", "factor", "d", [64, 128, 256, 512, 1024, 1448, 2048, 2896, 4096]),
-    _sweep("inverse", "factor", "d", [64, 128, 256, 512, 1024, 1280, 1600]),
+    _sweep("inverse", "factor", "d", [64, 128, 256, 512, 1024, 1200, 1400, 1600]),
     _sweep("inverse qr svd", "total", "n", [256, 1024, 2048, 4096, 8192]),
     _sweep("inverse qr svd", "total", "d", [8, 16, 32, 64, 128, 192, 256, 384]),
     _sweep("gd", "iterate total", "n", _LONG),
