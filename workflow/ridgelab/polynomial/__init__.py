@@ -1,0 +1,1 @@
+"""Polynomial least squares on arrays, right to the last digits."""

@@ -1,0 +1,75 @@
+"""Choose a degree by k-fold cross-validation."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ridgelab.polynomial import kernels
+from ridgelab.polynomial.arguments import as_data, check_degree, check_penalty
+from ridgelab.polynomial.least_squares import least_squares
+from ridgelab.polynomial.terms import check_size, count_terms
+
+FOLDS = 5
+_AUTO_DEGREE, _AUTO_TERMS = 10, 500
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """The validation MSE of each degree, its standard error over folds, and the `chosen` degree."""
+
+    degrees: list[int]
+    mse: NDArray[np.float64]
+    se: NDArray[np.float64]
+    chosen: int
+
+
+def cross_validate(
+    x: ArrayLike,
+    y: ArrayLike,
+    degrees: Sequence[int] | None = None,
+    *,
+    penalty: float = 0.0,
+    intercept: bool = True,
+    seed: int = 0,
+) -> CrossValidation:
+    """Choose the lowest degree whose validation MSE is within a standard error of the best.
+
+    By default the degrees go up to 10, while they have at most 500 terms and fewer terms than a
+    fold has training rows. The folds depend on the seed and the data, not on the order of the rows.
+    """
+    data, penalty, intercept = as_data(x, y), check_penalty(penalty), bool(intercept)
+    variables, rows = len(data) - 1, data.shape[1]
+    if rows < 3:
+        raise ValueError(f"cross-validation needs at least 3 rows, not {rows}")
+    folds = min(FOLDS, rows)
+    if degrees is None:
+        most = min(_AUTO_TERMS, rows - math.ceil(rows / folds) - 1)
+        higher = [p for p in range(2, _AUTO_DEGREE + 1) if count_terms(variables, p) <= most]
+        degrees = [*range(not intercept, 2), *higher]
+    degrees = sorted({check_degree(degree) for degree in degrees})
+    if not degrees:
+        raise ValueError("cross-validation needs at least one degree")
+    for degree in degrees:
+        check_size(variables, degree, intercept)
+
+    data = data[:, np.lexsort(data)]
+    fold_of = np.random.default_rng(seed).permutation(rows) % folds
+    errors = np.empty((folds, len(degrees)))
+    for fold in range(folds):
+        train, held = (data.compress(mask, axis=1) for mask in (fold_of != fold, fold_of == fold))
+        for k, degree in enumerate(degrees):
+            with np.errstate(all="ignore"):
+                solution = least_squares(train, degree, penalty, intercept)
+                miss = kernels.evaluate(held, solution.steps, solution.weights) - held[-1]
+                errors[fold, k] = np.mean((miss.real + miss.imag) ** 2)
+    if not np.isfinite(errors).all():
+        raise ValueError("validation errors are beyond the range of float64: rescale the data")
+
+    mse, se = errors.mean(axis=0), errors.std(axis=0, ddof=1) / math.sqrt(folds)
+    # On data with no noise, higher degrees differ only in how they fit the rounding of y.
+    rounding = (4 * np.spacing(np.abs(data[-1].real).max())) ** 2
+    good = mse <= mse.min() + se[mse.argmin()] + rounding
+    return CrossValidation(degrees, mse, se, degrees[good.argmax()])

@@ -1,0 +1,130 @@
+"""Fit a polynomial in one or many variables by least squares."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ridgelab.polynomial import kernels
+from ridgelab.polynomial.arguments import (
+    as_columns,
+    as_data,
+    check_degree,
+    check_penalty,
+    variable_names,
+)
+from ridgelab.polynomial.basis import Steps
+from ridgelab.polynomial.least_squares import least_squares
+from ridgelab.polynomial.terms import check_size, list_terms, name_term
+
+_NAMED = 20  # terms in a warning
+
+
+class RankWarning(UserWarning):
+    """The data do not determine every coefficient."""
+
+
+@dataclass(frozen=True, eq=False)
+class PolynomialFit:
+    """A fitted polynomial. What is undefined is NaN.
+
+    Attributes:
+        names: the variables.
+        terms: the monomials, such as `1`, `x1` and `x1^2*x2`, in scikit-learn's order.
+        coefficients: one for each term.
+        standard_errors: one for each term. NaN with a penalty, with as many independent terms as
+            rows, and for terms that the data do not determine.
+        rank: the number of linearly independent terms.
+        r2: 1 − RSS / Σ(y − ȳ)², or 1 − RSS / Σy² without an intercept. NaN if y is constant.
+        rmse: the root of the mean squared residual.
+    """
+
+    names: tuple[str, ...]
+    terms: list[str]
+    coefficients: NDArray[np.float64]
+    standard_errors: NDArray[np.float64]
+    rank: int
+    r2: float
+    rmse: float
+    _steps: Steps = field(repr=False)
+    _weights: kernels.Wide = field(repr=False)
+
+    def predict(self, x: ArrayLike) -> NDArray[np.float64]:
+        """The polynomial's values, of shape (rows,), at x of shape (rows,) or (rows, variables).
+
+        Accurate even where summing `coefficients` times powers of x is not. A DataFrame that has
+        the columns `names` is read by name.
+        """
+        columns = np.ascontiguousarray(as_columns(_select(x, self.names), "x"), np.complex128)
+        if len(columns) != len(self.names):
+            raise ValueError(
+                f"x must have shape (rows, {len(self.names)}), as in the fit, not {np.shape(x)}"
+            )
+        return kernels.evaluate(columns, self._steps, self._weights).real.copy()
+
+
+def fit_polynomial(
+    x: ArrayLike,
+    y: ArrayLike,
+    degree: int,
+    *,
+    penalty: float = 0.0,
+    intercept: bool = True,
+    names: Sequence[str] | None = None,
+) -> PolynomialFit:
+    """Minimise ‖y − p(x)‖² + penalty·‖coefficients‖² over polynomials p up to a total degree.
+
+    The model is scikit-learn's `PolynomialFeatures` with `LinearRegression` or `Ridge`.
+
+    Args:
+        x: shape (rows,) or (rows, variables), finite. Integers beyond 2^53 keep their digits.
+        y: shape (rows,) or (rows, 1), finite.
+        degree: the highest total degree. At most 2,000 terms are allowed.
+        penalty: on the raw coefficients, other than the intercept.
+        intercept: whether there is a constant term.
+        names: of the variables. By default a DataFrame's columns, else x, or x1, x2, …
+
+    Warns:
+        RankWarning: if there is no penalty and some terms are combinations of earlier ones. Those
+            get the coefficient 0, and the fitted values are still the least-squares ones.
+    """
+    degree, penalty, intercept = check_degree(degree), check_penalty(penalty), bool(intercept)
+    data = as_data(x, y)
+    names = variable_names(x, len(data) - 1, names)
+    check_size(len(names), degree, intercept)
+    terms = [name_term(term, names) for term in list_terms(len(names), degree)[not intercept :]]
+    with np.errstate(all="ignore"):
+        solution = least_squares(data, degree, penalty, intercept)
+    if not np.isfinite(solution.coefficients).all():
+        raise ValueError(
+            f"the coefficients at degree {degree} are beyond the range of float64: "
+            "lower the degree, or shift and rescale the data"
+        )
+    if solution.undetermined.any():
+        involved = [terms[k] for k in np.flatnonzero(solution.undetermined)]
+        more = f" and {len(involved) - _NAMED} more" if len(involved) > _NAMED else ""
+        warnings.warn(
+            f"rank {solution.rank} for {len(terms)} terms: the data do not determine the "
+            f"coefficients of {', '.join(involved[:_NAMED])}{more}. The fitted values are right, "
+            "but other coefficients would give them too",
+            RankWarning,
+            stacklevel=2,
+        )
+    return PolynomialFit(
+        names=names,
+        terms=terms,
+        coefficients=solution.coefficients,
+        standard_errors=solution.standard_errors,
+        rank=solution.rank,
+        r2=solution.r2,
+        rmse=solution.rmse,
+        _steps=solution.steps,
+        _weights=solution.weights,
+    )
+
+
+def _select(x: Any, names: tuple[str, ...]) -> Any:
+    return x[list(names)] if set(names) <= set(getattr(x, "columns", ())) else x

@@ -1,0 +1,227 @@
+"""The fit's compiled loops, in double-double arithmetic (about 31 digits).
+
+A number is the unevaluated sum of two floats, stored as the `real` (high) and `imag` (low) halves
+of a complex128. NumPy can then slice, stack and negate arrays of them, and `.real` rounds them to
+float64. Sums and products must go through this module.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from ridgelab.jit import jit
+
+Wide = NDArray[np.complex128]
+Floats = NDArray[np.float64]
+BLOCK = 256  # rows expanded at a time, so that the design matrix is never stored
+
+
+@intrinsic
+def _fma(_context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c with one rounding."""
+    return types.float64(a, b, c), lambda _c, builder, _s, values: builder.fma(*values)
+
+
+@intrinsic
+def _add_in_any_order(_context: Any, a: Any, b: Any) -> Any:
+    """a + b in a sum that may be vectorised. `fastmath` would also cancel the error terms."""
+    flags = ["reassoc", "nsz"]
+    return types.float64(a, b), lambda _c, builder, _s, values: builder.fadd(*values, flags=flags)
+
+
+@jit()
+def add(a: complex, b: complex) -> complex:
+    total = a.real + b.real
+    part = total - a.real
+    low = (a.real - (total - part)) + (b.real - part) + (a.imag + b.imag)  # Knuth's two-sum
+    high = total + low
+    return complex(high, low - (high - total))
+
+
+@jit()
+def _multiply(a: complex, b: complex) -> complex:
+    product = a.real * b.real
+    low = _fma(a.real, b.imag, _fma(a.imag, b.real, _fma(a.real, b.real, -product)))
+    high = product + low
+    return complex(high, low - (high - product))
+
+
+@jit()
+def _divide(a: complex, b: complex) -> complex:
+    guess = complex(a.real / b.real)
+    return add(guess, complex(add(a, -_multiply(guess, b)).real / b.real))
+
+
+@jit()
+def _dot(a: Floats, a_low: Floats, b: Floats, b_low: Floats, bound: float) -> complex:
+    """Σ aᵢbᵢ, to about 1e-30 of `bound`, which must be at least Σ|aᵢbᵢ|.
+
+    Adding and subtracting 4·bound rounds every product to one grid, on which sums are exact in any
+    order (Rump, Ogita and Oishi's extraction). What is left over is small enough to sum in float64.
+    """
+    grid, coarse, fine = 4 * bound, 0.0, 0.0
+    for i in range(len(a)):
+        part = _fma(a[i], b[i], grid) - grid
+        rest = _fma(a[i], b_low[i], _fma(a_low[i], b[i], _fma(a[i], b[i], -part)))
+        coarse, fine = _add_in_any_order(coarse, part), _add_in_any_order(fine, rest)
+    return add(complex(coarse), complex(fine))
+
+
+@jit()
+def _bound(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total = _add_in_any_order(total, abs(a[i] * b[i]))
+    return total
+
+
+@jit()
+def _wide_dot(a: Wide, b: Wide) -> complex:
+    return _dot(a.real, a.imag, b.real, b.imag, _bound(a.real, b.real))
+
+
+@jit()
+def _matmul(a: Wide, b: Wide) -> Wide:
+    out = np.zeros((len(a), b.shape[1]), np.complex128)
+    for i in range(len(a)):
+        for k in range(len(b)):
+            factor = a[i, k]
+            if factor.real != 0:
+                for j in range(b.shape[1]):
+                    out[i, j] = add(out[i, j], _multiply(factor, b[k, j]))
+    return out
+
+
+def matmul(a: Wide, b: NDArray[np.inexact]) -> Wide:
+    """a @ b, for a matrix or vector b. Quick where a is sparse."""
+    columns = np.ascontiguousarray(b, np.complex128).reshape(len(b), -1)
+    return _matmul(np.ascontiguousarray(a), columns).reshape(len(a), *b.shape[1:])
+
+
+@jit()
+def _expand(x: Wide, start: int, steps: NDArray[np.void], high: Floats, low: Floats) -> int:
+    """The basis at the block of rows from `start`, in halves for SIMD. Returns its length."""
+    rows = min(BLOCK, x.shape[1] - start)
+    for k in range(1, len(steps)):
+        column, parent = x[steps[k].variable, start : start + rows], steps[k].parent
+        node, scale = steps[k].node, steps[k].scale
+        for i in range(rows):
+            gap = add(column[i], -node)
+            gap = complex(gap.real * scale, gap.imag * scale)
+            value = _multiply(complex(high[parent, i], low[parent, i]), gap)
+            high[k, i], low[k, i] = value.real, value.imag
+    return rows
+
+
+@jit()
+def gram(x: Wide, steps: NDArray[np.void]) -> Wide:
+    """ΦᵀΦ, for x of shape (variables, rows)."""
+    size = len(steps)
+    out, norms = np.zeros((size, size), np.complex128), np.zeros(size)
+    high, low = np.ones((size, BLOCK)), np.zeros((size, BLOCK))
+    for start in range(0, x.shape[1], BLOCK):
+        rows = _expand(x, start, steps, high, low)
+        for k in range(size):
+            row = high[k, :rows]
+            norms[k] = math.sqrt(_bound(row, row))
+            for j in range(k + 1):
+                out[k, j] = add(out[k, j], _dot(row, low[k], high[j], low[j], norms[k] * norms[j]))
+    for k in range(size):
+        for j in range(k):
+            out[j, k] = out[k, j]
+    return out
+
+
+@jit()
+def evaluate(x: Wide, steps: NDArray[np.void], weights: Wide) -> Wide:
+    """Φ @ weights"""
+    out = np.zeros(x.shape[1], np.complex128)
+    high, low = np.ones((len(steps), BLOCK)), np.zeros((len(steps), BLOCK))
+    for start in range(0, x.shape[1], BLOCK):
+        rows, total = _expand(x, start, steps, high, low), out[start : start + BLOCK]
+        for k, weight in enumerate(weights):
+            for i in range(rows):
+                total[i] = add(total[i], _multiply(weight, complex(high[k, i], low[k, i])))
+    return out
+
+
+@jit()
+def monomials(steps: NDArray[np.void], raised: NDArray[np.int64]) -> Wide:
+    """Row k holds basis function k in raw monomials. Monomial j times xᵥ is `raised[j, v]`."""
+    out = np.zeros((len(steps), len(steps)), np.complex128)
+    out[0, 0] = 1
+    for k in range(1, len(steps)):
+        step = steps[k]
+        for j in range(step.parent + 1):
+            value, higher = out[step.parent, j] * step.scale, raised[j, step.variable]
+            out[k, j] = add(out[k, j], -_multiply(value, step.node))
+            out[k, higher] = add(out[k, higher], value)
+    return out
+
+
+@jit()
+def back_substitute(upper: Wide, b: Wide, out: Wide) -> None:
+    """Solve the first len(b) equations of upper @ out = b, skipping those with no pivot."""
+    size = len(b)
+    for j in range(size - 1, -1, -1):
+        if upper[j, j].real != 0:
+            known = _wide_dot(upper[j, j + 1 : size], out[j + 1 : size])
+            out[j] = _divide(add(b[j], -known), upper[j, j])
+
+
+@jit()
+def cholesky(gram: Wide, noise: NDArray[np.float64]) -> tuple[Wide, Wide]:
+    """R with RᵀR = ΦᵀΦ, and in row k the regression of Φ's column k on the columns before it.
+
+    Column j is trusted to within a vector of length `noise[j]`. A column whose residual could come
+    from that noise is dependent: its row of R is zero, and no later regression uses it.
+    """
+    size = len(gram)
+    upper, lower = np.zeros((size, size), np.complex128), np.zeros((size, size), np.complex128)
+    regressions = np.zeros((size, size), np.complex128)
+    for k in range(size):
+        row, doubt = lower[k, :k], noise[k]
+        for j in range(k):
+            if upper[j, j].real != 0:
+                known = _wide_dot(lower[j, :j], row)
+                row[j] = upper[j, k] = _divide(add(gram[k, j], -known), upper[j, j])
+        back_substitute(upper, row, regressions[k])
+        for j in range(k):
+            doubt += abs(regressions[k, j].real) * noise[j]
+        pivot = add(gram[k, k], -_wide_dot(row, row))
+        if pivot.real > doubt * doubt:
+            root = complex(math.sqrt(pivot.real))
+            upper[k, k] = add(root, _divide(pivot, root)) * 0.5  # one Newton step
+    return upper, regressions
+
+
+@jit()
+def eliminate(a: Wide) -> tuple[Wide, Wide, NDArray[np.int64]]:
+    """Gaussian elimination with complete pivoting, which destroys a: Lᵀ, U and an `order`.
+
+    a = L @ U, where |L| ≤ 1 and U[:, order] is upper triangular.
+    """
+    rows, size = a.shape
+    lower, upper = np.zeros((size, rows), np.complex128), np.zeros((size, size), np.complex128)
+    order = np.zeros(size, np.int64)
+    for k in range(size):
+        largest, p, q = -1.0, 0, 0
+        for i in range(rows):
+            for j in range(size):
+                if abs(a[i, j].real) > largest:
+                    largest, p, q = abs(a[i, j].real), i, j
+        order[k], pivot = q, upper[k]
+        for j in range(size):
+            pivot[j], a[p, j] = a[p, j], 0
+        lower[k, p] = 1
+        for i in range(rows):
+            if a[i, q].real != 0:
+                lower[k, i] = factor = _divide(a[i, q], pivot[q])
+                for j in range(size):
+                    a[i, j] = add(a[i, j], -_multiply(factor, pivot[j]))
+                a[i, q] = 0
+    return lower, upper, order
