@@ -62,7 +62,10 @@ def main() -> None:
         rng = np.random.default_rng(0)
         x = rng.uniform(-1, 1, (rows, variables))
         y = np.sin(3 * x.sum(axis=1)) + rng.normal(0, 0.1, rows)
-        calls = [partial(fit_polynomial, x, y, degree), partial(scikit_learn, x, y, degree)]
+        calls: list[Callable[[], object]] = [
+            partial(fit_polynomial, x, y, degree),
+            partial(scikit_learn, x, y, degree),
+        ]
         times = [[seconds(call) for call in calls] for _ in range(repeats + 1)][1:]  # one warm-up
         ours, theirs = (1e3 * statistics.median(column) for column in zip(*times, strict=True))
         memory = " | ".join(f"{megabytes(call):.1f}" for call in calls)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ridgelab.polynomial import kernels
 from ridgelab.polynomial.arguments import as_data, check_degree, check_penalty
-from ridgelab.polynomial.least_squares import least_squares
+from ridgelab.polynomial.least_squares import least_squares, normal_equations
 from ridgelab.polynomial.terms import check_size, count_terms
 
 FOLDS = 5
@@ -60,9 +60,10 @@ def cross_validate(
     errors = np.empty((folds, len(degrees)))
     for fold in range(folds):
         train, held = (data.compress(mask, axis=1) for mask in (fold_of != fold, fold_of == fold))
-        for k, degree in enumerate(degrees):
-            with np.errstate(all="ignore"):
-                solution = least_squares(train, degree, penalty, intercept)
+        with np.errstate(all="ignore"):
+            equations = normal_equations(train, degrees[-1], intercept)
+            for k, degree in enumerate(degrees):
+                solution = least_squares(equations, degree, penalty)
                 miss = kernels.evaluate(held, solution.steps, solution.weights) - held[-1]
                 errors[fold, k] = np.mean((miss.real + miss.imag) ** 2)
     if not np.isfinite(errors).all():

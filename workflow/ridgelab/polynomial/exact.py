@@ -42,4 +42,4 @@ def correct_digits(values: Sequence[float], exact: Sequence[Fraction]) -> float:
     if not all(map(math.isfinite, values)):
         return 0.0
     worst = max(abs(Fraction(a) - b) / (abs(b) or 1) for a, b in zip(values, exact, strict=True))
-    return max(0.0, -math.log10(min(max(worst, 10**-MAX_DIGITS), 1)))
+    return 0.0 if worst >= 1 else -math.log10(max(float(worst), 10**-MAX_DIGITS))

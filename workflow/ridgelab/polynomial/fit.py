@@ -17,7 +17,7 @@ from ridgelab.polynomial.arguments import (
     variable_names,
 )
 from ridgelab.polynomial.basis import Steps
-from ridgelab.polynomial.least_squares import least_squares
+from ridgelab.polynomial.least_squares import least_squares, normal_equations
 from ridgelab.polynomial.terms import check_size, list_terms, name_term
 
 _NAMED = 20  # terms in a warning
@@ -97,7 +97,7 @@ def fit_polynomial(
     check_size(len(names), degree, intercept)
     terms = [name_term(term, names) for term in list_terms(len(names), degree)[not intercept :]]
     with np.errstate(all="ignore"):
-        solution = least_squares(data, degree, penalty, intercept)
+        solution = least_squares(normal_equations(data, degree, intercept), degree, penalty)
     if not np.isfinite(solution.coefficients).all():
         raise ValueError(
             f"the coefficients at degree {degree} are beyond the range of float64: "

@@ -96,10 +96,10 @@ def _matmul(a: Wide, b: Wide) -> Wide:
     return out
 
 
-def matmul(a: Wide, b: NDArray[np.inexact]) -> Wide:
+def matmul(a: NDArray[np.inexact], b: NDArray[np.inexact]) -> Wide:
     """a @ b, for a matrix or vector b. Quick where a is sparse."""
     columns = np.ascontiguousarray(b, np.complex128).reshape(len(b), -1)
-    return _matmul(np.ascontiguousarray(a), columns).reshape(len(a), *b.shape[1:])
+    return _matmul(np.ascontiguousarray(a, np.complex128), columns).reshape(len(a), *b.shape[1:])
 
 
 @jit()

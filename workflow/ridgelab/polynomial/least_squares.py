@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ridgelab.polynomial import kernels
 from ridgelab.polynomial.basis import STEP, Steps, in_monomials, newton_basis, through_origin
 from ridgelab.polynomial.kernels import Wide
+from ridgelab.polynomial.terms import count_terms
 
 # A column this close to the span of the others, relative to its length, counts as dependent. Any
 # closer, and the squared condition number would leave the fitted values fewer than 9 digits.
@@ -36,26 +37,58 @@ class Solution:
     rmse: float
 
 
-def least_squares(data: Wide, degree: int, penalty: float, intercept: bool) -> Solution:
-    """Fit the last row of `data` by a polynomial in the other rows."""
-    x, y = data[:-1], data[-1]
-    basis = newton_basis(x, degree)
-    to_raw = in_monomials(basis, len(x), degree)
+@dataclass(frozen=True)
+class NormalEquations:
+    """All that a fit needs of the data. A lower degree uses the leading rows and columns."""
 
-    # y, shifted and scaled like a variable, is one more column. Its regression on the others is
-    # the fit, and its pivot is the length of the residual.
+    variables: int
+    rows: int
+    steps: Steps
+    mix: Wide | None  # with no intercept, the combinations of `steps` that serve as the basis
+    to_raw: Wide
+    gram: Wide  # of the basis, and last of (y − shift)·scale
+    lengths: NDArray[np.float64]  # of those columns
+    shift: complex
+    scale: float
+    noise: float  # in a column, relative to its length
+    constant: bool  # whether y is
+
+
+def normal_equations(data: Wide, degree: int, intercept: bool) -> NormalEquations:
+    """For the last row of `data` as a polynomial in the other rows, in one pass over them."""
+    x, y = data[:-1], data[-1]
+    steps = newton_basis(x, degree)
+    to_raw = in_monomials(steps, len(x), degree)
     shift = y[0] if intercept else 0j
     scale = math.ldexp(1.0, -max(math.frexp(np.abs(y.real).max())[1], -1000))
-    gram = kernels.gram(data, np.append(basis, np.array((0, len(x), shift, scale), STEP)))
-    lengths = np.sqrt(gram.diagonal().real)
+    with_y = np.empty(len(steps) + 1, STEP)
+    with_y[:-1], with_y[-1] = steps, (0, len(x), shift, scale)
+    gram = kernels.gram(data, with_y)
+    lengths, mix = np.sqrt(gram.diagonal().real), None
     if not intercept:
         mix = through_origin(to_raw[0], lengths[:-1])
         to_raw = kernels.matmul(mix, to_raw[1:].T).T
-        with_y = np.pad(mix, (0, 1))
-        with_y[-1, -1] = 1
-        gram = kernels.matmul(with_y, kernels.matmul(with_y, gram).T)
-        lengths = np.abs(with_y.real) @ lengths
-    upper, regressions = kernels.cholesky(gram, np.append(lengths[:-1] * _noise(x), 0))
+        change = np.pad(mix, (0, 1))
+        change[-1, -1] = 1
+        gram = kernels.matmul(change, kernels.matmul(change, gram).T)
+        lengths = np.abs(change.real) @ lengths
+    constant = bool(np.all(y == y[0]))
+    return NormalEquations(
+        len(x), len(y), steps, mix, to_raw, gram, lengths, shift, scale, _noise(x), constant
+    )
+
+
+def least_squares(equations: NormalEquations, degree: int, penalty: float) -> Solution:
+    """The fit at any degree up to that of `equations`."""
+    rows, mix, shift, scale = equations.rows, equations.mix, equations.shift, equations.scale
+    intercept = mix is None
+    size = count_terms(equations.variables, degree, intercept)
+    used = np.array([*range(size), -1])
+    to_raw, lengths = equations.to_raw[:size, :size], equations.lengths[used]
+    # y is one more column. Its regression on the others is the fit, and its pivot is the length
+    # of the residual, however small.
+    noise = np.where(used < 0, 0, lengths * equations.noise)
+    upper, regressions = kernels.cholesky(equations.gram.take(used, 0).take(used, 1), noise)
     pivots, projection = upper.diagonal().real[:-1], upper[:-1, -1].real
     kept, residual = pivots > 0, upper[-1, -1].real ** 2
     rank, total = int(kept.sum()), residual + np.sum(projection[intercept:] ** 2)
@@ -72,9 +105,9 @@ def least_squares(data: Wide, degree: int, penalty: float, intercept: bool) -> S
         remainders = np.eye(len(kept)) - regressions[:-1, :-1]
         if rank < len(kept):
             undetermined = _involved(remainders[~kept].real, lengths[:-1], to_raw.real)
-        if 0 < rank < len(y):
+        if 0 < rank < rows:
             spread = kernels.matmul(to_raw, remainders[kept].T).real / pivots[kept]
-            sigma = math.sqrt(residual / (len(y) - rank)) / scale
+            sigma = math.sqrt(residual / (rows - rank)) / scale
             errors = sigma * np.hypot.reduce(spread, axis=1, initial=0)
             errors[undetermined] = np.nan
 
@@ -84,14 +117,14 @@ def least_squares(data: Wide, degree: int, penalty: float, intercept: bool) -> S
     # What is left of a complete cancellation is rounding: y = x² has an intercept of exactly 0.
     cancelled = np.abs(raw.real) < _ROUNDING * (np.abs(to_raw.real) @ np.abs(weights.real))
     return Solution(
-        steps=basis,
-        weights=weights if intercept else kernels.matmul(mix.T, weights),
+        steps=equations.steps[: size + (not intercept)],
+        weights=weights if mix is None else kernels.matmul(mix[:size, : size + 1].T, weights),
         coefficients=np.where(cancelled & (penalty == 0), 0.0, raw.real),
         standard_errors=errors,
         undetermined=undetermined,
         rank=rank,
-        r2=float(1 - residual / total) if np.any(y != y[0]) else math.nan,
-        rmse=float(math.sqrt(residual / len(y)) / scale),
+        r2=math.nan if equations.constant else float(1 - residual / total),
+        rmse=float(math.sqrt(residual / rows) / scale),
     )
 
 
@@ -127,10 +160,8 @@ def _penalised(
     in U, and solve the normal equations of L.
     """
     rank, size, root = len(upper), len(to_raw), math.sqrt(penalty)
-    stacked = np.vstack(
-        [upper[:, :-1], kernels.matmul(root * np.eye(size, dtype=complex)[intercept:], to_raw)]
-    )
-    z = np.pad(upper[:, -1], (0, size - intercept))
+    stacked = np.vstack([upper[:, :-1], kernels.matmul(root * np.eye(size)[intercept:], to_raw)])
+    z = np.concatenate([upper[:, -1], np.zeros(size - intercept)])
     lower, triangle, order = kernels.eliminate(stacked)
     columns = np.vstack([lower, z])
     u = kernels.cholesky(kernels.matmul(columns, columns.T), np.zeros(size + 1))[1][-1, :-1]
@@ -141,6 +172,6 @@ def _penalised(
     fitted = kernels.matmul(lower.T, u)
     raw = fitted[rank:] / root
     if intercept:
-        raw = np.append(kernels.matmul(to_raw[:1], weights), raw)
+        raw = np.concatenate([kernels.matmul(to_raw[:1], weights), raw])
     miss = (fitted - z)[:rank]
     return weights, raw, float(np.sum((miss.real + miss.imag) ** 2))
