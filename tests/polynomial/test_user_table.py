@@ -1,0 +1,164 @@
+"""A table as people save it gives the clean table's numbers, or a message that says where."""
+
+import re
+
+import numpy as np
+import pytest
+
+from ridgelab.user_table import read_table
+from ridgelab.user_table_numbers import TableWarning
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+CLEAN = "größe,note,y\n1.5,a b,-2\n2,c,1234.25\n30,d,0.125\n"
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, features=("x",), **options):
+        file = tmp_path / "table.csv"
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(file, "y", features, **options)
+
+    return read
+
+
+SAVED = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": EUROPEAN,
+    "decimal commas and tabs": EUROPEAN.replace(";", "\t"),
+    "quoted decimal commas": re.sub(r"[^;\n]+", r'"\g<0>"', EUROPEAN).replace(";", ","),
+    "thousands commas": CLEAN.replace("1234.25", '"1,234.25"'),
+    "thousands points": EUROPEAN.replace("1234", "1.234"),
+    "thousands spaces": EUROPEAN.replace("1234", "1\u202f234"),
+    "exponents and signs": CLEAN.replace("30", "+3E+01").replace("-2", "−2."),
+    **{
+        name: CLEAN.encode(name)
+        for name in ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]
+    },
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "title": "Results, 2024; draft\n\n" + CLEAN,
+    "title with a quote": '"Results\n' + CLEAN,
+    "title that names the columns": "y, größe\n" + EUROPEAN,
+    "details above": "target,y\nrows,3\n" + CLEAN,
+    "groups above": "größe,,y\n" + CLEAN,
+    "sep line": "sep=;\n" + EUROPEAN,
+    "numpy header": "# " + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n  \n,,\n"),
+    "names in capitals and spaces": CLEAN.replace("größe,note,y", " GRÖSSE , Note,Y "),
+    "decomposed accents": CLEAN.replace("ö", "o\u0308"),
+    "spaces around cells": CLEAN.replace(",", " , "),
+    "separator ends each line": CLEAN.replace("\n", ",\n"),
+    "separator ends the rows": CLEAN.replace("\n", ",\n").replace("y,", "y"),
+    "separator ends the header": CLEAN.replace("y", "y,"),
+    "awkward text": CLEAN.replace("a b", '"a,\n""b"";\tc"').replace(",c,", ',5" nail,'),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_form_gives_the_clean_numbers(read, form):
+    table = read(SAVED[form], ["größe"])
+    assert table.x.tolist() == [[1.5], [2], [30]]
+    assert table.y.tolist() == [-2, 1234.25, 0.125]
+    assert table.dropped_rows == 0
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_floats_come_back_exactly(read, seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(9, 2)) * 10.0 ** rng.integers(-20, 20, (9, 2))
+    separator, mark = [(",", "."), (";", "."), (";", ","), ("\t", ",")][seed % 4]
+    rows = [separator.join(repr(v).replace(".", mark) for v in row) for row in values.tolist()]
+    table = read("\n".join([f"x{separator}y", *rows]))
+    assert np.column_stack([table.x, table.y]).tolist() == values.tolist()
+
+
+def test_missing_values_drop_rows_only_in_used_columns(read):
+    with pytest.warns(TableWarning, match="dropped 3 rows .* in 'x', 'y': lines 4, 6, 7$"):
+        table = read("Title\nx,y,z\n1,2,\n?,3,1\n\n4,NA,1\n,5,1\n6,7,?\n")
+    assert (table.y.tolist(), table.lines.tolist(), table.dropped_rows) == ([2, 7], [3, 8], 3)
+
+
+def test_default_features_are_the_named_numeric_columns(read):
+    with pytest.warns(TableWarning, match="not used as features.*column 1, 'car'"):
+        table = read(",a,car,y,b\n0,1,fiat,2,3\n1,4,500,5,6\n2,7,vw,8,9\n", None)
+    assert table.features == ["a", "b"]
+
+
+def test_an_exact_name_wins_over_another_case(read):
+    assert read("X,x,y\n1,2,3\n").x.tolist() == [[2]]
+
+
+def test_large_integers_keep_their_digits(read):
+    assert read("x,y\n1726000000000000001,0.5\n").x.tolist() == [[1726000000000000001]]
+
+
+def test_a_total_is_pointed_out(read):
+    with pytest.warns(TableWarning, match="line 4 looks like a total"):
+        read("name,x,y\na,1,2\nb,3,4\nTotal,4,6\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "decimal", "x"),
+    [
+        ("x,y\n1.234,1\n5,2\n", None, [1.234, 5]),
+        ("x;y\n1,234;0,5\n5;2\n", None, [1.234, 5]),
+        ("x;y\n1.234;1\n5.000.000;2\n", None, [1234, 5e6]),
+        ("x;y\n1.234;1\n5;2\n", ",", [1234, 5]),
+        ("x;y\n1.234;1\n5;2\n", ".", [1.234, 5]),
+    ],
+)
+def test_three_digits_after_a_mark_follow_the_evidence(read, content, decimal, x):
+    assert read(content, decimal=decimal).x[:, 0].tolist() == x
+
+
+def test_a_reading_by_convention_is_announced(read):
+    with pytest.warns(TableWarning, match="line 2, column 'x'.*read as decimals"):
+        assert read("x;y\n1,234;1\n5,678;2\n").x[:, 0].tolist() == [1.234, 5.678]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("x;y\n950;1\n1.234;2\n", "line 3, column 'x': '1.234' is ambiguous.*--decimal"),
+        ('x,y\n"1,234",1\n"2,500",2\n', "line 2, column 'x': '1,234' is ambiguous"),
+        ("x\ty\n1,234\t1\n", "line 2, column 'x': '1,234' is ambiguous"),
+        ("x;y\n1.234;0,5\n", "line 2, column 'x': '1.234' is ambiguous"),
+        ("x;y\n1.5;1\n2,345;2\n", "line 3, column 'x': '2,345' is ambiguous"),
+        ("x;y\n1.5;1\n2,5;2\n", "line 3, column 'x': '2,5' is not a number with a decimal point"),
+        *[
+            (f"x,y\n1,2\n3,{cell}\n", "line 3, column 'y'.*not a number")
+            for cell in ["inf", "1_0", "0x1", "5%", "#DIV/0!", "1 2", "2024-01-02", "-", "2²"]
+        ],
+        ("x,y\n1,1e999\n", "line 2, column 'y'.*too large"),
+        ("x,y\nm,kg\n1,2\n", "line 2, column 'x': 'm' is not a number"),
+        ("x,y\n1,2\nx,y\n3,4\n", "line 3, column 'x'.*not a number"),
+        ("x,y\n?,2\n\nx,y\n3,4\n", "line 4, column 'x'.*not a number"),
+        ("x,y\n1,2,3\n4,5,6\n", "line 2 has 3 fields.*line 1 has 2: column 3"),
+        ("x,y,z\n1,2,\n3,5,4,\n", "line 3 has 4 fields"),
+        ("x,y,z\n1,2,3\n4,5\n", "line 3 has 2 fields.*before column 'z'"),
+        ('x,y,z\n1,2,"a\n3,4,b\n', "line 2: a cell in quotes"),
+        ('x,y,z\n1,2,"\n3,4,"\n5,6,a\n', "line 2: a cell in quotes"),
+        ("x,x,y\n1,2,3\n", "columns 1 and 2 are both named 'x'"),
+        ("xx,y\n1,2\n", "no column is named 'x' .did you mean 'xx'.*line 1"),
+        ("1,2\n3,4\n", "no column is named 'y'"),
+        ("x y\n1 2\n", "commas, semicolons or tabs"),
+        ("x,y\n", "no rows"),
+        ("x,y\n1,?\n", "every row has a missing value, in 'y'"),
+        ("\n", "empty"),
+        (b"PK\x03\x04", "save the table as CSV"),
+        ("x,y\n1,2\n".encode("utf-16")[:-1], "not valid UTF-16"),
+    ],
+)
+def test_a_fault_is_located(read, content, message):
+    with pytest.raises(ValueError, match=f"table.csv: .*{message}"):
+        read(content)
+
+
+def test_the_target_cannot_be_a_feature(read):
+    with pytest.raises(ValueError, match="'y' is used twice"):
+        read("x,y\n1,2\n", ["x", "Y"])

@@ -1,0 +1,169 @@
+"""`ridgelab fit`: fit a polynomial to a table, and print or plot it."""
+
+import argparse
+import io
+import json
+import math
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+_PLOT_SUFFIXES = (".png", ".pdf", ".svg")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="a table with commas, semicolons or tabs")
+    add("--target", required=True, metavar="COLUMN", help="the column to predict")
+    add(
+        "--features",
+        nargs="+",
+        action="extend",
+        metavar="COLUMN",
+        help="the columns to predict it from (default: all others that hold numbers)",
+    )
+    add(
+        "--degree",
+        type=_degree,
+        default=1,
+        metavar="N|auto",
+        help="the highest total degree, or auto to choose it by cross-validation (default: 1)",
+    )
+    add(
+        "--penalty",
+        type=_penalty,
+        default=0.0,
+        metavar="L",
+        help="add L times the squared coefficients, bar the intercept, to the squared error",
+    )
+    add("--no-intercept", dest="intercept", action="store_false", help="fit no constant term")
+    add(
+        "--decimal",
+        choices=[".", ","],
+        metavar=".|,",
+        help="the file's decimal mark, where a number such as 1,234 leaves it open",
+    )
+    add("--json", action="store_true", help="print JSON")
+    add(
+        "--plot", type=Path, metavar="FILE", help="draw the fit and its residuals (PNG, PDF or SVG)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.plot and arguments.plot.suffix.lower() not in _PLOT_SUFFIXES:
+        raise ValueError(f"--plot {arguments.plot}: the name must end in .png, .pdf or .svg")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a column name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        _fit(arguments)
+
+
+def _fit(arguments: argparse.Namespace) -> None:
+    from ridgelab.user_table import read_table
+
+    table = read_table(arguments.file, arguments.target, arguments.features, arguments.decimal)
+
+    # After reading, so that a fault in the table is reported without waiting for numba.
+    from ridgelab.polynomial.cross_validation import cross_validate
+    from ridgelab.user_table_fit import degree_rows, fit_table, fitted_rows
+
+    model = {"penalty": arguments.penalty, "intercept": arguments.intercept}
+    validation = cross_validate(table.x, table.y, **model) if arguments.degree == "auto" else None
+    degree = validation.chosen if validation else arguments.degree
+    fit = fit_table(table, degree, **model)
+    result = {
+        "target": table.target,
+        "features": table.features,
+        "degree": degree,
+        **model,
+        "rows": len(table.y),
+        "dropped_rows": table.dropped_rows,
+        "terms": fit.terms,
+        "coefficients": fit.coefficients.tolist(),
+        "standard_errors": [_defined(error) for error in fit.standard_errors],
+        "rank": fit.rank,
+        "r2": _defined(fit.r2),
+        "rmse": _defined(fit.rmse),
+        "cross_validation": validation
+        and [
+            {"degree": tried, "mse": mse, "se": _defined(se)}
+            for tried, mse, se in zip(
+                validation.degrees, validation.mse, validation.se, strict=True
+            )
+        ],
+    }
+    print(json.dumps(result, indent=2) if arguments.json else _as_text(result))
+
+    if arguments.plot:
+        from ridgelab import files
+        from ridgelab.plots.polynomial_table import plot_table
+        from ridgelab.plots.theme import theme, to_bytes
+
+        degrees = None
+        if validation:
+            with warnings.catch_warnings(action="ignore"):  # of the degrees that were not chosen
+                fits = [fit_table(table, tried, **model) for tried in validation.degrees]
+            degrees = degree_rows(validation, fits)
+        with theme():
+            figure = plot_table(fitted_rows(table, fit), degrees)
+            files.write(arguments.plot, to_bytes(figure, arguments.plot.suffix.lower()))
+
+
+def _as_text(result: dict[str, Any]) -> str:
+    def short(value: float | None, digits: int = 4) -> str:
+        return "undefined" if value is None else f"{value:.{digits}g}"
+
+    model = f"{result['target']} on {', '.join(result['features'])}"
+    penalty = f", penalty {result['penalty']:g}" if result["penalty"] else ""
+    terms = zip(result["terms"], result["coefficients"], result["standard_errors"], strict=True)
+    blocks = [
+        f"{model}: degree {result['degree']}{penalty}",
+        # Every digit: for x far from 0, rounded coefficients describe another curve.
+        _align(
+            ("term", "coefficient", "standard error"),
+            *((term, repr(value), short(error)) for term, value, error in terms),
+        ),
+        f"rows {result['rows']} ({result['dropped_rows']} dropped), rank {result['rank']}, "
+        f"R^2 {short(result['r2'], 6)}, RMSE {short(result['rmse'])}",
+    ]
+    if result["cross_validation"]:
+        scores = [
+            (
+                f"{row['degree']}{' (chosen)' * (row['degree'] == result['degree'])}",
+                short(row["mse"]),
+                short(row["se"]),
+            )
+            for row in result["cross_validation"]
+        ]
+        blocks.append(_align(("degree", "validation MSE", "standard error"), *scores))
+    return "\n\n".join(blocks)
+
+
+def _align(*rows: tuple[str, str, str]) -> str:
+    first, second, third = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(f"{a:<{first}}  {b:>{second}}  {c:>{third}}" for a, b, c in rows)
+
+
+def _defined(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"ridgelab fit: warning: {message}", file=sys.stderr)
+
+
+def _degree(text: str) -> int | str:
+    if text != "auto" and not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected auto or a whole number, 0 or more: {text!r}")
+    return text if text == "auto" else int(text)
+
+
+def _penalty(text: str) -> float:
+    try:
+        if 0 <= (penalty := float(text)) < math.inf:
+            return penalty
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a finite number, 0 or more: {text!r}")

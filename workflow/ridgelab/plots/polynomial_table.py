@@ -1,0 +1,61 @@
+"""The fit of a user's table: the curve, the residuals, and the choice of degree."""
+
+import textwrap
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ridgelab.plots.theme import GUIDE, PALETTE, panels, plain
+
+_MANY = 2000  # more points than this are drawn small, and as pixels in a PDF
+
+
+def plot_table(fitted: pd.DataFrame, degrees: pd.DataFrame | None = None) -> Figure:
+    """Columns of `fitted` are read by position, since a user's may have any name."""
+    *features, target = (plain(textwrap.fill(name, 30)) for name in fitted.columns[:-3])
+    values = fitted.to_numpy(float)
+    has_target = fitted.iloc[:, -4].notna().to_numpy()
+    data, curve = values[has_target], values[~has_target]
+    observed, predicted, residual = data[:, -4:-1].T
+    across = data[:, 0] if len(features) == 1 else predicted
+    many = len(data) > _MANY
+    dots = {"color": PALETTE[0], "marker": "o", "linestyle": "", "markeredgewidth": 0}
+    style = {**dots, "markersize": 1 if many else 2.5, "alpha": 0.6, "rasterized": many}
+
+    figure, (axes,) = panels(
+        1, 2 + (degrees is not None), span=2, aspect=0.8 if degrees is None else 1
+    )
+    axes[0].plot(across, observed, **style)
+    if len(features) == 1:
+        axes[0].plot(curve[:, 0], curve[:, -3], color=PALETTE[1])
+    else:
+        ends = [predicted.min(), predicted.max()]
+        axes[0].plot(ends, ends, color=PALETTE[1])
+    axes[1].plot(across, residual, **style)
+    axes[1].axhline(0, color=PALETTE[1])
+    for ax, title, label in zip(
+        axes, ["Fit", "Residuals"], [target, "observed − fitted"], strict=False
+    ):
+        ax.set(title=title, ylabel=label)
+        ax.set_xlabel(features[0] if len(features) == 1 else f"fitted {target}")
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    if degrees is not None:
+        _plot_validation(axes[2], degrees)
+    return figure
+
+
+def _plot_validation(ax: Axes, degrees: pd.DataFrame) -> None:
+    degree, mse, se = degrees["degree"], degrees["validation_mse"], degrees["validation_mse_se"]
+    ax.plot(degree, mse, "o-", color=PALETTE[1], label="validation ± SE")
+    ax.fill_between(degree, mse - se, mse + se, color=PALETTE[1], alpha=0.2, linewidth=0)
+    ax.plot(degree, degrees["training_mse"], "s--", color=PALETTE[0], label="training")
+    chosen = degree[degrees["chosen"]].iloc[0]
+    ax.axvline(chosen, color=GUIDE, linestyle=":", linewidth=0.8, label=f"chosen: {chosen}")
+    if mse.max() > 20 * mse.min() > 0:
+        ax.set_yscale("log")
+        ax.set_ylim(bottom=max(degrees["training_mse"].min(), mse.min() / 100) / 2)
+    ax.set(title="Cross-validation", xlabel="degree", ylabel="MSE")
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    ax.legend()

@@ -1,0 +1,145 @@
+"""Split a text file into a header and rows: its encoding, its separator and where it starts."""
+
+import codecs
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import islice, pairwise
+
+_SEPARATORS = "\t;,"
+_DIGIT = re.compile(r"[-+−]?[.,]?\d")
+_HEAD = 500  # the header is looked for in this many lines
+_MARKS = {  # UTF-32's little-endian mark begins with UTF-16's
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
+_BINARY = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"\x89PNG", b"\x93NUMPY")
+
+Row = tuple[int, list[str]]  # the line on which it starts, and its cells
+
+
+@dataclass(frozen=True)
+class Cells:
+    separator: str
+    header_line: int
+    header: list[str]
+    lines: list[int]  # of each row
+    columns: list[list[str]]  # one for each name in the header
+
+
+def split(content: bytes, wanted: Sequence[str]) -> Cells:
+    """The table whose header has the columns `wanted`. Empty rows are left out."""
+    lines = io.StringIO(_decode(content), newline=None).readlines()
+    separator, (header_line, header) = _find_header(lines[:_HEAD], wanted)
+    named = max(k for k, name in enumerate(header, 1) if name)
+    numbers: list[int] = []
+    cells: list[str] = []
+    width = 0
+    for line, row in islice(_rows(lines, separator, header_line, strict=True), 1, None):
+        # A separator may end the header only, or every row only. In some rows, it is a shift.
+        width = width or len(row)
+        if len(row) != len(header) and (len(row) != width or width < named or any(row[named:])):
+            raise ValueError(_ragged(line, row, header_line, header))
+        numbers.append(line)
+        cells += row[:named]
+    if not numbers:
+        raise ValueError(f"there are no rows below the header on line {header_line}")
+    columns = [cells[k::named] for k in range(named)]
+    return Cells(separator, header_line, header[:named], numbers, columns)
+
+
+def matches(name: str, header: Sequence[str]) -> list[int]:
+    """The columns with this name, or else with it in another letter case or spacing."""
+    exact = [k for k, cell in enumerate(header) if cell and cell == name.strip()]
+    return exact or [k for k, cell in enumerate(header) if cell and _loose(cell) == _loose(name)]
+
+
+def _loose(name: str) -> str:
+    # numpy.savetxt starts its header with "# ".
+    return re.sub(r"^# |[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def _decode(content: bytes) -> str:
+    if content.startswith(_BINARY):
+        raise ValueError("this is a workbook or another binary file: save the table as CSV")
+    encoding = next((name for name, marks in _MARKS.items() if content.startswith(marks)), None)
+    even, odd = content[0:200:2].count(0), content[1:200:2].count(0)
+    if not encoding and abs(even - odd) > len(content[:200]) / 8:  # UTF-16 with no mark
+        encoding = "utf-16-be" if even > odd else "utf-16-le"
+    try:
+        text = content.decode(encoding or "utf-8")
+    except UnicodeDecodeError:
+        if encoding:
+            raise ValueError(f"this is not valid {encoding.upper()}: is it cut short?") from None
+        text = content.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    return text.lstrip("\ufeff")
+
+
+def _rows(lines: Sequence[str], separator: str, first: int, strict: bool) -> Iterator[Row]:
+    """The rows that are not empty, from line number `first` on."""
+    source = islice(lines, first - 1, None)
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = first
+    try:
+        for row in reader:
+            following = first + reader.line_num
+            # Two stray quotes, such as ditto marks, would swallow the rows between them.
+            if strict and following > line + 1 and line > first:
+                inner = [part for cell in row for part in cell.split("\n")[1:]]
+                if any(part.count(separator) >= max(len(row) - 1, 2) for part in inner):
+                    raise csv.Error("it runs over what look like rows")
+            row = [cell.strip() for cell in row]
+            if any(row):
+                yield line, row
+            line = following
+    except csv.Error as error:
+        if not strict:  # a cell over the size limit: not a header under this separator
+            return
+        raise ValueError(
+            f'line {line}: a cell in quotes (") is not closed properly: {error}'
+        ) from None
+
+
+def _find_header(lines: Sequence[str], wanted: Sequence[str]) -> tuple[str, Row]:
+    """The separator and the row that has the names `wanted`."""
+    names, candidates = set(map(_loose, wanted)), []
+    for separator in _SEPARATORS:
+        # From each line anew, so that a stray quote in a title cannot hide the header.
+        starts = (next(_rows(lines, separator, k, False), None) for k in range(1, len(lines) + 1))
+        rows = list(dict(filter(None, starts)).items())
+        for (line, row), (_, below) in pairwise([*rows, (0, [])]):
+            found = {name: k for k, cell in enumerate(row) if (name := _loose(cell)) in names}
+            numeric = any(_DIGIT.match(below[k]) for k in found.values() if k < len(below))
+            # A title may name a column too, but it does not have numbers below it, in line.
+            evidence = (len(row) > 1, len(found), numeric, len(row) == len(below), -line)
+            candidates.append((evidence, line, separator, row))
+    if not candidates:
+        raise ValueError("the file is empty")
+    _, _, separator, header = max(candidates)
+    # A repeated header counts from its first time, so that no rows are skipped.
+    line = next(line for _, line, *rest in candidates if rest == [separator, header])
+    if len(header) < 2:
+        raise ValueError("no line has columns separated by commas, semicolons or tabs")
+    for name in wanted:
+        if not matches(name, header):
+            close = get_close_matches(name, header, n=1)
+            raise ValueError(
+                f"no column is named {name!r}{f' (did you mean {close[0]!r}?)' if close else ''}: "
+                f"line {line} has {', '.join(map(repr, header))}"
+            )
+    return separator, (line, header)
+
+
+def _ragged(line: int, row: list[str], header_line: int, header: list[str]) -> str:
+    if len(row) > len(header):
+        place = f"column {len(header) + 1} ({row[len(header)]!r}) has no name"
+    else:
+        place = f"the row ends before column {header[len(row)]!r}"
+    return (
+        f"line {line} has {len(row)} field{'s' * (len(row) > 1)}, "
+        f"but the header on line {header_line} has {len(header)}: {place}"
+    )
