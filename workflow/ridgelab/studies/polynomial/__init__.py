@@ -1,0 +1,1 @@
+"""The polynomial study: four experiments with known answers, and users' tables."""

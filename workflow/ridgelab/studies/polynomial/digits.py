@@ -1,0 +1,54 @@
+"""How many digits of the coefficients each method gets right, against exact arithmetic."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ridgelab.polynomial.exact import correct_digits, exact_coefficients
+from ridgelab.polynomial.fit import fit_polynomial
+from ridgelab.progress import progress
+from ridgelab.solvers import cholesky, inverse
+from ridgelab.solvers.solve import solve
+from ridgelab.studies.polynomial.streams import stream
+
+Floats = NDArray[np.float64]
+
+
+def _normal_equations(factor: Callable[..., Any], x: Floats, y: Floats, degree: int) -> Floats:
+    """A solver's bare factorisation: `solve` would refuse once the digits start to go."""
+    design = np.vander(x, degree + 1, increasing=True)
+    apply = factor(design.T @ design)
+    return np.full(degree + 1, np.nan) if apply is None else apply(design.T @ y)
+
+
+def _qr(x: Floats, y: Floats, degree: int) -> Any:
+    return solve(np.vander(x, degree + 1, increasing=True), y, method="qr").coefficients
+
+
+METHODS: dict[str, Callable[[Floats, Floats, int], Any]] = {
+    "inverse": partial(_normal_equations, inverse.factor),
+    "cholesky": partial(_normal_equations, cholesky.factor),
+    "qr": _qr,
+    "fit_polynomial": lambda x, y, degree: fit_polynomial(x, y, degree).coefficients,
+}
+
+
+def count_digits(degrees: Sequence[int], rows: int, repeats: int, seed: int) -> pd.DataFrame:
+    """A row for each method and degree, on noise at evenly spread x in [0, 1]."""
+    x = np.round(np.linspace(0, 1024, rows)) / 1024  # short fractions keep exact arithmetic quick
+    samples = [stream(seed, "digits", repeat).normal(size=rows) for repeat in range(repeats)]
+    table = []
+    for degree in progress(degrees, "digits"):
+        answers = [exact_coefficients(x.tolist(), y.tolist(), degree) for y in samples]
+        for name, method in METHODS.items():
+            digits = [
+                correct_digits(method(x, y, degree).tolist(), answer)
+                for y, answer in zip(samples, answers, strict=True)
+            ]
+            table.append((name, degree, round(np.median(digits), 1), round(min(digits), 1)))
+    columns = ["method", "degree", "digits", "fewest_digits"]
+    return pd.DataFrame(table, columns=columns).assign(rows=rows, repeats=repeats)

@@ -1,0 +1,121 @@
+"""A known function with noise: fitted curves, and how the error splits as the degree grows."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ridgelab.polynomial.cross_validation import cross_validate
+from ridgelab.polynomial.fit import RankWarning, fit_polynomial
+from ridgelab.progress import progress
+from ridgelab.studies.polynomial.streams import stream
+
+Floats = NDArray[np.float64]
+Function = Callable[[Floats], Any]
+_CURVE_POINTS, _QUADRATURE_POINTS = 201, 400
+
+
+def fit_curves(
+    function: Function,
+    domain: Sequence[float],
+    noise_sd: float,
+    rows: int,
+    degrees: Sequence[int],
+    seed: int,
+) -> pd.DataFrame:
+    """The first repeat's sample, the function, and the unpenalised fit of each degree."""
+    low, high = domain
+    x, grid = np.linspace(low, high, rows), np.linspace(low, high, _CURVE_POINTS)
+    y = _values(function, x) + stream(seed, "training").normal(0, noise_sd, rows)
+    parts: list[dict[str, Any]] = [
+        {"series": "sample", "degree": None, "x": x, "y": y},
+        {"series": "function", "degree": None, "x": grid, "y": _values(function, grid)},
+    ]
+    for degree in degrees:
+        curve = fit_polynomial(x, y, degree).predict(grid)
+        parts.append({"series": "fit", "degree": degree, "x": grid, "y": curve})
+    return pd.concat([pd.DataFrame(part).astype({"degree": "Int64"}) for part in parts])
+
+
+def sweep_degrees(
+    function: Function,
+    domain: Sequence[float],
+    noise_sd: float,
+    rows: int,
+    degrees: Sequence[int],
+    penalty: float,
+    repeats: int,
+    test_rows: int,
+    seed: int,
+) -> pd.DataFrame:
+    """A row for each degree, in increasing order.
+
+    Bias² and variance are integrals over the domain. The test MSE comes from new x and new noise
+    in each repeat, so that nothing but the theory makes the parts add up to it.
+    """
+    low, high = domain
+    nodes, weights = np.polynomial.legendre.leggauss(_QUADRATURE_POINTS)
+    x, grid = np.linspace(low, high, rows), low + (high - low) * (nodes + 1) / 2
+    clean, weights = _values(function, x), weights / 2
+    # A fit is linear in y, so the mean of the fits is exactly the fit to the mean of y.
+    centres = np.array(
+        [fit_polynomial(x, clean, p, penalty=penalty).predict(grid) for p in degrees]
+    )
+    truth = _values(function, grid)
+    bias2 = (centres - truth) ** 2 @ weights
+    bias2[bias2 < 1e-12 * truth.var()] = 0  # its digits would be those of the function's rounding
+
+    training, test, variance, validation, chosen = np.empty((5, repeats, len(degrees)))
+    with warnings.catch_warnings(action="ignore", category=RankWarning):  # given once, above
+        for repeat in progress(range(repeats), f"penalty {penalty:g}"):
+            y = clean + stream(seed, "training", repeat).normal(0, noise_sd, rows)
+            rng = stream(seed, "test", repeat)
+            test_x = rng.uniform(low, high, test_rows)
+            test_y = _values(function, test_x) + rng.normal(0, noise_sd, test_rows)
+            points = np.concatenate([x, test_x, grid])
+            curves = [fit_polynomial(x, y, p, penalty=penalty).predict(points) for p in degrees]
+            at_x, at_test, at_grid = np.split(np.array(curves), [rows, rows + test_rows], axis=1)
+            training[repeat] = np.mean((at_x - y) ** 2, axis=1)
+            test[repeat] = np.mean((at_test - test_y) ** 2, axis=1)
+            variance[repeat] = (at_grid - centres) ** 2 @ weights
+            folds_seed = int(rng.integers(2**63))
+            scores = cross_validate(x, y, degrees, penalty=penalty, seed=folds_seed)
+            validation[repeat], chosen[repeat] = scores.mse, np.equal(degrees, scores.chosen)
+
+    table = pd.DataFrame(
+        {"penalty": penalty, "degree": degrees, "bias2": bias2, "noise": noise_sd**2}
+    )
+    for name, values in {
+        "variance": variance,
+        "training_mse": training,
+        "test_mse": test,
+        "gap": test - (bias2 + variance + noise_sd**2),
+        "validation_mse": validation,
+        "chosen_share": chosen,
+    }.items():
+        table[name] = values.mean(axis=0)
+        table[f"{name}_se"] = values.std(axis=0, ddof=1) / math.sqrt(repeats)
+    rounding = 16 * np.spacing(np.abs(clean).max() + noise_sd)
+    rises = np.diff(np.sqrt(training), axis=1) > rounding
+    return table.assign(training_rises=[0, *rises.sum(axis=0)], rows=rows, repeats=repeats)
+
+
+def _values(function: Function, x: Floats) -> Floats:
+    """Call a function that may be a user's, and check what it returns."""
+    what = "polynomial.function must map a NumPy array of x to as many finite real numbers"
+    try:
+        with np.errstate(all="ignore"):
+            values = np.asarray(function(x.copy()))
+    except Exception as error:
+        failure = ValueError(f"{what}, but raised {type(error).__name__}: {error}")
+        raise failure.with_traceback(error.__traceback__) from None
+    if values.dtype.kind not in "biuf" or values.shape not in [x.shape, ()]:
+        raise ValueError(f"{what}, but gave {values.dtype} of shape {values.shape} for {x.shape}")
+    values = np.broadcast_to(values, x.shape).astype(float)
+    if len(bad := np.flatnonzero(~np.isfinite(values))):
+        raise ValueError(f"{what}, but gave {values[bad[0]]} at x = {x[bad[0]]:g}")
+    return values

@@ -1,0 +1,94 @@
+"""Gather the conditions into the study's tables, and check its claims."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from ridgelab.studies import claims
+from ridgelab.studies.claims import STANDARD_ERRORS, Claim
+
+_DIGITS = 13  # that `fit_polynomial` promises
+_TERM_COLUMNS = ["term", "coefficient", "standard_error"]
+_TABLE_COLUMNS = ["model", "penalty", "rows", "dropped_rows"]
+
+
+def summarise(
+    curves: pd.DataFrame,
+    sweeps: Sequence[pd.DataFrame],
+    surfaces: pd.DataFrame,
+    coefficients: pd.DataFrame,
+    digits: pd.DataFrame,
+    tables: Sequence[Mapping[str, Any]],
+) -> dict[str, pd.DataFrame]:
+    errors = pd.concat(sweeps, ignore_index=True)
+    checked = [*_error_claims(errors), *_coverage_claims(coefficients), *_digit_claims(digits)]
+    results = {
+        "curves": curves.astype({"degree": "Int64"}),
+        "mse_vs_degree": errors,
+        "surfaces": surfaces,
+        "coefficients": coefficients,
+        "digits": digits,
+        "claims": claims.table(checked),
+    }
+    index = []
+    for table in tables:
+        name, fits, fitted = table["name"], table["fits"], table["fitted"]
+        degrees = fits.drop(columns=_TERM_COLUMNS + _TABLE_COLUMNS).drop_duplicates("degree")
+        results[f"table_{name}_degrees"] = degrees
+        results[f"table_{name}_coefficients"] = fits[["degree", *_TERM_COLUMNS, "chosen"]]
+        results[f"table_{name}_fitted"] = fitted.astype({fitted.columns[-1]: "Int64"})
+        chosen = fits[fits["chosen"]].iloc[0]
+        index.append({**chosen.to_dict(), "name": name, "figure": f"polynomial_table_{name}"})
+    columns = ["name", *_TABLE_COLUMNS, "degree", "r2", "figure"]
+    return {**results, "tables": pd.DataFrame(index, columns=columns)}
+
+
+def _error_claims(errors: pd.DataFrame) -> Iterator[Claim]:
+    unpenalised = errors[errors["penalty"] == 0]
+    if len(unpenalised) > 1:
+        rises = unpenalised["training_rises"].sum()
+        text = (
+            "Unpenalised training error never rises with the degree, since each polynomial model "
+            "contains the lower ones, the line included: rises over all repeats."
+        )
+        yield Claim("training_error_never_rises", "exact", text, 0, rises, 0, rises == 0)
+    for penalty, rows in errors.groupby("penalty"):
+        # An exact fit to noiseless data leaves rounding, which has no sampling error.
+        rounding = 1e-20 * rows["test_mse"].max()
+        worst = (rows["gap"].abs() / (rows["gap_se"] + rounding)).fillna(0).max()
+        text = (
+            f"With penalty {penalty:g}, bias², variance and noise add up to the test MSE: "
+            "the largest gap over the degrees, in standard errors."
+        )
+        holds = worst <= STANDARD_ERRORS
+        name = f"parts_add_up[penalty={penalty:g}]"
+        yield Claim(name, "statistical", text, 0, worst, STANDARD_ERRORS, holds)
+
+
+def _coverage_claims(coefficients: pd.DataFrame) -> Iterator[Claim]:
+    for row in coefficients.to_dict("records"):
+        level, coverage, allowed = (
+            row["level"],
+            row["coverage"],
+            STANDARD_ERRORS * row["coverage_se"],
+        )
+        text = f"The {level:.0%} interval covers the coefficient of {row['term']} at that rate."
+        holds = abs(coverage - level) <= allowed
+        yield Claim(
+            f"coverage[{row['term']}]", "statistical", text, level, coverage, allowed, holds
+        )
+
+
+def _digit_claims(digits: pd.DataFrame) -> Iterator[Claim]:
+    fewest = digits["fewest_digits"][digits["method"] == "fit_polynomial"].min()
+    text = f"fit_polynomial gets at least {_DIGITS} digits of every coefficient: the fewest."
+    yield Claim("fit_keeps_digits", "exact", text, _DIGITS, fewest, 0, fewest >= _DIGITS)
+
+    # The normal equations square the condition number, and so double the digits lost.
+    lost = 16 - digits.pivot(index="degree", columns="method", values="digits")
+    lost = lost[lost.index.to_series().between(4, 10)]  # above rounding, and short of all digits
+    for method in ("inverse", "cholesky") if len(lost) else ():
+        ratio = lost[method].sum() / lost["qr"].sum()
+        text = f"At degrees 4 to 10, {method} loses about twice as many digits as QR: their ratio."
+        yield Claim(f"digits_lost[{method}]", "exact", text, 2, ratio, 0.5, abs(ratio - 2) <= 0.5)

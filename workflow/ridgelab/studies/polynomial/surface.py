@@ -1,0 +1,81 @@
+"""A known quadratic in two variables: its fits, and how often intervals cover its coefficients."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from ridgelab.polynomial.fit import fit_polynomial
+from ridgelab.progress import progress
+from ridgelab.studies.polynomial.streams import stream
+
+LEVEL = 0.95
+_GRID_POINTS = 25
+
+Floats = NDArray[np.float64]
+
+
+def fit_surfaces(
+    coefficients: Sequence[float], noise_sd: float, rows: int, seed: int
+) -> pd.DataFrame:
+    """The first repeat's sample, and the quadratic and its two fits on a grid."""
+    x = _design(rows, seed)
+    y = _observe(coefficients, x, noise_sd, seed, repeat=0)
+    axis = np.linspace(-1, 1, _GRID_POINTS)
+    grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
+    parts = {
+        "sample": (x, y),
+        "function": (grid, _quadratic(coefficients, grid)),
+        "linear": (grid, fit_polynomial(x, y, 1).predict(grid)),
+        "quadratic": (grid, fit_polynomial(x, y, 2).predict(grid)),
+    }
+    return pd.concat(
+        pd.DataFrame({"series": series, "x1": points[:, 0], "x2": points[:, 1], "y": values})
+        for series, (points, values) in parts.items()
+    )
+
+
+def recover_coefficients(
+    coefficients: Sequence[float], noise_sd: float, rows: int, repeats: int, seed: int
+) -> pd.DataFrame:
+    """A row for each term: the first repeat's estimate, and statistics over all repeats."""
+    x = _design(rows, seed)
+    estimates, errors = np.empty((2, repeats, len(coefficients)))
+    for repeat in progress(range(repeats), "surface"):
+        fit = fit_polynomial(x, _observe(coefficients, x, noise_sd, seed, repeat), 2)
+        estimates[repeat], errors[repeat] = fit.coefficients, fit.standard_errors
+    # Student's t, because the standard errors rest on an estimate of the noise.
+    margins = stdtrit(rows - len(coefficients), (1 + LEVEL) / 2) * errors
+    return pd.DataFrame(
+        {
+            "term": fit.terms,
+            "true": coefficients,
+            "estimate": estimates[0],
+            "low": estimates[0] - margins[0],
+            "high": estimates[0] + margins[0],
+            "mean": estimates.mean(axis=0),
+            "mean_se": estimates.std(axis=0, ddof=1) / math.sqrt(repeats),
+            "level": LEVEL,
+            "coverage": np.mean(np.abs(estimates - coefficients) <= margins, axis=0),
+            "coverage_se": math.sqrt(LEVEL * (1 - LEVEL) / repeats),
+            "noise_sd": noise_sd,
+            "rows": rows,
+            "repeats": repeats,
+        }
+    )
+
+
+def _design(rows: int, seed: int) -> Floats:
+    return stream(seed, "surface x").uniform(-1, 1, (rows, 2))
+
+
+def _observe(w: Sequence[float], x: Floats, noise_sd: float, seed: int, repeat: int) -> Floats:
+    return _quadratic(w, x) + stream(seed, "surface noise", repeat).normal(0, noise_sd, len(x))
+
+
+def _quadratic(w: Sequence[float], x: Floats) -> Floats:
+    a, b = x.T
+    return w[0] + w[1] * a + w[2] * b + w[3] * a * a + w[4] * a * b + w[5] * b * b
