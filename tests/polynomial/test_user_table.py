@@ -132,7 +132,19 @@ def test_a_reading_by_convention_is_announced(read):
         ("x;y\n1.5;1\n2,5;2\n", "line 3, column 'x': '2,5' is not a number with a decimal point"),
         *[
             (f"x,y\n1,2\n3,{cell}\n", "line 3, column 'y'.*not a number")
-            for cell in ["inf", "1_0", "0x1", "5%", "#DIV/0!", "1 2", "2024-01-02", "-", "2²"]
+            for cell in [
+                "inf",
+                "1_0",
+                "0x1",
+                "5%",
+                "#DIV/0!",
+                "1 2",
+                "2024-01-02",
+                "-",
+                "2²",
+                "1|2",
+                "1e",
+            ]
         ],
         ("x,y\n1,1e999\n", "line 2, column 'y'.*too large"),
         ("x,y\nm,kg\n1,2\n", "line 2, column 'x': 'm' is not a number"),

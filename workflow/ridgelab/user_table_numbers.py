@@ -1,5 +1,6 @@
 """Read a column of cells as numbers, with a decimal point or a decimal comma."""
 
+import contextlib
 import math
 import re
 import warnings
@@ -31,6 +32,7 @@ class TableWarning(UserWarning):
 def is_numeric(column: Sequence[str]) -> bool:
     """Whether numbers are at least half of the values, so that the rest are likely mistakes."""
     present = [cell for cell in column if cell.lower() not in MISSING]
+    present = present[:: len(present) // 1000 + 1]  # a long column is judged by a sample
     numbers = sum(bool(_NUMBER["."](cell) or _NUMBER[","](cell)) for cell in present)
     return 0 < len(present) <= 2 * numbers
 
@@ -38,6 +40,14 @@ def is_numeric(column: Sequence[str]) -> bool:
 def read_numbers(cells: Cells, index: int, decimal: str | None) -> list[float]:
     """Column `index`, with NaN where it is missing. Integers that a float would round stay so."""
     mark = decimal or _decimal_mark(cells, index)
+    # Most columns hold nothing but plain numbers, and need no look at each cell.
+    joined = "|".join(cells.columns[index])
+    if re.fullmatch(rf"[-+0-9eE|{mark}]*", joined):
+        with contextlib.suppress(ValueError):
+            quick = list(map(float, joined.replace(",", ".").split("|")))
+            if len(quick) == len(cells.lines) and max(map(abs, quick)) < 2**53:
+                return quick
+
     is_number, plain = _NUMBER[mark], _PLAIN[mark]
     values: list[float] = []
     for row, cell in enumerate(cells.columns[index]):

@@ -88,8 +88,8 @@ def fit_polynomial(
         names: of the variables. By default a DataFrame's columns, else x, or x1, x2, …
 
     Warns:
-        RankWarning: if there is no penalty and some terms are combinations of earlier ones. Those
-            get the coefficient 0, and the fitted values are still the least-squares ones.
+        RankWarning: if there is no penalty and, to about 11 digits, some terms are combinations of
+            earlier ones. Those get the coefficient 0, which leaves the fitted values as they are.
     """
     degree, penalty, intercept = check_degree(degree), check_penalty(penalty), bool(intercept)
     data = as_data(x, y)
