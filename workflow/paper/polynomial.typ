@@ -13,8 +13,8 @@
 Polynomial regression is least squares on the monomials $phi(x)$ of total degree at most $p$:
 $ hat(w) = arg min_w sum_i (y_i - w dot phi(x_i))^2 + lambda norm(w)^2, $
 where the penalty $lambda$ leaves out the intercept. Each model contains those of lower degree, so
-without a penalty the training error cannot rise with $p$. @polynomial_curves shows what it hides.
-The sample is $y = f(x) + e$ at #count(errors.first().rows) evenly spaced $x$ from
+without a penalty the training error cannot rise with $p$. Yet the curve can get worse
+(@polynomial_curves). The sample is $y = f(x) + e$ at #count(errors.first().rows) evenly spaced $x$ from
 #num(curves.first().x, digits: 6) to #num(curves.last().x, digits: 6), with Gaussian noise of
 variance $sigma^2$ = #num(errors.first().noise).
 

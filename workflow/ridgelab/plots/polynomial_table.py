@@ -40,7 +40,7 @@ def plot_table(fitted: pd.DataFrame, degrees: pd.DataFrame | None = None) -> Fig
     ):
         ax.set(title=title, ylabel=label)
         ax.set_xlabel(features[0] if len(features) == 1 else f"fitted {target}")
-        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
     if degrees is not None:
         _plot_validation(axes[2], degrees)
     return figure

@@ -1,5 +1,6 @@
 """Users' tables in the workflow, through the same code as `ridgelab fit`."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -43,5 +44,7 @@ def predict_rows(
     source: Mapping[str, Any], fits: pd.DataFrame, penalty: float, intercept: bool
 ) -> pd.DataFrame:
     """The fitted values at the degree that `fit_degrees` chose."""
-    table, degree = read_table(**source), fits["degree"][fits["chosen"]].iloc[0]
-    return fitted_rows(table, fit_table(table, degree, penalty, intercept))
+    degree = fits["degree"][fits["chosen"]].iloc[0]
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # `fit_degrees` gave them
+        table = read_table(**source)
+        return fitted_rows(table, fit_table(table, degree, penalty, intercept))
