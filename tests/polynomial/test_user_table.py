@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from ridgelab.user_table import read_table
-from ridgelab.user_table_numbers import TableWarning
+from ridgelab.user_table.numbers import TableWarning
+from ridgelab.user_table.read import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -20,6 +20,28 @@ def tiny():
     return lambda **changes: {**TINY, "icl": {**TINY["icl"], **changes}}
 
 
+@pytest.fixture
+def every_study():
+    """The same for the three default studies."""
+    sweep = {"solvers": ["cholesky", "sgd"], "vary": "d", "values": [4, 8, 16], "n": 256}
+    solvers = {
+        "repeats": 1,
+        "sweeps": [sweep],
+        "convergence": {"n": 64, "d": 4, "condition_numbers": [10], "sgd_steps": 256},
+        "race": {"n": [32], "d": [4], "accuracies": [0.1], "condition_numbers": [2]},
+        "unbiased": {"n": 50, "d": 4, "samples": [1, 16, 256]},
+    }
+    polynomial = {
+        "degrees": [1, 2, 3],
+        "penalties": [0],
+        "repeats": 30,
+        "surface": {"repeats": 100},
+        "digits": {"degrees": [2, 6], "repeats": 1},
+    }
+    studies = ["icl", "solvers", "polynomial"]
+    return {**TINY, "studies": studies, "solvers": solvers, "polynomial": polynomial}
+
+
 @pytest.fixture(scope="session")
 def finished(new_project):
     """A project after one run of the default target. Tests that would change it take a copy."""

@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from ridgelab.run import Run
+
 pytestmark = pytest.mark.slurm
 PROFILE = ["--profile", "profiles/slurm"]
 
@@ -57,3 +59,22 @@ def test_a_gpu_partition_gives_jobs_a_gpu_whatever_config_flags_there_are(new_pr
     assert "TresPerJob=gres:gpu:1" in job.replace("gres/gpu", "gres:gpu")
     assert "Cards: 0" in output
     assert "finds no GPU" in output
+
+
+def test_timing_jobs_get_the_node_and_the_other_studies_equal_a_local_run(new_project, every_study):
+    local, cluster = new_project(every_study), new_project(every_study)
+    targets = ["summarise_solvers", "summarise_polynomial"]
+    local.run(*targets)
+    cluster.run(*targets, *PROFILE)
+    tables = [
+        path.relative_to(local.folder) for path in local.folder.glob("results/polynomial/*.csv")
+    ]
+    for name in [*tables, "results/solvers/convergence.csv", "results/solvers/unbiased.csv"]:
+        assert (cluster / name).read_bytes() == (local / name).read_bytes(), name
+    timed = {job.rule for job in Run(every_study, [], "cpu").jobs() if job.timing}
+    alone = {
+        job.split("/rule_")[1].split("/")[0]
+        for job in submitted(cluster)
+        if "OverSubscribe=NO" in job
+    }
+    assert alone == timed != set()

@@ -54,5 +54,5 @@ is an expectation over the eigenvalues of a Wishart matrix, which we take by qua
 #grid(
   columns: if settings.len() == 1 { (1fr, 1fr) } else { 1 },
   gutter: 1.2em,
-  plot("mse_vs_k"), plot("mse_vs_m"),
+  plot("mse_vs_k", placement: none), plot("mse_vs_m", placement: none),
 )

@@ -27,8 +27,9 @@
 }
 
 // figures/<name> at the size that it was drawn for, with the caption that the report gives it.
-#let plot(name, caption: auto) = [
+#let plot(name, caption: auto, placement: auto) = [
   #figure(
+    placement: placement,
     image("/figures/" + name + ".pdf"),
     caption: read("/report/" + (if caption == auto { name } else { caption }) + ".rst")
       .replace(regex("\s+"), " ")

@@ -1,5 +1,6 @@
 """Carry out one job of a run."""
 
+import gc
 import os
 import platform
 import subprocess
@@ -16,15 +17,18 @@ from ridgelab.jobs import Job, Output, map_leaves
 from ridgelab.run import WORKFLOW, Run
 from ridgelab.sources import Code
 
-_THREAD_VARIABLES = ("NUMBA", "OMP", "OPENBLAS", "MKL")
+_THREAD_LIMITS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
 _PACKAGES = ("snakemake", "torch", "numba", "numpy", "scipy", "pandas", "matplotlib", "seaborn")
 
 
 def main(path: str, threads: int) -> None:
     """Make `path` on at most `threads` threads. Call this before NumPy or torch is imported."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    for library in _THREAD_VARIABLES:
-        os.environ[f"{library}_NUM_THREADS"] = str(min(threads, cores or 1))
+    for limit in _THREAD_LIMITS:
+        os.environ[f"{limit}_THREADS"] = str(min(threads, cores or 1))
+    # Importing torch makes a million objects. To sweep them again and again, and once more at
+    # exit, would take a third of a short job.
+    gc.set_threshold(100_000)
     started = time.monotonic()
     try:
         run = Run.frozen()
@@ -33,6 +37,7 @@ def main(path: str, threads: int) -> None:
         sys.exit(f"Error while making {path}:\n  {error}{_place_in_user_code(error)}")
     except KeyboardInterrupt:
         sys.exit(f"Interrupted while making {path}")
+    gc.freeze()
     print(f"Made {path} in {time.monotonic() - started:.1f} s")
 
 

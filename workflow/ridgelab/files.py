@@ -11,10 +11,11 @@ def read(path: Path) -> Any:
         case ".csv":
             import pandas as pd
 
+            # pandas reads every float exactly only from 3.1 on, unless it is asked to.
+            old = [int(part) for part in pd.__version__.split(".")[:2]] < [3, 1]
+            exact = {"float_precision": "round_trip"} if old else {}
             # Only an empty cell is missing: "NA" and "null" can be names.
-            return pd.read_csv(
-                path, float_precision="round_trip", keep_default_na=False, na_values=[""]
-            )
+            return pd.read_csv(path, keep_default_na=False, na_values=[""], **exact)
         case ".npy":
             import numpy as np
 

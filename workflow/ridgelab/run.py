@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from ridgelab.config.load import PRESENT, Config, load
+from ridgelab.config.load import Config, StudyName, load
 from ridgelab.jobs import Job, Output, Study
 from ridgelab.sources import Code
 
@@ -42,7 +42,7 @@ class Run:
     @cached_property
     def studies(self) -> dict[str, Study]:
         """All of them: one that the config does not list can still be named as a target."""
-        plans = {name: Code(f"studies.{name}.plan:plan").load() for name in PRESENT}
+        plans = {name: Code(f"studies.{name}.plan:plan").load() for name in get_args(StudyName)}
         return {
             name: plan(getattr(self.config, name), self.config.seed, self.device)
             for name, plan in plans.items()

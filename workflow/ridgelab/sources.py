@@ -46,7 +46,7 @@ class Code:
 @cache
 def _imported_by(file: Path, user_folder: Path | None) -> list[Path]:
     """The files, in ridgelab or below `user_folder`, that `file`'s import statements run."""
-    found = []
+    found: list[Path] = []
     for level, module in _imports(file):
         parts = [part for part in module.split(".") if part]
         if level:

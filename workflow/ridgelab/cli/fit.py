@@ -61,13 +61,13 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _fit(arguments: argparse.Namespace) -> None:
-    from ridgelab.user_table import read_table
+    from ridgelab.user_table.read import read_table
 
     table = read_table(arguments.file, arguments.target, arguments.features, arguments.decimal)
 
     # After reading, so that a fault in the table is reported without waiting for numba.
     from ridgelab.polynomial.cross_validation import cross_validate
-    from ridgelab.user_table_fit import degree_rows, fit_table, fitted_rows
+    from ridgelab.user_table.fit import degree_rows, fit_table, fitted_rows
 
     model = {"penalty": arguments.penalty, "intercept": arguments.intercept}
     validation = cross_validate(table.x, table.y, **model) if arguments.degree == "auto" else None

@@ -50,7 +50,7 @@ def _distinct(values: Sequence[Any]) -> Sequence[Any]:
 
 def suggest(wrong: Any, names: Sequence[str]) -> str:
     """The end of a message about a name that is not one of `names`."""
-    nearest = get_close_matches(str(wrong).lower(), names, n=1)
+    nearest = get_close_matches(str(wrong).lower(), names, n=1, cutoff=0.7)
     return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
 
 

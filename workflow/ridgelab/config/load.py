@@ -8,6 +8,10 @@ import yaml
 from pydantic import BaseModel, Field, ValidationError
 
 from ridgelab.config.fields import Distinct, Integer, Real, Section, suggest
+from ridgelab.config.icl import Icl
+from ridgelab.config.polynomial import Polynomial
+from ridgelab.config.solvers import Solvers
+from ridgelab.config.transformer import Transformer
 
 StudyName = Literal["icl", "solvers", "polynomial", "transformer"]
 
@@ -26,22 +30,10 @@ class Config(Section):
         "polynomial",
     ]
     figures: Style = Style()
-
-
-# BEGIN DISCOVERY
-from importlib import import_module  # noqa: E402
-
-from pydantic import create_model  # noqa: E402
-
-PRESENT = [n for n in get_args(StudyName) if (Path(__file__).parent / f"{n}.py").exists()]
-_sections = {n: getattr(import_module(f"ridgelab.config.{n}"), n.title()) for n in PRESENT}
-Config = create_model(  # type: ignore
-    "Config",
-    __base__=Config,
-    studies=(list[StudyName], [n for n in PRESENT if n != "transformer"]),
-    **{n: (c, Field(default_factory=c)) for n, c in _sections.items()},
-)
-# END DISCOVERY
+    icl: Icl = Icl()
+    solvers: Solvers = Solvers()
+    polynomial: Polynomial = Polynomial()
+    transformer: Transformer = Transformer()
 
 
 def load(values: Mapping[str, Any], folders: Sequence[Path]) -> Config:

@@ -10,7 +10,8 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from ridgelab.icl import batched_dmmse, batched_ridge, checks, fused, tensor_checks
+from ridgelab import checks
+from ridgelab.icl import batched_dmmse, batched_ridge, fused, tensor_checks
 from ridgelab.icl.tensor_checks import LARGEST, magnitude
 
 Backend = Literal["auto", "torch"]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import NDArray
 
-from ridgelab.icl import checks
+from ridgelab import checks
 
 LARGEST_DIM = 200  # a little beyond it, the Laguerre functions underflow inside the spectrum
 _NODES = 24  # to a panel of the quadrature

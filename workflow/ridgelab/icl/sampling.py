@@ -7,8 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ridgelab.icl import checks, tensor_checks
-from ridgelab.icl.streams import Purpose, draw_pool, stream
+from ridgelab import checks
+from ridgelab.icl import tensor_checks
+from ridgelab.icl.pools import draw_pool
+from ridgelab.streams import stream
 
 BLOCK = 1024  # prompts to a seed. To change it would change every stored result.
 
@@ -57,7 +59,7 @@ def prompt_blocks(
     seed, index = checks.whole("seed", seed, 0), checks.whole("index", index, 0)
     sigma = math.sqrt(checks.nonnegative("noise_variance", noise_variance))
     pool = None if pool is None else tensor_checks.pool(pool, dim).detach().cpu()
-    purpose = Purpose.EVALUATION if training_step is None else Purpose.TRAINING
+    purpose = "evaluation" if training_step is None else "training prompts"
     step = checks.whole("training_step", training_step or 0, 0)
     # M and σ² are not in the address: conditions share x and the noise, which steadies curves.
     address = (dim, points, index, int(pool is None), step)

@@ -155,7 +155,7 @@ def styles_of(estimators: Iterable[str]) -> dict[Any, dict[str, Any]]:
 
 
 def label_of(estimator: Any) -> str:
-    return _NAMES.get(estimator, plain(estimator).replace("_", " ").strip())
+    return _NAMES.get(estimator, plain(str(estimator)).replace("_", " ").strip())
 
 
 def _for_each_setting(

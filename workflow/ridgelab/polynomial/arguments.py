@@ -2,29 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ridgelab.polynomial.kernels import Wide
-
-
-def check_degree(degree: Any) -> int:
-    if isinstance(degree, bool) or not isinstance(degree, Integral) or int(degree) < 0:
-        raise ValueError(f"degree must be a whole number, 0 or more, not {degree!r}")
-    return int(degree)
-
-
-def check_penalty(penalty: Any) -> float:
-    if (
-        isinstance(penalty, bool)
-        or not isinstance(penalty, Real)
-        or not 0 <= float(penalty) < math.inf
-    ):
-        raise ValueError(f"penalty must be a finite number, 0 or more, not {penalty!r}")
-    return float(penalty)
 
 
 def as_columns(values: Any, name: str) -> NDArray[np.inexact]:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ridgelab import checks
 from ridgelab.polynomial import kernels
-from ridgelab.polynomial.arguments import as_data, check_degree, check_penalty
+from ridgelab.polynomial.arguments import as_data
 from ridgelab.polynomial.least_squares import least_squares, normal_equations
 from ridgelab.polynomial.terms import check_size, count_terms
 
@@ -40,7 +41,11 @@ def cross_validate(
     By default the degrees go up to 10, while they have at most 500 terms and fewer terms than a
     fold has training rows. The folds depend on the seed and the data, not on the order of the rows.
     """
-    data, penalty, intercept = as_data(x, y), check_penalty(penalty), bool(intercept)
+    data, penalty, intercept = (
+        as_data(x, y),
+        checks.nonnegative("penalty", penalty),
+        bool(intercept),
+    )
     variables, rows = len(data) - 1, data.shape[1]
     if rows < 3:
         raise ValueError(f"cross-validation needs at least 3 rows, not {rows}")
@@ -49,7 +54,7 @@ def cross_validate(
         most = min(_AUTO_TERMS, rows - math.ceil(rows / folds) - 1)
         higher = [p for p in range(2, _AUTO_DEGREE + 1) if count_terms(variables, p) <= most]
         degrees = [*range(not intercept, 2), *higher]
-    degrees = sorted({check_degree(degree) for degree in degrees})
+    degrees = sorted({checks.whole("degree", degree, 0) for degree in degrees})
     if not degrees:
         raise ValueError("cross-validation needs at least one degree")
     for degree in degrees:

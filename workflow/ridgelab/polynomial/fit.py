@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ridgelab import checks
 from ridgelab.polynomial import kernels
 from ridgelab.polynomial.arguments import (
     as_columns,
     as_data,
-    check_degree,
-    check_penalty,
     variable_names,
 )
 from ridgelab.polynomial.basis import Steps
@@ -91,7 +90,8 @@ def fit_polynomial(
         RankWarning: if there is no penalty and, to about 11 digits, some terms are combinations of
             earlier ones. Those get the coefficient 0, which leaves the fitted values as they are.
     """
-    degree, penalty, intercept = check_degree(degree), check_penalty(penalty), bool(intercept)
+    degree, intercept = checks.whole("degree", degree, 0), bool(intercept)
+    penalty = checks.nonnegative("penalty", penalty)
     data = as_data(x, y)
     names = variable_names(x, len(data) - 1, names)
     check_size(len(names), degree, intercept)
@@ -108,8 +108,8 @@ def fit_polynomial(
         more = f" and {len(involved) - _NAMED} more" if len(involved) > _NAMED else ""
         warnings.warn(
             f"rank {solution.rank} for {len(terms)} terms: the data do not determine the "
-            f"coefficients of {', '.join(involved[:_NAMED])}{more}. The fitted values are right, "
-            "but other coefficients would give them too",
+            f"coefficients of {', '.join(involved[:_NAMED])}{more}. Terms that, to about 11 "
+            "digits, are combinations of earlier ones were left out, with the coefficient 0",
             RankWarning,
             stacklevel=2,
         )

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from ridgelab import checks
 from ridgelab.solvers import kernels, tensor_kernels
 from ridgelab.solvers.arrays import Array, is_tensor, namespace
 
@@ -32,15 +32,17 @@ class Options:
     batch_size: int = 1
     seed: int = 0
 
-    def __post_init__(self) -> None:
-        if self.steps is not None:
-            _require_integer("steps", self.steps, 1)
-        if self.step_size is not None and not callable(self.step_size):
-            _require_number("step_size", self.step_size, positive=True)
-        if self.tolerance is not None:
-            _require_number("tolerance", self.tolerance)
-        _require_integer("batch_size", self.batch_size, 1)
-        _require_integer("seed", self.seed, 0)
+    def checked(self) -> "Options":
+        steps, size, tolerance = self.steps, self.step_size, self.tolerance
+        if size is not None and not callable(size):
+            size = checks.nonnegative("step_size", size, or_zero=False)
+        return Options(
+            None if steps is None else checks.whole("steps", steps),
+            size,
+            None if tolerance is None else checks.nonnegative("tolerance", tolerance),
+            checks.whole("batch_size", self.batch_size),
+            checks.whole("seed", self.seed, 0),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +78,7 @@ class Problem:
 
 def pose(x: Array, y: Array, penalty: float = 0.0) -> Problem:
     """Check float64 data, in one pass over X that also gathers the sums that solvers need."""
-    _require_number("penalty", penalty)
+    penalty = checks.nonnegative("penalty", penalty)
     if x.ndim != 2 or 0 in x.shape:
         hint = "; for one feature, pass x[:, None]" if x.ndim == 1 else ""
         raise ValueError(f"x must have shape (n, d) with n, d ≥ 1, not {tuple(x.shape)}{hint}")
@@ -88,7 +90,7 @@ def pose(x: Array, y: Array, penalty: float = 0.0) -> Problem:
     xy, columns, longest_row = _kernels(x).scan(x, y)
     if not math.isfinite(columns.max()):  # either x is not finite, or only its squares overflow
         _require_finite("x", x)
-    return Problem(x, y, float(penalty), xy / n, (columns + penalty) / n, float(longest_row))
+    return Problem(x, y, penalty, xy / n, (columns + penalty) / n, float(longest_row))
 
 
 def require_safe_squares(problem: Problem, method: str) -> None:
@@ -114,15 +116,3 @@ def _require_finite(name: str, values: Array) -> None:
     if not finite.all():
         where = xp.argwhere(~finite)[0].tolist()
         raise ValueError(f"{name} must be finite, with no NaN or inf, but {name}{where} is not")
-
-
-def _require_integer(name: str, value: Any, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-        raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}")
-
-
-def _require_number(name: str, value: Any, *, positive: bool = False) -> None:
-    real = isinstance(value, Real) and not isinstance(value, bool)
-    if not (real and math.isfinite(value) and (value > 0 if positive else value >= 0)):
-        bound = "above 0" if positive else "of at least 0"
-        raise ValueError(f"{name} must be a finite number {bound}, not {value!r}")

@@ -18,7 +18,7 @@ def sgd(problem: Problem, options: Options) -> Solution:
     iterates of a safe constant step, whose excess cost falls as 1/k with no tuning.
     """
     require_safe_squares(problem, "sgd")
-    batch = int(options.batch_size)
+    batch = options.batch_size
     step_size = options.step_size or safe_step(problem, batch)
     run = start(problem, step_size, batch, options.seed, average=options.step_size is None)
     steps = options.steps or max(SAMPLES // batch, 1000)

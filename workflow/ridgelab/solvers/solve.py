@@ -61,7 +61,7 @@ def solve(
     """
     if not isinstance(method, str) or method not in SOLVERS:
         raise ValueError(f"method must be one of {', '.join(SOLVERS)}, not {method!r}")
-    options = Options(steps, step_size, tolerance, batch_size, seed)
+    options = Options(steps, step_size, tolerance, batch_size, seed).checked()
     if is_tensor(x) and is_tensor(y) and x.device != y.device:
         raise ValueError(f"x is on the device {x.device}, but y is on {y.device}")
     device = x.device if is_tensor(x) and x.is_cuda else None

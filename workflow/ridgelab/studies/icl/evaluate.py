@@ -7,7 +7,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ridgelab.icl import checks, tensor_checks
+from ridgelab import checks
+from ridgelab.icl import tensor_checks
 from ridgelab.icl.baselines import Condition
 from ridgelab.icl.sampling import BLOCK
 from ridgelab.studies.icl import tables

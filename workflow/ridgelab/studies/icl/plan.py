@@ -37,7 +37,7 @@ def pools_job(dim: int, size: int, pools: int, seed: int) -> Job:
     return Job(
         "sample_pools",
         f"results/icl/pools/{{key}}/D{dim}_M{size}.npy",
-        "icl.streams:draw_pools",
+        "icl.pools:draw_pools",
         {"dim": dim, "size": size, "pools": pools, "seed": seed},
         mem_mb=500 + 10 * pools * size * dim // 10**6,
         minutes=5,

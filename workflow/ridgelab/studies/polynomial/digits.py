@@ -13,7 +13,7 @@ from ridgelab.polynomial.fit import fit_polynomial
 from ridgelab.progress import progress
 from ridgelab.solvers import cholesky, inverse
 from ridgelab.solvers.solve import solve
-from ridgelab.studies.polynomial.streams import stream
+from ridgelab.streams import stream
 
 Floats = NDArray[np.float64]
 

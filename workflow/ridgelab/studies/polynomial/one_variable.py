@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ridgelab.polynomial.cross_validation import cross_validate
 from ridgelab.polynomial.fit import RankWarning, fit_polynomial
 from ridgelab.progress import progress
-from ridgelab.studies.polynomial.streams import stream
+from ridgelab.streams import stream
 
 Floats = NDArray[np.float64]
 Function = Callable[[Floats], Any]

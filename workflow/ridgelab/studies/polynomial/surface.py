@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from ridgelab.polynomial.fit import fit_polynomial
 from ridgelab.progress import progress
-from ridgelab.studies.polynomial.streams import stream
+from ridgelab.streams import stream
 
 LEVEL = 0.95
 _GRID_POINTS = 25

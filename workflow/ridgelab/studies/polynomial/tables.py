@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from ridgelab.polynomial.cross_validation import cross_validate
-from ridgelab.user_table import read_table
-from ridgelab.user_table_fit import degree_rows, fit_table, fitted_rows
+from ridgelab.user_table.fit import degree_rows, fit_table, fitted_rows
+from ridgelab.user_table.read import read_table
 
 
 def fit_degrees(

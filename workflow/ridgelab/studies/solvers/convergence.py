@@ -11,9 +11,10 @@ from ridgelab.solvers import gd, sgd
 from ridgelab.solvers.iterative import Run
 from ridgelab.solvers.problem import Problem, pose
 from ridgelab.solvers.solve import solve
+from ridgelab.streams import stream
 from ridgelab.studies.solvers import clock
 from ridgelab.studies.solvers.costs import operations
-from ridgelab.studies.solvers.data import column_scales, regression, stream
+from ridgelab.studies.solvers.data import column_scales, regression
 
 FLOOR = 1e-12  # of the first excess; further down, rounding would enter the table's digits
 

@@ -2,10 +2,7 @@
 
 import numpy as np
 
-
-def stream(seed: int, purpose: str, *values: int) -> np.random.Generator:
-    """A random stream that depends on a condition's own values, and on nothing else."""
-    return np.random.default_rng([seed, int.from_bytes(purpose.encode()), *values])
+from ridgelab.streams import stream
 
 
 def regression(seed: int, n: int, d: int, noise: float) -> tuple[np.ndarray, np.ndarray]:

@@ -14,9 +14,9 @@ from ridgelab.solvers import cholesky, gd, inverse, normal, sgd
 from ridgelab.solvers.iterative import ConvergenceWarning
 from ridgelab.solvers.problem import Problem, pose
 from ridgelab.solvers.solve import solve
+from ridgelab.streams import stream
 from ridgelab.studies.solvers import clock
 from ridgelab.studies.solvers.costs import is_iterative
-from ridgelab.studies.solvers.data import stream
 
 FACTORS = {"inverse": inverse.factor, "cholesky": cholesky.factor}
 LOOPS = {

@@ -5,7 +5,8 @@ import pandas as pd
 
 from ridgelab.solvers import sgd
 from ridgelab.solvers.problem import pose
-from ridgelab.studies.solvers.data import regression, stream
+from ridgelab.streams import stream
+from ridgelab.studies.solvers.data import regression
 
 
 def gradient_error(

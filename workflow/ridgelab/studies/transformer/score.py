@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ridgelab.icl import baselines
 from ridgelab.icl.sampling import BLOCK
-from ridgelab.icl.streams import Purpose, stream
 from ridgelab.icl.transformer import Transformer
+from ridgelab.streams import stream
 from ridgelab.studies.icl.scoring import admit, score
 
 Checkpoint = Mapping[str, Any]
@@ -58,7 +58,7 @@ def along_paths(
     alphas = np.arange(positions) / (positions - 1)
     losses: dict[tuple[str, float], list[torch.Tensor]] = {}
     for block, start in enumerate(range(0, prompts, BLOCK)):
-        draw = stream(seed, Purpose.PATHS, condition.dim, condition.points, block)
+        draw = stream(seed, "paths", condition.dim, condition.points, block)
         size = (min(BLOCK, prompts - start), condition.points)
         x = draw.standard_normal((*size, condition.dim), np.float32)
         noise = math.sqrt(condition.noise_variance) * draw.standard_normal(size)

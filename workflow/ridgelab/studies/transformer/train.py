@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from ridgelab import files
 from ridgelab.icl import tensor_checks
 from ridgelab.icl.sampling import sample_prompts
-from ridgelab.icl.streams import Purpose, stream
 from ridgelab.icl.transformer import Transformer
 from ridgelab.progress import progress
+from ridgelab.streams import stream
 
 _SECONDS_BETWEEN_SAVES = 60
 
@@ -45,7 +45,7 @@ def train(
     pool = torch.from_numpy(pools[0])
     shape = {"dim": setting["dim"], "points": setting["points"], **model}
     network = Transformer(**shape)
-    network.initialise(stream(seed, Purpose.MODEL))
+    network.initialise(stream(seed, "model"))
     optimiser = torch.optim.Adam(network.to(device).parameters(), fused=True)
     done, weights = 0, {}
     if resume.exists():

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Sequence
 
-from ridgelab.user_table_cells import Cells
+from ridgelab.user_table.cells import Cells
 
 MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "null"])  # in any letter case
 _MARK_NAMES = {".": "point", ",": "comma"}

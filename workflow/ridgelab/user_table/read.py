@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ridgelab.user_table_cells import Cells, matches, split
-from ridgelab.user_table_numbers import TableWarning, is_numeric, read_numbers
+from ridgelab.user_table.cells import Cells, matches, split
+from ridgelab.user_table.numbers import TableWarning, is_numeric, read_numbers
 
 _LISTED = 10  # line numbers in a warning
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ridgelab.polynomial.cross_validation import CrossValidation
 from ridgelab.polynomial.fit import PolynomialFit, fit_polynomial
-from ridgelab.user_table import UserTable
+from ridgelab.user_table.read import UserTable
 
 if TYPE_CHECKING:  # a fit with no plot does not wait for pandas to load
     import pandas as pd

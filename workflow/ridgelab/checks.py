@@ -1,0 +1,24 @@
+"""Checks of the numbers that callers pass. Each raises a `ValueError` that names the argument."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+
+def whole(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, float) and value.is_integer():  # such as 1e6
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def nonnegative(name: str, value: Any, *, or_zero: bool = True) -> float:
+    try:
+        number = math.nan if isinstance(value, str | bool) else float(value)
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        number = math.nan
+    if not (0 < number < math.inf or (or_zero and number == 0)):
+        bound = "of at least 0" if or_zero else "above 0"
+        raise ValueError(f"{name} must be a finite number {bound}, not {value!r}")
+    return number
