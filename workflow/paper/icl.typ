@@ -51,8 +51,10 @@ is an expectation over the eigenvalues of a Wishart matrix, which we take by qua
 }
 @mse_vs_k and @mse_vs_m show the curves.
 
-#grid(
-  columns: if settings.len() == 1 { (1fr, 1fr) } else { 1 },
-  gutter: 1.2em,
-  plot("mse_vs_k", placement: none), plot("mse_vs_m", placement: none),
-)
+#if settings.len() == 1 {
+  let pair = ("mse_vs_k", "mse_vs_m").map(name => plot(name, placement: none))
+  place(auto, float: true, grid(columns: (1fr, 1fr), gutter: 1.2em, align: top, ..pair))
+} else {
+  plot("mse_vs_k")
+  plot("mse_vs_m")
+}

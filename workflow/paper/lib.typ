@@ -30,7 +30,14 @@
 #let plot(name, caption: auto, placement: auto) = [
   #figure(
     placement: placement,
-    image("/figures/" + name + ".pdf"),
+    // Many panels can outgrow the page.
+    layout(room => {
+      let drawn = image("/figures/" + name + ".pdf")
+      let size = measure(drawn)
+      let factor = calc.min(1, room.width / size.width, 21cm / size.height)
+      scale(factor * 100%, reflow: true, drawn)
+    }),
+    kind: image,
     caption: read("/report/" + (if caption == auto { name } else { caption }) + ".rst")
       .replace(regex("\s+"), " ")
       .trim(),

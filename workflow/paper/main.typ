@@ -23,6 +23,9 @@
 
 #for study in studies { include study + ".typ" }
 
+#place.flush()
+#pagebreak(weak: true)
+
 = Claims <claims>
 
 An exact claim allows for rounding. A statistical claim allows for the error of sampling, by the

@@ -112,7 +112,7 @@ class Study:
     def drawing(self, figure: Figure, style: BaseModel) -> Job:
         tables = [self.table(name) for name in figure.tables]
         return Job(
-            "plot_" + re.sub(r"\W", "_", figure.name),
+            "plot_" + re.sub(r"\W", lambda mark: f"_{ord(mark[0]):x}_", figure.name),
             f"results/.stamps/{figure.name}/{{key}}",
             "plots.theme:render",
             {"plot": Code(figure.plot), "tables": tables, "options": figure.options, **dict(style)},

@@ -101,4 +101,5 @@ def _job(
         arguments,
         mem_mb=1500 + math.ceil(megabytes),
         minutes=5 + math.ceil(seconds / 60),
+        local=seconds == 0,
     )
