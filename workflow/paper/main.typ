@@ -21,10 +21,10 @@
   #claims.filter(row => row.holds == "True").len() hold; @claims lists them all.
 ]
 
-#for study in studies { include study + ".typ" }
-
-#place.flush()
-#pagebreak(weak: true)
+#for study in studies {
+  include study + ".typ"
+  place.flush()
+}
 
 = Claims <claims>
 

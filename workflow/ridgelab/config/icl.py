@@ -110,7 +110,7 @@ class Icl(Section):
     pool_sizes: PoolSizes = [2**power for power in range(21)]
     pools: Annotated[Count, Field(le=1000)] = 3
     prompts: Prompts = 65_536
-    taper_above: Count | None = 512
+    taper_above: Count | None = 256
     estimators: Annotated[
         list[Annotated[Estimator, BeforeValidator(_as_entry)]], Field(min_length=1)
     ] = [Estimator(name="ridge"), Estimator(name="dmmse")]

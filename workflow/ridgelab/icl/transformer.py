@@ -16,11 +16,12 @@ class Block(nn.Module):
         self.attention_in, self.attention_out = nn.Linear(width, 3 * width), nn.Linear(width, width)
         self.mlp_in, self.mlp_out = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
 
-    def forward(self, h: Tensor) -> Tensor:
+    def forward(self, h: Tensor, stride: int = 1) -> Tensor:
+        """The new state of every `stride`-th token."""
         projected = self.attention_in(self.attention_norm(h)).unflatten(2, (3, self.heads, -1))
         query, key, value = projected.permute(2, 0, 3, 1, 4)
         attended = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
-        h = h + self.attention_out(attended.transpose(1, 2).flatten(2))
+        h = h[:, ::stride] + self.attention_out(attended.transpose(1, 2)[:, ::stride].flatten(2))
         return h + self.mlp_out(functional.gelu(self.mlp_in(self.mlp_norm(h))))
 
 
@@ -31,21 +32,26 @@ class Transformer(nn.Module):
         super().__init__()
         self.read_in, self.read_out = nn.Linear(dim + 1, width), nn.Linear(width, 1)
         self.positions = nn.Parameter(torch.zeros(2 * points - 1, width))
-        self.blocks = nn.Sequential(*(Block(width, heads) for _ in range(layers)))
+        self.blocks = nn.ModuleList(Block(width, heads) for _ in range(layers))
         self.norm = nn.LayerNorm(width)
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
         pairs = [functional.pad(x, (0, 1)), functional.pad(y[..., None], (x.shape[2], 0))]
         tokens = torch.stack(pairs, 2).flatten(1, 2)[:, :-1]
-        h = self.blocks(self.read_in(tokens) + self.positions[: tokens.shape[1]])
-        return self.read_out(self.norm(h[:, ::2]))[..., 0]
+        h = self.read_in(tokens) + self.positions[: tokens.shape[1]]
+        for block in self.blocks:  # nothing reads the last one's y tokens
+            h = block(h, stride=2 if block is self.blocks[-1] else 1)
+        return self.read_out(self.norm(h))[..., 0]
 
     def initialise(self, generator: np.random.Generator) -> None:
-        """GPT-2's scheme, drawn by NumPy so that every device starts from the same weights."""
+        """Drawn by NumPy, so that every device starts from the same weights.
+
+        They scale with the fan-in, as torch's do. GPT-2's fixed 0.02 suits wide models, and leaves
+        a narrow one learning slowly.
+        """
         for name, weight in self.named_parameters():
             if weight.ndim == 2:
-                joins_residual = name.endswith(("attention_out.weight", "mlp_out.weight"))
-                deviation = 0.02 / math.sqrt(2 * len(self.blocks) if joins_residual else 1)
+                deviation = 0.1 if name == "positions" else 1 / math.sqrt(3 * weight.shape[1])
                 weight.data.copy_(torch.from_numpy(generator.normal(0, deviation, weight.shape)))
             elif name.endswith("bias"):
                 weight.data.zero_()

@@ -210,12 +210,12 @@ def _log_axis(ax: Axes) -> None:
 
 def spread_of(sizes: Sequence[int]) -> set[int]:
     """Up to four of `sizes`: the largest, and others on the way to it."""
-    return {sizes[round(share * (len(sizes) - 1))] for share in (0.1, 0.3, 0.6, 1) if sizes}
+    return {sizes[round(share * (len(sizes) - 1))] for share in (0.1, 0.25, 0.6, 1) if sizes}
 
 
 def power_of_two(size: float) -> str:
     return (
-        f"2^{{{math.log2(size):.0f}}}" if size > 64 and math.log2(size) % 1 == 0 else f"{size:.0f}"
+        f"2^{{{math.log2(size):.0f}}}" if size > 512 and math.log2(size) % 1 == 0 else f"{size:.0f}"
     )
 
 
