@@ -51,7 +51,8 @@ class Project:
         (self / "config.yaml").write_text(yaml.safe_dump(config))
 
     def start(self, *arguments, cores=2, **options):
-        command = [sys.executable, "-m", "snakemake", *map(str, arguments), "--cores", str(cores)]
+        command = [sys.executable, "-m", "snakemake", *map(str, arguments)]
+        command += ["--cores", str(cores)] if cores else []
         environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
         return subprocess.Popen(
             command,

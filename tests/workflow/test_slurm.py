@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from contextlib import contextmanager
 
 import pytest
 
@@ -20,19 +21,35 @@ def submitted(project):
     return [job for job in jobs if str(project.folder) in job]
 
 
+@contextmanager
+def queued(project, *arguments):
+    """Start a run as the docs do, and hold its jobs in the queue for the length of the block."""
+    slurm("scontrol", "update", "PartitionName=cpus", "State=DOWN")
+    try:
+        run = project.start(*arguments, *PROFILE, cores=None)
+        while not submitted(project):
+            assert run.poll() is None, run.communicate()[0]
+            time.sleep(0.5)
+        yield run
+    finally:
+        slurm("scontrol", "update", "PartitionName=cpus", "State=UP")
+
+
+def test_a_large_condition_asks_for_more_threads(new_project):
+    project = new_project({"icl": {"pool_sizes": [4096], "prompts": 2**19, "taper_above": None}})
+    with queued(project, "icl") as run:
+        [job] = submitted(project)
+        slurm("scancel", job.split()[0].removeprefix("JobId="))
+    run.communicate()
+    assert "CPUs/Task=4" in job
+
+
 def test_tables_equal_a_local_runs_though_the_config_is_edited_in_the_queue(
     new_project, tiny, finished
 ):
     project = new_project(tiny())
-    slurm("scontrol", "update", "PartitionName=cpus", "State=DOWN")
-    try:
-        run = project.start(*PROFILE)
-        while not submitted(project):
-            assert run.poll() is None, run.communicate()[0]
-            time.sleep(0.5)
+    with queued(project) as run:
         (project / "config.yaml").write_text("seed: [half typed")
-    finally:
-        slurm("scontrol", "update", "PartitionName=cpus", "State=UP")
     output = run.communicate()[0]
     assert run.returncode == 0, output
     for name in ("icl/mse_vs_k.csv", "icl/mse_vs_m.csv", "claims.csv", "paper.pdf"):

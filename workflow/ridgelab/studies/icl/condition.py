@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ridgelab.icl import tensor_checks
 from ridgelab.icl.baselines import Condition
+from ridgelab.progress import progress
 from ridgelab.studies.icl.scoring import admit, score
 
 
@@ -25,7 +26,9 @@ def evaluate_condition(
     """`estimators` hold a name, a factory, its options, and its input files for each pool."""
     tensor_checks.device(device)
     tables = []
-    for index, pool in enumerate(torch.from_numpy(pools)):
+    for index, pool in enumerate(
+        progress(torch.from_numpy(pools).unbind(), f"M = {pools.shape[1]}")
+    ):
         condition = Condition(**setting, M=len(pool), pool=index, seed=seed, device=device)
         torch.manual_seed(seed)  # for predictors that sample
         predictors = {}
