@@ -1,5 +1,6 @@
 """`compare_tables.py COMMITTED NEW`: fail unless a new default run bears the committed one out."""
 
+import contextlib
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -42,7 +43,10 @@ def faults(committed: Path, new: Path) -> Iterator[str]:
     run = Run(yaml.safe_load((committed / "config.yaml").read_text()), [str(committed)], "cpu")
     paths = list(run.claims.files)
     for name, study in run.studies.items():
-        if not (committed / study.summary.path).exists():
+        with contextlib.chdir(committed):
+            stamp = Path(study.summary.path)
+            current = stamp.exists() and stamp.read_bytes() == study.summary.stamp()
+        if not current:
             yield f"results/{name} is not from this code and config: run `snakemake {name}`"
         if name in run.config.studies:
             paths += [study.table(each).path for each in study.tables if each not in study.timings]

@@ -23,7 +23,7 @@ def test_gradient_descent_takes_the_steps_that_it_says(step_size):
     for b, n in [(0, 1), (2, 3), (5, 8)]:
         x, y, w = X[b, :n].numpy(), Y[b, :n].numpy(), np.zeros(3)
         for _ in range(4):
-            w -= (step_size or n / np.linalg.norm(x.T @ x)) * x.T @ (x @ w - y) / n
+            w -= (step_size or n / (1 + np.linalg.norm(x.T @ x))) * x.T @ (x @ w - y) / n
         assert float(result[b, n]) == pytest.approx(w @ X[b, n].numpy())
 
 

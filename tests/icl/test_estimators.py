@@ -179,6 +179,7 @@ X, Y, POOL = torch.ones(2, 3, 4), torch.ones(2, 3), torch.ones(5, 4)
         ((X, Y.to("meta"), 1), "share a device"),
         ((X, Y, -1), "noise_variance"),
         ((X, Y, np.nan), "noise_variance"),
+        ((X, Y, torch.ones((), requires_grad=True)), "no gradient"),
         ((X, Y, None), "noise_variance"),
     ],
 )

@@ -102,6 +102,8 @@ def only_at(column, values):
         (lambda x, y: y.bfloat16(), "the label that it predicts"),
         (lambda x, y: half_ridge(x, y) + 1e-3 * y, "the label that it predicts"),
         (lambda x, y: y.sign() + torch.randn_like(y) / 4, "the label that it predicts"),
+        (lambda x, y: y.where(torch.rand_like(y) < 0.1, half_ridge(x, y)), "the label that it"),
+        (lambda x, y: y.where(y.abs() < 0.3, 0), "the label that it predicts"),
         (lambda x, y: only_at(0, y), r"prediction of y\[:, 0\]"),
         (lambda x, y: only_at(5, y), r"prediction of y\[:, 5\]"),
         (lambda x, y: only_at(1, y.roll(-3, 1)), r"a later label.*y\[:, 4\] is perturbed"),
@@ -125,7 +127,14 @@ def test_honest_predictors_pass_although_they_round_or_sample(seed):
     def cancels(x, y):  # subtracts the label that it added, in bfloat16
         return ((half_ridge(x, y) + y).bfloat16() - y.bfloat16()).float()
 
+    def sums(x, y):  # the same, to leave the label out of a running sum
+        terms = x.bfloat16() * y.bfloat16()[..., None]
+        return ((terms.cumsum(1) - terms) * x).sum(2) / 6
+
+    rng = np.random.default_rng(seed)
     for predictor in [
+        sums,
+        lambda x, y: half_ridge(x, y).numpy() + rng.standard_normal(y.shape),
         Transformer(3, 6, 2, 16, 2).bfloat16(),
         cancels,
         lambda x, y: (half_ridge(x, y) + y - y).bfloat16(),
@@ -137,7 +146,14 @@ def test_honest_predictors_pass_although_they_round_or_sample(seed):
 
 @pytest.mark.parametrize(
     "options",
-    [{"name": "ridge"}, {"prompts": 1}, {"batch_size": 0}, {"device": "gpu"}, {"pool": POOL.T}],
+    [
+        {"name": "ridge"},
+        {"prompts": 1},
+        {"batch_size": 0},
+        {"device": "gpu"},
+        {"device": "meta"},
+        {"pool": POOL.T},
+    ],
 )
 def test_bad_arguments(options):
     with pytest.raises(ValueError, match=next(iter(options))):
@@ -154,6 +170,20 @@ def test_plots_draw_the_result_on_the_given_axes(pool):
     ours = "estimator == 'model' and distribution == 'gaussian'"
     np.testing.assert_array_equal(drawn[0]["model"], result.by_k.query(ours).mse)
     assert drawn[1]["model"][0] == result.summary.query(ours).mse_per_dim.item()
+
+
+def test_plots_compare_models_and_refuse_what_they_cannot_draw():
+    runs = [("a", 5), ("b", 5), ("a", 7)]
+    results = [evaluate(half_ridge, **SETTING, pool=POOL[:m], prompts=9, name=n) for n, m in runs]
+    left, right = Figure().subplots(1, 2)
+    lines = {line.get_label(): line for line in ridgelab.plot_mse_vs_k(results[:2], left).lines}
+    assert lines["a"].get_color() != lines["b"].get_color()
+    assert len(lines["ridge"].get_xdata()) == 6
+    assert list(ridgelab.plot_mse_vs_m(results, right).get_xticks()) == [5, 7]
+    with pytest.raises(ValueError, match="like its by_k"):
+        ridgelab.plot_mse_vs_k(results[0].summary, left)
+    with pytest.raises(ValueError, match=r"some of \[5\]"):
+        ridgelab.plot_mse_vs_k(results[0], left, pool_sizes=np.array([4, 5]))
 
 
 def test_the_example_in_the_docs(tmp_path, monkeypatch):

@@ -26,8 +26,12 @@ def test_differences(change, count):
     assert len(list(SCRIPT["differences"](OLD, OLD.assign(**change)))) == count
 
 
-def test_a_failed_claim_is_a_fault(project, finished):
+def test_an_edited_table_and_a_failed_claim_are_faults(project):
+    assert not [line for line in SCRIPT["faults"](project.folder, project.folder) if "icl" in line]
     path = project / "results/icl/claims.csv"
     path.write_text(path.read_text().replace("True", "False", 1))
     found = [line for line in SCRIPT["faults"](project.folder, project.folder) if "icl" in line]
-    assert found == ["results/icl/claims.csv: the claim ridge_exact_risk fails"]
+    assert found == [
+        "results/icl is not from this code and config: run `snakemake icl`",
+        "results/icl/claims.csv: the claim ridge_exact_risk fails",
+    ]

@@ -5,6 +5,7 @@ import torch
 import yaml
 
 from ridgelab.config.load import Config, load
+from ridgelab.jobs import digest
 from ridgelab.run import Run
 from ridgelab.sources import Code
 
@@ -87,6 +88,31 @@ def test_a_key_takes_every_file_that_a_users_code_imports(tmp_path):
         before = code.fingerprint()
         (tmp_path / name).write_text((tmp_path / name).read_text() + "\n# edited")
         assert (code.fingerprint() != before) == (name in sources), name
+
+
+def test_a_folder_is_keyed_by_its_files_and_not_by_litter(tmp_path):
+    before = digest(tmp_path)
+    (tmp_path / "__pycache__").mkdir()
+    for name in ("__pycache__/model.pyc", ".DS_Store"):
+        (tmp_path / name).write_text("x")
+    assert digest(tmp_path) == before
+    (tmp_path / "weights.pt").write_text("x")
+    assert digest(tmp_path) != before
+
+
+def test_two_helper_modules_of_one_name_are_refused(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "model.py").write_text("from net import f")
+        (tmp_path / name / "net.py").write_text("f = None")
+
+    def using(*folders):
+        entries = [{"name": f"m{i}", "function": f"{f}/model.py:f"} for i, f in enumerate(folders)]
+        return load({"icl": {"estimators": entries}}, [tmp_path])
+
+    assert len(using("a", "a").icl.estimators) == 2
+    with pytest.raises(ValueError, match=r"a/net\.py and .*b/net\.py"):
+        using("a", "b")
 
 
 def test_only_a_cuda_run_asks_for_a_gpu_and_the_stamps_are_the_same():

@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import shutil
 import signal
 import time
 
@@ -63,6 +64,35 @@ def test_one_more_m_computes_only_that_and_going_back_restores_the_tables(projec
     assert_same(project, finished)
 
 
+def test_files_that_git_puts_back_are_current_for_their_own_config_alone(project, tiny, finished):
+    def restore_results():
+        for name in [
+            *TABLES,
+            *(p.relative_to(finished.folder) for p in finished.folder.glob("results/icl/stamp/*")),
+        ]:
+            shutil.copy(finished / name, project / name)
+
+    project.configure(tiny(pool_sizes=[2]))
+    project.run("summarise_icl")
+    restore_results()
+    assert project.pending("figures") == PLOTS | {"summarise_icl": 1}
+    project.configure(tiny())
+    shutil.rmtree(project / "results/icl/conditions")
+    assert set(project.pending("figures")) <= set(PLOTS)
+
+
+def test_a_replaced_figure_is_drawn_again(project):
+    shutil.copy(project / "figures/mse_vs_k.png", project / "figures/mse_vs_m.png")
+    assert project.pending("figures") == {"plot_mse_vs_m": 1}
+
+
+def test_tables_from_another_device_are_summarised_again(project):
+    [stamp] = (project / "results/.stamps/icl").iterdir()
+    stamp.rename(stamp.with_name("another"))
+    assert project.pending("figures") == {}
+    assert project.pending("icl") == PLOTS | {"summarise_icl": 1}
+
+
 def test_plotting_code_and_style_only_redraw(project, tiny):
     project.configure(tiny(shown_pool_sizes=[2]))
     assert project.pending("icl") == {"plot_mse_vs_k": 1}
@@ -75,7 +105,7 @@ def test_plotting_code_and_style_only_redraw(project, tiny):
 
 def test_other_studies_leave_this_one_alone(project, tiny):
     project.configure(tiny() | {"transformer": {"prompts": 99}})
-    for module in ("solvers/solve", "polynomial/fit", "icl/transformer", "cli/fit"):
+    for module in ("solvers/solve", "polynomial/fit", "icl/transformer", "cli/fit", "files"):
         touch_up(project, module)
     assert project.pending() == {}
 

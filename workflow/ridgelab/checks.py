@@ -14,6 +14,8 @@ def whole(name: str, value: Any, least: int = 1) -> int:
 
 
 def nonnegative(name: str, value: Any, *, or_zero: bool = True) -> float:
+    if getattr(value, "requires_grad", False):
+        raise ValueError(f"{name} is a constant here, and would get no gradient: detach it")
     try:
         number = math.nan if isinstance(value, str | bool) else float(value)
     except (TypeError, ValueError, RuntimeError, OverflowError):

@@ -62,16 +62,20 @@ def _execute(run: Run, job: Job) -> None:
         files.write(Path(job.path), result)
         resume.unlink(missing_ok=True)
         return
-    # Old stamps go first, or a return to an old config would accept the files written here.
-    for stamp in Path(job.path).parent.glob("*"):
-        stamp.unlink()
     for path in map(Path, job.files):
         name = path.stem if path.suffix == ".csv" else path.suffix
         files.write(path, result[name] if isinstance(result, Mapping) else result)
     for study in run.studies.values():
         if job is study.summary:
             files.write(Path("results", study.name, "provenance.json"), _provenance(run))
-    files.write(Path(job.path), b"")
+            _replace_stamps(Path(run.device_stamp(study.name)), b"")
+    _replace_stamps(Path(job.path), job.stamp())
+
+
+def _replace_stamps(path: Path, content: bytes) -> None:
+    for other in path.parent.glob("*"):
+        other.unlink()
+    files.write(path, content)
 
 
 def _content(argument: Any) -> Any:

@@ -2,8 +2,8 @@
 
 Snakemake notices neither an edit to an imported module nor, in a fresh clone, one to the config.
 So each job's path has a key in it. When anything that the job depends on changes, the key does,
-the path is missing, and the job runs. Files with fixed names come with a stamp, an empty file
-whose path has the key.
+the path is missing, and the job runs. Files with fixed names come with a stamp, whose path has
+the key, and which lists their hashes.
 """
 
 import hashlib
@@ -18,6 +18,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from ridgelab.sources import Code
+
+_LITTER = re.compile(r"(^|/)(\.|__pycache__/)")  # what Python, editors and Finder leave in a folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,11 @@ class Job:
     @property
     def path(self) -> str:
         return self.template.replace("{key}", self.key + ("-cuda" if self.device == "cuda" else ""))
+
+    def stamp(self) -> bytes:
+        """What the stamp should say of `files` as they now are."""
+        paths = filter(Path.is_file, map(Path, self.files))
+        return "".join(f"{digest(path)}  {path}\n" for path in paths).encode()
 
     @cached_property
     def needs(self) -> list["Job | Output"]:
@@ -163,8 +170,10 @@ def _identity(value: Any) -> Any:
         case BaseModel():
             return dict(value)
         case Path() if value.is_dir():
-            files = filter(Path.is_file, value.rglob("*"))
-            return {file.relative_to(value).as_posix(): file for file in files}
+            names = {
+                path.relative_to(value).as_posix() for path in value.rglob("*") if path.is_file()
+            }
+            return {name: value / name for name in names if not _LITTER.search(name)}
         case Path():
             with value.open("rb") as stream:
                 return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -40,8 +40,19 @@ def prepare(workflow: Any, values: Mapping[str, Any]) -> Run:
         _ = [job.key for job in run.jobs()]  # reads every file that a job depends on
     except ValueError as error:
         sys.exit(str(error))  # snakemake would print a traceback with any exception
+    _drop_false_stamps(run)
     run.freeze()
     return run
+
+
+def _drop_false_stamps(run: Run) -> None:
+    """Git can put back the files of another config, and leave this one's untracked stamp."""
+    for job in run.jobs():
+        if job.files and (stamp := Path(job.path)).exists() and stamp.read_bytes() != job.stamp():
+            logger.info(
+                f"The files of {job.rule} are not the ones that it made, so count as stale."
+            )
+            stamp.unlink()
 
 
 def profile_resource(workflow: Any, name: str) -> str | None:

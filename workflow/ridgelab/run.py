@@ -48,6 +48,10 @@ class Run:
             for name, plan in plans.items()
         }
 
+    def device_stamp(self, name: str) -> str:
+        """Says where a study was last summarised from, which its committed stamp must not."""
+        return f"results/.stamps/{name}/{self.device}"
+
     def drawings(self, name: str) -> list[Job]:
         study = self.studies[name]
         return [study.drawing(figure, self.config.figures) for figure in study.figures]

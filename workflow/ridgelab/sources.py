@@ -3,7 +3,7 @@
 import ast
 import hashlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module, util
@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 _PACKAGE = Path(__file__).parent
+# Jobs import these, but no number depends on them.
+_PLUMBING = {_PACKAGE / name for name in ("files.py", "progress.py", "sources.py")}
 
 
 @dataclass(frozen=True)
@@ -26,21 +28,40 @@ class Code:
             raise ValueError(f"{place} defines no function named {name!r}")
         return function
 
-    def fingerprint(self) -> list[str]:
-        """The name, and hashes of its file and of the local files that it imports, at any depth."""
-        place, name = self.reference.rsplit(":", 1)
+    def sources(self) -> set[Path]:
+        """Its file, and those in ridgelab or beside it that it imports, at any depth."""
+        place = self.reference.rsplit(":", 1)[0]
         if place.endswith(".py"):
             first, folder = Path(place), Path(place).parent
         else:
             first, folder = _PACKAGE.joinpath(*place.split(".")).with_suffix(".py"), None
         pending, seen = [first], set()
         while pending:
-            if (file := pending.pop()) not in seen:
+            if (file := pending.pop()) not in seen and file not in _PLUMBING:
                 seen.add(file)
                 pending += _imported_by(file, None if _PACKAGE in file.parents else folder)
+        return seen
+
+    def fingerprint(self) -> list[str]:
         # Git may check text out with either line ending.
-        texts = (file.read_bytes().replace(b"\r\n", b"\n") for file in seen)
-        return [name, *sorted(hashlib.sha256(text).hexdigest() for text in texts)]
+        texts = (file.read_bytes().replace(b"\r\n", b"\n") for file in self.sources())
+        hashes = sorted(hashlib.sha256(text).hexdigest() for text in texts)
+        return [self.reference.rsplit(":", 1)[1], *hashes]
+
+
+def refuse_namesakes(functions: Iterable[Code]) -> None:
+    """One process holds one module of a name: a second would get the first one's code."""
+    owners: dict[Path, Path] = {}
+    for function in functions:
+        own = Path(function.reference.rsplit(":", 1)[0])
+        for file in sorted(function.sources() - {own}):
+            if own.parent in file.parents and _PACKAGE not in file.parents:
+                name = Path(file.relative_to(own.parent).parts[0])
+                if (folder := owners.setdefault(name, own.parent)) != own.parent:
+                    raise ValueError(
+                        f"{folder / name} and {own.parent / name} would be imported under one "
+                        "name: rename one of them"
+                    )
 
 
 @cache

@@ -15,7 +15,8 @@ def study_files(name):
     """With the ignored files of the experiments, so that a fresh clone computes them."""
     study = RUN.studies[name]
     results = [made_by(job) for job in [study.summary, *RUN.drawings(name)]]
-    return [job.path for job in study.experiments], results, f"results/{name}/provenance.json"
+    records = [RUN.device_stamp(name), f"results/{name}/provenance.json"]
+    return [job.path for job in study.experiments], results, records
 
 
 def experiments_by_rule():

@@ -11,6 +11,7 @@ for name, study in RUN.studies.items():
             tables=[
                 report(file, category=name, subcategory="tables") for file in study.summary.files
             ],
+            device=RUN.device_stamp(name),
             provenance=f"results/{name}/provenance.json",
         log:
             f"logs/{name}/summary.log",

@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from ridgelab.config.fields import Count, Distinct, Name, Real, Section, suggest, user_function
+from ridgelab.sources import Code, refuse_namesakes
 
 # Each factory in icl/baselines.py, and the types of its options.
 BUILT_IN: dict[str, dict[str, Any]] = {
@@ -52,7 +53,7 @@ class Setting(Section):
 
 
 class Estimator(Section):
-    name: Name
+    name: Annotated[Name, Field(pattern=r"^[A-Za-z][A-Za-z0-9_.-]*$")]  # never read as a number
     function: str = ""  # a built-in name or file.py:name; by default, the name
     options: dict[str, Any] = {}
     inputs: list[str] = []
@@ -121,6 +122,7 @@ class Icl(Section):
         names = [estimator.name for estimator in self.estimators]
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"estimators: {twice[0]} is listed twice")
+        refuse_namesakes(Code(e.function) for e in self.estimators if e.function not in BUILT_IN)
         if absent := sorted(set(self.shown_pool_sizes or []) - set(self.pool_sizes)):
             raise ValueError(f"shown_pool_sizes: {absent[0]} is not one of pool_sizes")
         size = self.pools * max(self.pool_sizes) * max(setting.dim for setting in self.settings)

@@ -1,30 +1,12 @@
 """The estimators that the config can name. Each is a factory, as a user's own estimator is."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from ridgelab.icl import estimators
-
-Predictor = Callable[[Tensor, Tensor], Tensor]
-
-
-@dataclass(frozen=True)
-class Condition:
-    """What a factory is told, beside the (M, D) pool itself."""
-
-    dim: int
-    points: int
-    noise_variance: float
-    M: int
-    pool: int  # which of the independent pools, from 0
-    seed: int
-    device: str
-    inputs: tuple[Path, ...] = ()  # the estimator's files for this condition and pool
+from ridgelab.icl.predictor import Condition, Predictor
 
 
 def ridge(condition: Condition, pool: Tensor) -> Predictor:
@@ -45,7 +27,8 @@ def gradient_descent(
 ) -> Predictor:
     """`steps` steps from w = 0 on ‖Xw − y‖² / 2n, over the n examples of each context.
 
-    The default step, 1 / ‖XᵀX / n‖ in Frobenius' norm, is at most 1 / λmax and so never diverges.
+    The default step is n / (1 + ‖XᵀX‖), in Frobenius' norm. It is below 1 / λmax, so never
+    diverges; without the 1 it would fit one example exactly, with an error of infinite mean.
     """
 
     def predict(x: Tensor, y: Tensor) -> Tensor:
@@ -54,7 +37,7 @@ def gradient_descent(
         for n in range(1, x.shape[1]):
             example = x[:, n - 1 : n]
             gram, target = gram + example.mT * example, target + y[:, n - 1, None, None] * example
-            rate = step_size / n if step_size else 1 / gram.norm(dim=(1, 2), keepdim=True)
+            rate = step_size / n if step_size else 1 / (1 + gram.norm(dim=(1, 2), keepdim=True))
             w = torch.zeros_like(target)
             for _ in range(steps):
                 w = w - rate * (w @ gram - target)

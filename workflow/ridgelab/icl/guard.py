@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ridgelab.icl.baselines import Predictor
+from ridgelab.icl.predictor import Predictor
 
 PROBE_PROMPTS = 64
 _CONFIRMATIONS = 4
@@ -67,22 +67,34 @@ def _in_eval_mode(predictor: Any) -> Iterator[None]:
 def refuse_leaks(name: str, predict: Predictor, x: Tensor, y: Tensor) -> None:
     """Raise if moving the labels from column j on moves a prediction up to column j.
 
-    An honest predictor may move too, by rounding or because it samples. Such changes do not recur
-    when the same move is made from a slightly different start, and those from a leak do.
+    An honest predictor may move too, by rounding or because it samples. So a change counts only if
+    it recurs when the same move is made from a slightly different start, or if it is far above
+    any rounding in a predictor that otherwise repeats itself.
     """
-    spread = float(y.square().mean().sqrt()) or 1.0
+
+    def predict_from(labels: Tensor) -> Tensor:
+        """Every call gets the same random numbers from torch."""
+        cards = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+        with torch.random.fork_rng(cards):
+            return predict(x, labels)
+
     generator = torch.Generator().manual_seed(0)
-    original = predict(x, y)
+    original = predict_from(y)
+    spread = float(y.square().mean().sqrt()) or 1.0
+    repeats = torch.equal(original, predict_from(y))
+    gross = 0.05 * max(spread, float(original.square().mean().sqrt())) if repeats else torch.inf
 
     def leaking(j: int) -> Tensor:
-        move = 3 * spread * torch.randn(y.shape, generator=generator).to(y.device)
+        move = 3 * spread * torch.randn(y.shape, generator=generator)
         move[:, :j] = 0
-        first = _change(original, predict(x, y + move))[:, : j + 1]
+        first = _change(original, predict_from(y + move))[:, : j + 1]
         moved = first.abs().amax(0) > 1e-4 * spread
         if not moved.any():
             return moved
-        second = _change(predict(x, y + 0.1 * move), predict(x, y + 1.1 * move))[:, : j + 1]
-        return moved & (4 * (first * second).sum(0) > (first**2 + second**2).sum(0))
+        nudged = predict_from(y + 0.1 * move)
+        second = _change(nudged, predict_from(y + 1.1 * move))[:, : j + 1]
+        recurs = 4 * (first * second).sum(0) > (first**2 + second**2).sum(0)
+        return moved & (recurs | (_change(original, nudged)[:, : j + 1].abs().amax(0) > gross))
 
     for j in reversed(range(y.shape[1])):
         suspects = leaking(j)

@@ -26,14 +26,17 @@ def plot_mse_vs_k(
     distribution: str = "gaussian",
     pool_sizes: Sequence[int] | None = None,
 ) -> Axes:
-    """Draw an evaluation, its `by_k`, or one setting's rows of `mse_vs_k.csv`, and return `ax`.
+    """Draw an evaluation, a list of them, or one setting's rows of `mse_vs_k.csv`, and return `ax`.
 
     dMMSE gets a curve for each of `pool_sizes` (by default up to four, spread over the table's).
     Other estimators are shown at the largest of them, and ridge where it has the most prompts.
     """
-    rows, ax = _one_panel(getattr(result, "by_k", result), distribution), ax or _current_axes()
+    rows, ax = _one_panel(result, "by_k", distribution), ax or _current_axes()
     dim, points, variance = (rows[column].iloc[0] for column in _SETTING)
-    sizes = sorted(pool_sizes or spread_of(sorted(rows.M.dropna().unique())))
+    available = sorted(rows.M.dropna().unique())
+    sizes = sorted(spread_of(available) if pool_sizes is None else pool_sizes)
+    if not set(sizes) <= set(available) or (available and not sizes):
+        raise ValueError(f"pool_sizes must be some of {[int(size) for size in available]}")
     styles = styles_of(rows.estimator)
     exact = rows.dropna(subset="exact").drop_duplicates("K")
     if len(exact):
@@ -41,7 +44,7 @@ def plot_mse_vs_k(
     for name, part in rows.groupby("estimator", sort=False):
         label, style = label_of(name), styles[name]
         if name == "dmmse":
-            shades = sns.color_palette("blend:#F0B040,#D55E00,#5C1A00", len(sizes))
+            shades = sns.color_palette("blend:#F4A582,#D55E00,#5C1A00", len(sizes))
             for index, size in enumerate(sizes):
                 style = {"color": shades[index], "marker": MARKERS[1 + index % 6]}
                 _curve(ax, part[part.M == size], f"{label}, $M = {power_of_two(size)}$", style)
@@ -61,7 +64,9 @@ def plot_mse_vs_k(
         ax.axvline(dim + 1, color=GUIDE, linestyle=":", linewidth=0.7, label="$K - 1 = D$")
     if variance > 0:
         _log_axis(ax)
-    ax.xaxis.set_major_locator(ticker.MaxNLocator(8, integer=True, steps=[1, 2, 4, 5, 10]))
+    ax.xaxis.set_major_locator(
+        ticker.MaxNLocator(8, integer=True, steps=[1, 2, 4, 5, 10], min_n_ticks=1)
+    )
     ax.set(xlabel="$K$ (examples, with the query)", ylabel="MSE")
     ax.legend()
     return ax
@@ -78,11 +83,9 @@ def plot_mse_vs_m(
 
     `column` may also be `delta_ridge` or `delta_dmmse`. Bands are ± one deviation between pools.
     """
-    results = result if isinstance(result, list | tuple) else [result]
-    table = pd.concat([getattr(each, "summary", each) for each in results])
     if column not in LABELS:
         raise ValueError(f"column must be one of {', '.join(LABELS)}, got {column!r}")
-    rows, ax = _one_panel(table, distribution), ax or _current_axes()
+    rows, ax = _one_panel(result, "summary", distribution), ax or _current_axes()
     styles = styles_of(rows.estimator)
     for name, part in rows.sort_values("M", kind="stable").groupby("estimator", sort=False):
         label, style = label_of(name), styles[name]
@@ -96,10 +99,7 @@ def plot_mse_vs_m(
             ax.plot(part.M, part[column], label=label, markersize=2.5, **style)
             spread = part["pool_sd" if column == "mse_per_dim" else f"{column}_pool_sd"]
             _band(ax, part.M, part[column], spread, style["color"])
-    ax.set_xscale("log", base=2)
-    octaves = math.log2(rows.M.max() / rows.M.min()) if rows.M.notna().any() else 0
-    stride = max(1, math.ceil(octaves / 4))
-    ax.xaxis.set_major_locator(ticker.FixedLocator([2.0**k for k in range(0, 31, stride)]))
+    _pool_axis(ax, sorted(rows.M.dropna()))
     ax.set_ylim(0, 1.05 * ax.dataLim.y1 if ax.dataLim.y1 > 0 else 1)
     ax.set(xlabel="$M$ (tasks in the pool)", ylabel=LABELS[column])
     ax.legend()
@@ -168,15 +168,23 @@ def _for_each_setting(
     for ax in blank.flat:
         ax.remove()
     places = figure.subfigures(down, across, squeeze=False).flat
-    for place, ((dim, _, variance), rows) in zip(places, settings, strict=False):
+    for place, ((dim, points, variance), rows) in zip(places, settings, strict=False):
         axes = place.subplots(2, columns, squeeze=False, sharex=True)
         draw(rows, axes)
-        place.suptitle(f"$D = {dim}$, $σ^2 = {variance:g}$")
+        place.suptitle(f"$D = {dim}$, $K ≤ {points}$, $σ^2 = {variance:g}$")
         share_legend(place, axes, columns=2)
     return figure
 
 
-def _one_panel(table: pd.DataFrame, distribution: str) -> pd.DataFrame:
+def _one_panel(result: Any, kind: str, distribution: str) -> pd.DataFrame:
+    """The rows of one distribution. Several evaluations repeat their baselines, which show once."""
+    tables = [
+        getattr(each, kind, each) for each in (result if isinstance(result, list) else [result])
+    ]
+    value, order = ("mse", ["K"]) if kind == "by_k" else ("mse_per_dim", [])
+    if not tables or any(value not in getattr(table, "columns", ()) for table in tables):
+        raise ValueError(f"result must be an evaluation, or a table like its {kind}")
+    table = pd.concat(tables).drop_duplicates([*_SETTING, "M", "distribution", "estimator", *order])
     if len(table[_SETTING].drop_duplicates()) != 1:
         raise ValueError("the table must hold one setting of dim, points and noise_variance")
     if distribution not in set(table.distribution):
@@ -198,6 +206,20 @@ def _curve(
 
 def _band(ax: Axes, x: pd.Series, centre: pd.Series, reach: pd.Series, color: Any) -> None:
     ax.fill_between(x, centre - reach, centre + reach, color=color, alpha=0.25, linewidth=0)
+
+
+def _pool_axis(ax: Axes, sizes: Sequence[float]) -> None:
+    """Up to five powers of two; or, where the range holds too few, its two ends."""
+    ax.set_xscale("log", base=2)
+    ticks = [*sizes[:1], *sizes[-1:]]
+    if sizes:
+        low, high = math.ceil(math.log2(sizes[0])), math.floor(math.log2(sizes[-1]))
+        margin = 1.05 * (sizes[-1] / sizes[0]) ** 0.05
+        ax.set_xlim(sizes[0] / margin, sizes[-1] * margin)
+        if high > low:
+            ax.set_xticks([2**k for k in range(low, high + 1, math.ceil((high - low) / 4))])
+            return
+    ax.set_xticks(ticks, [f"{size:,.0f}" for size in ticks])
 
 
 def _log_axis(ax: Axes) -> None:

@@ -28,13 +28,13 @@ def equal(name: str, text: str, expected: float, measured: float, tolerance: flo
     return Claim(name, "statistical", text, expected, measured, tolerance, holds)
 
 
-def positive(name: str, text: str, measured: float, tolerance: float) -> Claim:
-    """A statistical claim that `measured` is above 0. It fails when the data say otherwise."""
+def not_negative(name: str, text: str, measured: float, tolerance: float) -> Claim:
+    """A statistical claim that `measured` is at least 0. It fails when the data say otherwise."""
     return Claim(name, "statistical", text, 0.0, measured, tolerance, bool(measured > -tolerance))
 
 
-def clearly_positive(name: str, text: str, measured: float, tolerance: float) -> Claim:
-    """The same for a finding, which theory does not promise: it needs the data to say so."""
+def positive(name: str, text: str, measured: float, tolerance: float) -> Claim:
+    """A statistical claim that `measured` is above 0. It holds when the data say so."""
     return Claim(name, "statistical", text, 0.0, measured, tolerance, bool(measured > tolerance))
 
 

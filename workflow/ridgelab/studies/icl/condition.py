@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from ridgelab.icl import tensor_checks
-from ridgelab.icl.baselines import Condition
+from ridgelab.icl.predictor import Condition
 from ridgelab.progress import progress
 from ridgelab.studies.icl.scoring import admit, score
 

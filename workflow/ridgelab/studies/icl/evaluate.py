@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ridgelab import checks
 from ridgelab.icl import tensor_checks
-from ridgelab.icl.baselines import Condition
+from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import BLOCK
 from ridgelab.studies.icl import tables
 from ridgelab.studies.icl.scoring import admit, score
@@ -70,5 +70,11 @@ def _device(device: str | torch.device, predictor: Any) -> str:
         name = str(torch.device(device))
     except (RuntimeError, TypeError):
         raise ValueError(f"device must be auto, cpu or cuda, got {device!r}") from None
+    if name.split(":")[0] not in ("cpu", "cuda") and not (
+        name == "mps" and torch.mps.is_available()
+    ):
+        raise ValueError(
+            f"device must be auto, cpu, cuda or, where there is one, mps; got {name!r}"
+        )
     tensor_checks.device(name)
     return name

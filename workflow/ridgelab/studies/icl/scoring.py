@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ridgelab.icl import estimators, guard
-from ridgelab.icl.baselines import Condition, Predictor
+from ridgelab.icl.predictor import Condition, Predictor
 from ridgelab.icl.sampling import BLOCK, prompt_blocks, sample_prompts
 from ridgelab.progress import progress
 
-BEST = {"pool": "dmmse", "gaussian": "ridge"}
 _MEDIAN_VALUES = 2**22  # squared errors that are kept for the medians
 
 
@@ -83,7 +82,7 @@ def score(
             inputs = x.to(device), y.to(device)
             with torch.no_grad():
                 outputs = {name: f(*inputs).cpu().double().numpy() for name, f in everyone.items()}
-            _add_block(tallies, outputs, y.numpy(), BEST[distribution], c.dim)
+            _add_block(tallies, outputs, y.numpy(), "ridge" if source is None else "dmmse", c.dim)
         for name, tally in tallies.items():
             columns = {**labels, "distribution": distribution, "estimator": name}
             columns |= {"K": np.arange(1, c.points + 1), "prompts": prompts}
@@ -111,7 +110,7 @@ def _add_block(
             tally.errors.append(errors[name].astype(np.float32))
         tally.by_k.add(errors[name])
         averages = {"mse_per_dim": losses[name]}
-        for baseline in BEST.values():
+        for baseline in ("ridge", "dmmse"):
             difference = outputs[name] - outputs.get(baseline, np.nan)
             averages[f"delta_{baseline}"] = (difference**2).mean(1)
             averages[f"excess_{baseline}"] = losses[name] - losses.get(baseline, np.nan)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from ridgelab.icl import baselines
+from ridgelab.icl.estimators import dmmse, ridge
+from ridgelab.icl.predictor import Condition, Predictor
 from ridgelab.icl.sampling import BLOCK
 from ridgelab.icl.transformer import Transformer
 from ridgelab.streams import stream
@@ -29,7 +31,7 @@ def over_training(
 ) -> pd.DataFrame:
     """The rows of an in-context condition, for each `step` that the checkpoint holds."""
     pool = torch.from_numpy(pools[0])
-    condition = baselines.Condition(**setting, M=len(pool), pool=0, seed=seed, device=device)
+    condition = Condition(**setting, M=len(pool), pool=0, seed=seed, device=device)
     tables = []
     for step in checkpoint["weights"]:
         count = prompts if step == max(checkpoint["weights"]) else min(prompts, snapshot_prompts)
@@ -49,11 +51,11 @@ def along_paths(
 ) -> pd.DataFrame:
     """MSE/D on tasks between two of the pool's. Each prompt keeps its pair, x and noise."""
     pool = torch.from_numpy(pools[0])
-    condition = baselines.Condition(**setting, M=len(pool), pool=0, seed=seed, device=device)
-    predictors = {
+    condition = Condition(**setting, M=len(pool), pool=0, seed=seed, device=device)
+    predictors: dict[str, Predictor] = {
         "transformer": _predictor(checkpoint, max(checkpoint["weights"]), condition),
-        "ridge": baselines.ridge(condition, pool),
-        "dmmse": baselines.dmmse(condition, pool),
+        "ridge": partial(ridge, noise_variance=condition.noise_variance),
+        "dmmse": partial(dmmse, pool=pool, noise_variance=condition.noise_variance),
     }
     alphas = np.arange(positions) / (positions - 1)
     losses: dict[tuple[str, float], list[torch.Tensor]] = {}
@@ -89,9 +91,7 @@ def between(start: NDArray[Any], end: NDArray[Any], alpha: float) -> NDArray[np.
     return mixed * (norms[0] + norms[1]) / 2 / norms[2]
 
 
-def _predictor(
-    checkpoint: Checkpoint, step: int, condition: baselines.Condition
-) -> baselines.Predictor:
+def _predictor(checkpoint: Checkpoint, step: int, condition: Condition) -> Predictor:
     network = Transformer(**checkpoint["shape"])
     network.load_state_dict(checkpoint["weights"][step])
     return admit("transformer", network, condition)

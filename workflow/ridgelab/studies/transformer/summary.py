@@ -48,7 +48,7 @@ def _claims(model: pd.DataFrame) -> Iterator[Claim]:
         ends = [("dMMSE", "ridge", model.M.idxmin(), 1), ("ridge", "dMMSE", model.M.idxmax(), -1)]
         for near, far, index, sign in ends:
             row = model.loc[index]
-            yield claims.clearly_positive(
+            yield claims.positive(
                 f"nearer_{near.lower()}",
                 f"On gaussian at M = {row.M}, the transformer is nearer to {near} than to {far} "
                 "(the difference of the two Δ)",
@@ -56,7 +56,7 @@ def _claims(model: pd.DataFrame) -> Iterator[Claim]:
                 STANDARD_ERRORS * row.delta_difference_se,
             )
     row = model.loc[(model.excess_dmmse / model.excess_dmmse_se).idxmin()]
-    yield claims.clearly_positive(
+    yield claims.positive(
         "beats_dmmse",
         f"At some M the transformer beats dMMSE on gaussian (its lead in MSE/D at M = {row.M})",
         -row.excess_dmmse,
