@@ -7,15 +7,19 @@ The two take turns on the same data. Memory is the peak of traced allocations be
 
 import argparse
 import statistics
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import PolynomialFeatures
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "workflow"))  # runs with nothing installed
 
 from ridgelab.polynomial.fit import fit_polynomial
 from ridgelab.polynomial.terms import count_terms

@@ -8,11 +8,14 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import scipy.linalg
 from sklearn.linear_model import Ridge, SGDRegressor
 from threadpoolctl import threadpool_limits
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "workflow"))  # runs with nothing installed
 
 from ridgelab.solvers.solve import solve
 

@@ -25,6 +25,7 @@ Errors are measured against the noisy label. Under either prior, any predictor's
 tasks,
 $ "MSE"(K) = sigma^2 + sigma^2 EE tr (X^top X + sigma^2 I)^(-1), $
 is an expectation over the eigenvalues of a Wishart matrix, which we take by quadrature.
+@mse_vs_k shows the errors against $K$, and @mse_vs_m against $M$.
 
 #for here in settings {
   let table = by-m.filter(row => setting(row) == here)
@@ -49,7 +50,6 @@ is an expectation over the eigenvalues of a Wishart matrix, which we take by qua
   ]
   parbreak()
 }
-@mse_vs_k and @mse_vs_m show the curves.
 
 #if settings.len() == 1 {
   let pair = ("mse_vs_k", "mse_vs_m").map(name => plot(name, placement: none))

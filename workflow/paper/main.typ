@@ -5,12 +5,12 @@
 #let title = [Linear regression: what it predicts and what it costs]
 
 #set document(title: title, date: none)
-#set page(paper: "a4", margin: (x: 1.75cm, y: 2cm), numbering: "1")
-#set text(size: 10pt)
+#set page(paper: "a4", margin: (x: 1.75cm, y: 1.5cm), numbering: "1")
+#set text(size: 9.5pt)
 #set par(justify: true)
 #set heading(numbering: "1.1")
 #set math.equation(numbering: "(1)")
-#show figure.caption: set text(size: 9pt)
+#show figure.caption: set text(size: 8.5pt)
 #show figure.caption: set align(left)
 
 #align(center, text(size: 16pt, weight: "bold", title))

@@ -171,7 +171,7 @@ def _for_each_setting(
     for place, ((dim, points, variance), rows) in zip(places, settings, strict=False):
         axes = place.subplots(2, columns, squeeze=False, sharex=True)
         draw(rows, axes)
-        place.suptitle(f"$D = {dim}$, $K ≤ {points}$, $σ^2 = {variance:g}$")
+        place.suptitle(rf"$D = {dim}$, $K \leq {points}$, $σ^2 = {variance:g}$")
         share_legend(place, axes, columns=2)
     return figure
 

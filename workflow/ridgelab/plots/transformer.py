@@ -25,7 +25,7 @@ def mse_vs_m(table: pd.DataFrame, threshold: pd.DataFrame) -> Figure:
             ax.set(title=title, ylabel=label)
     for size in threshold.threshold:
         for ax in axes.flat:
-            label = f"threshold, $M ≈ {size:.0f}$"
+            label = rf"threshold, $M \approx {size:.0f}$"
             ax.axvline(size, color=GUIDE, linestyle=":", linewidth=0.7, label=label)
     share_legend(figure, axes, columns=4)
     return figure
