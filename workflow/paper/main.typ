@@ -26,6 +26,7 @@
   place.flush()
 }
 
+#pagebreak(weak: true)
 = Claims <claims>
 
 An exact claim allows for rounding. A statistical claim allows for the error of sampling, by the

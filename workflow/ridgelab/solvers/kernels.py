@@ -1,7 +1,6 @@
 """The compiled loops for NumPy input. `tensor_kernels` has the same functions for tensors.
 
 With a large X these loops wait for memory, not for arithmetic, so each reads a row only once.
-They share a file because numba's cache does not notice a change to a helper in another.
 """
 
 from typing import Any
