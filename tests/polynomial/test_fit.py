@@ -55,6 +55,8 @@ HARD = {
     "year and time": (lambda r: r.integers(0, 50, (30, 2)) + np.array([1970, 1726000000]), 4),
     "two timestamps": (lambda r: 1726000000000 + r.integers(0, 1000, (30, 2)), 3),
     "correlated": (lambda r: r.normal(size=(30, 1)) + 1e-3 * r.normal(size=(30, 2)), 2),
+    "start and end": (lambda r: np.cumsum(r.integers(0, [3e7, 99], (30, 2)), 1) + 1726000000, 3),
+    "a sentinel row": (lambda r: np.vstack([r.normal(size=(29, 2)), [999999, 999999]]), 2),
     "several blocks": (lambda r: r.integers(1000, 2000, 700), 4),
 }
 
@@ -91,6 +93,56 @@ def test_random_designs_of_any_rank_give_the_exact_answer(seed):
     if penalty == 0:
         assert fit.rank == np.count_nonzero(coefficients)
         assert correct_digits(fit.coefficients, coefficients) >= 13
+
+
+REDUNDANT = {
+    "indicators": lambda t, g: [t, g % 2, 1 - g % 2],
+    "indicators first": lambda t, g: [g % 2, 1 - g % 2, t],
+    "a column of ones": lambda t, g: [t, 0 * g + 1],
+    "Fahrenheit": lambda t, g: [t, 5 * g, 9 * g + 32],
+    "another unit": lambda t, g: [t, 2 * g, 5 * g],
+    "start and end": lambda t, g: [t, t + 5],
+}
+
+
+def beside_a_timestamp(case, start):
+    rng = np.random.default_rng(0)
+    elapsed, group = rng.integers(0, 3600, 30), rng.integers(0, 9, 30)
+    y = np.sin(elapsed / 900) + group + rng.normal(size=30)
+    return np.column_stack(REDUNDANT[case](start + elapsed, group)), y
+
+
+@pytest.mark.filterwarnings("ignore:.*do not determine")
+@pytest.mark.parametrize(("degree", "penalty"), [(1, 0), (2, 0), (3, 0), (1, 1e-3), (2, 1e-3)])
+@pytest.mark.parametrize("case", REDUNDANT)
+def test_redundant_columns_can_stand_in_for_the_intercept(case, degree, penalty):
+    x, y = beside_a_timestamp(case, 1726000000)
+    coefficients, fitted, _ = exact_fit(x, y, degree, penalty, intercept=False)
+    fit = fit_polynomial(x, y, degree, penalty=penalty, intercept=False)
+    assert np.abs(fit.predict(x) - fitted).max() <= 1e-9 * np.ptp(y)
+    if penalty == 0:
+        assert correct_digits(fit.coefficients, coefficients) >= 11
+        # Where the columns' relation is broken, it is still the polynomial that it reports.
+        stray = x[:3] + np.arange(1, x.shape[1] + 1)
+        design = PolynomialFeatures(degree, include_bias=False).fit(x).powers_.tolist()
+        expected = [
+            dot([math.prod(map(pow, row, term)) for term in design], coefficients)
+            for row in stray.tolist()
+        ]
+        np.testing.assert_allclose(fit.predict(stray), np.array(expected, float), rtol=1e-9)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(("start", "degree"), [(1726000000, 3), (1726000000000, 4)])
+@pytest.mark.parametrize("case", REDUNDANT)
+def test_a_penalised_fit_is_right_or_says_that_it_may_not_be(case, start, degree, intercept):
+    x, y = beside_a_timestamp(case, start)
+    _, fitted, _ = exact_fit(x, y, degree, 1e-3, intercept)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        fit = fit_polynomial(x, y, degree, penalty=1e-3, intercept=intercept)
+    warned = any("may be off by" in str(warning.message) for warning in caught)
+    assert warned or np.abs(fit.predict(x) - fitted).max() <= 1e-9 * np.ptp(y)
 
 
 @pytest.mark.parametrize("intercept", [True, False])

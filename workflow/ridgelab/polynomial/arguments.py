@@ -16,7 +16,7 @@ def as_columns(values: Any, name: str) -> NDArray[np.inexact]:
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values: drop those rows first")
     if hasattr(values, "detach"):  # a tensor, maybe on a GPU or in an autograd graph
-        values = values.detach().cpu().numpy()
+        values = (values.double() if values.is_floating_point() else values).numpy(force=True)
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":

@@ -34,9 +34,9 @@ def newton_basis(x: Wide, degree: int) -> Steps:
     return steps
 
 
-def in_monomials(steps: Steps, variables: int, degree: int) -> Wide:
-    """The matrix that turns weights of the basis into coefficients of raw monomials."""
-    return kernels.monomials(steps, _raised(variables, degree)).T
+def in_monomials(steps: Steps, shear: NDArray[np.float64], degree: int) -> Wide:
+    """The matrix that turns weights of the basis for shear @ x into coefficients of monomials."""
+    return kernels.monomials(steps, shear, _raised(len(shear), degree)).T
 
 
 def through_origin(at_origin: Wide, lengths: NDArray[np.float64]) -> Wide:

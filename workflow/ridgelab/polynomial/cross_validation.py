@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ridgelab import checks
-from ridgelab.polynomial import kernels
 from ridgelab.polynomial.arguments import as_data
-from ridgelab.polynomial.least_squares import least_squares, normal_equations
+from ridgelab.polynomial.equations import normal_equations
+from ridgelab.polynomial.least_squares import least_squares
 from ridgelab.polynomial.terms import check_size, count_terms
 
 FOLDS = 5
@@ -41,11 +41,8 @@ def cross_validate(
     By default the degrees go up to 10, while they have at most 500 terms and fewer terms than a
     fold has training rows. The folds depend on the seed and the data, not on the order of the rows.
     """
-    data, penalty, intercept = (
-        as_data(x, y),
-        checks.nonnegative("penalty", penalty),
-        bool(intercept),
-    )
+    data, penalty = as_data(x, y), checks.nonnegative("penalty", penalty)
+    intercept = bool(intercept)
     variables, rows = len(data) - 1, data.shape[1]
     if rows < 3:
         raise ValueError(f"cross-validation needs at least 3 rows, not {rows}")
@@ -68,8 +65,7 @@ def cross_validate(
         with np.errstate(all="ignore"):
             equations = normal_equations(train, degrees[-1], intercept)
             for k, degree in enumerate(degrees):
-                solution = least_squares(equations, degree, penalty)
-                miss = kernels.evaluate(held, solution.steps, solution.weights) - held[-1]
+                miss = least_squares(equations, degree, penalty).polynomial(held[:-1]) - held[-1]
                 errors[fold, k] = np.mean((miss.real + miss.imag) ** 2)
     if not np.isfinite(errors).all():
         raise ValueError("validation errors are beyond the range of float64: rescale the data")

@@ -9,14 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ridgelab import checks
-from ridgelab.polynomial import kernels
-from ridgelab.polynomial.arguments import (
-    as_columns,
-    as_data,
-    variable_names,
-)
-from ridgelab.polynomial.basis import Steps
-from ridgelab.polynomial.least_squares import least_squares, normal_equations
+from ridgelab.polynomial.arguments import as_columns, as_data, variable_names
+from ridgelab.polynomial.equations import normal_equations
+from ridgelab.polynomial.least_squares import Polynomial, doubt, least_squares
 from ridgelab.polynomial.terms import check_size, list_terms, name_term
 
 _NAMED = 20  # terms in a warning
@@ -48,8 +43,7 @@ class PolynomialFit:
     rank: int
     r2: float
     rmse: float
-    _steps: Steps = field(repr=False)
-    _weights: kernels.Wide = field(repr=False)
+    _polynomial: Polynomial = field(repr=False)
 
     def predict(self, x: ArrayLike) -> NDArray[np.float64]:
         """The polynomial's values, of shape (rows,), at x of shape (rows,) or (rows, variables).
@@ -62,7 +56,7 @@ class PolynomialFit:
             raise ValueError(
                 f"x must have shape (rows, {len(self.names)}), as in the fit, not {np.shape(x)}"
             )
-        return kernels.evaluate(columns, self._steps, self._weights).real.copy()
+        return self._polynomial(columns).real.copy()
 
 
 def fit_polynomial(
@@ -88,7 +82,8 @@ def fit_polynomial(
 
     Warns:
         RankWarning: if there is no penalty and, to about 11 digits, some terms are combinations of
-            earlier ones. Those get the coefficient 0, which leaves the fitted values as they are.
+            earlier ones. Those are left out, which leaves the fitted values as they are.
+            With a penalty, only if such terms may leave the fitted values fewer than 9 digits.
     """
     degree, intercept = checks.whole("degree", degree, 0), bool(intercept)
     penalty = checks.nonnegative("penalty", penalty)
@@ -97,7 +92,10 @@ def fit_polynomial(
     check_size(len(names), degree, intercept)
     terms = [name_term(term, names) for term in list_terms(len(names), degree)[not intercept :]]
     with np.errstate(all="ignore"):
-        solution = least_squares(normal_equations(data, degree, intercept), degree, penalty)
+        equations = normal_equations(data, degree, intercept)
+        solution = least_squares(equations, degree, penalty)
+        shared = penalty > 0 and solution.rank < len(terms)
+        error = doubt(data, equations, degree, penalty, solution) if shared else 0.0
     if not np.isfinite(solution.coefficients).all():
         raise ValueError(
             f"the coefficients at degree {degree} are beyond the range of float64: "
@@ -109,7 +107,15 @@ def fit_polynomial(
         warnings.warn(
             f"rank {solution.rank} for {len(terms)} terms: the data do not determine the "
             f"coefficients of {', '.join(involved[:_NAMED])}{more}. Terms that, to about 11 "
-            "digits, are combinations of earlier ones were left out, with the coefficient 0",
+            "digits, are combinations of earlier ones were left out",
+            RankWarning,
+            stacklevel=2,
+        )
+    if error > 1e-9 * np.ptp(data[-1].real) + 1e-14 * np.abs(data[-1].real).max():
+        warnings.warn(
+            f"rank {solution.rank} for {len(terms)} terms: with a penalty and x this far from 0, "
+            f"the fitted values may be off by {error:.1g}. Drop a variable that the others "
+            "determine, lower the degree, or shift x nearer to 0",
             RankWarning,
             stacklevel=2,
         )
@@ -121,8 +127,7 @@ def fit_polynomial(
         rank=solution.rank,
         r2=solution.r2,
         rmse=solution.rmse,
-        _steps=solution.steps,
-        _weights=solution.weights,
+        _polynomial=solution.polynomial,
     )
 
 

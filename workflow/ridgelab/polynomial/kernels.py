@@ -150,16 +150,22 @@ def evaluate(x: Wide, steps: NDArray[np.void], weights: Wide) -> Wide:
 
 
 @jit()
-def monomials(steps: NDArray[np.void], raised: NDArray[np.int64]) -> Wide:
-    """Row k holds basis function k in raw monomials. Monomial j times xᵥ is `raised[j, v]`."""
+def monomials(steps: NDArray[np.void], shear: Floats, raised: NDArray[np.int64]) -> Wide:
+    """Row k holds basis function k, of the variables shear @ x, in raw monomials of x.
+
+    Monomial j times xᵥ is `raised[j, v]`.
+    """
     out = np.zeros((len(steps), len(steps)), np.complex128)
     out[0, 0] = 1
     for k in range(1, len(steps)):
         step = steps[k]
         for j in range(step.parent + 1):
-            value, higher = out[step.parent, j] * step.scale, raised[j, step.variable]
+            value = out[step.parent, j] * step.scale
             out[k, j] = add(out[k, j], -_multiply(value, step.node))
-            out[k, higher] = add(out[k, higher], value)
+            for v, share in enumerate(shear[step.variable]):
+                if share != 0:
+                    higher = raised[j, v]
+                    out[k, higher] = add(out[k, higher], _multiply(value, complex(share)))
     return out
 
 

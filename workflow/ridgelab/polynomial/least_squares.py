@@ -5,77 +5,53 @@ digits, so the weights have digits to spare for their conversion to raw monomial
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ridgelab.polynomial import kernels
-from ridgelab.polynomial.basis import STEP, Steps, in_monomials, newton_basis, through_origin
+from ridgelab.polynomial.basis import Steps
+from ridgelab.polynomial.equations import ROUNDING, Constraint, NormalEquations, involved
 from ridgelab.polynomial.kernels import Wide
 from ridgelab.polynomial.terms import count_terms
 
-# A column this close to the span of the others, relative to its length, counts as dependent. Any
-# closer, and the squared condition number would leave the fitted values fewer than 9 digits.
-_DEPENDENT = 1e-11
-# The most that is put down to the rounding of the data, however far they lie from the origin.
-_NEGLIGIBLE = 1e-7
-_ROUNDING = 1e-30  # of the arithmetic
+
+@dataclass(frozen=True)
+class Polynomial:
+    """In Newton's basis, one of whose functions may have given its place to a constraint."""
+
+    shear: NDArray[np.float64] | None
+    steps: Steps
+    weights: Wide
+    constraint: Constraint | None
+
+    def __call__(self, x: Wide) -> Wide:
+        """Its values at x of shape (variables, rows)."""
+        if self.shear is not None:
+            x = kernels.matmul(self.shear, x)
+        if self.constraint is None or self.constraint.place >= len(self.weights):
+            return kernels.evaluate(x, self.steps, self.weights)
+        # The constraint's weight is vast, so where it holds, its rounding must stay out.
+        weights, place = self.weights.copy(), self.constraint.place
+        weight, weights[place] = weights[place], 0
+        breach = kernels.evaluate(x, self.steps, self.constraint.weights[: len(weights)])
+        breach[np.abs(breach.real) <= self.constraint.slack] = 0
+        both = np.column_stack([kernels.evaluate(x, self.steps, weights), breach])
+        return kernels.matmul(both, np.array([1, weight]))
 
 
 @dataclass(frozen=True)
 class Solution:
-    """`steps` and `weights` evaluate the polynomial. The other arrays have an entry a term."""
+    """The arrays have an entry a term."""
 
-    steps: Steps
-    weights: Wide
+    polynomial: Polynomial
     coefficients: NDArray[np.float64]
     standard_errors: NDArray[np.float64]
     undetermined: NDArray[np.bool_]
     rank: int
     r2: float
     rmse: float
-
-
-@dataclass(frozen=True)
-class NormalEquations:
-    """All that a fit needs of the data. A lower degree uses the leading rows and columns."""
-
-    variables: int
-    rows: int
-    steps: Steps
-    mix: Wide | None  # with no intercept, the combinations of `steps` that serve as the basis
-    to_raw: Wide
-    gram: Wide  # of the basis, and last of (y − shift)·scale
-    lengths: NDArray[np.float64]  # of those columns
-    shift: complex
-    scale: float
-    noise: float  # in a column, relative to its length
-    constant: bool  # whether y is
-
-
-def normal_equations(data: Wide, degree: int, intercept: bool) -> NormalEquations:
-    """For the last row of `data` as a polynomial in the other rows, in one pass over them."""
-    x, y = data[:-1], data[-1]
-    steps = newton_basis(x, degree)
-    to_raw = in_monomials(steps, len(x), degree)
-    shift = y[0] if intercept else 0j
-    scale = math.ldexp(1.0, -max(math.frexp(np.abs(y.real).max())[1], -1000))
-    with_y = np.empty(len(steps) + 1, STEP)
-    with_y[:-1], with_y[-1] = steps, (0, len(x), shift, scale)
-    gram = kernels.gram(data, with_y)
-    lengths, mix = np.sqrt(gram.diagonal().real), None
-    if not intercept:
-        mix = through_origin(to_raw[0], lengths[:-1])
-        to_raw = kernels.matmul(mix, to_raw[1:].T).T
-        change = np.pad(mix, (0, 1))
-        change[-1, -1] = 1
-        gram = kernels.matmul(change, kernels.matmul(change, gram).T)
-        lengths = np.abs(change.real) @ lengths
-    constant = bool(np.all(y == y[0]))
-    return NormalEquations(
-        len(x), len(y), steps, mix, to_raw, gram, lengths, shift, scale, _noise(x), constant
-    )
 
 
 def least_squares(equations: NormalEquations, degree: int, penalty: float) -> Solution:
@@ -99,12 +75,12 @@ def least_squares(equations: NormalEquations, degree: int, penalty: float) -> So
         residual += excess
     else:
         weights = regressions[-1, :-1].copy()
-        weights[np.abs(weights.real) * lengths[:-1] < _ROUNDING * lengths[-1]] = 0
+        weights[np.abs(weights.real) * lengths[:-1] < ROUNDING * lengths[-1]] = 0
         raw = kernels.matmul(to_raw, weights)
         # Each column less its regression on those before it: orthogonal to them, or else zero.
         remainders = np.eye(len(kept)) - regressions[:-1, :-1]
         if rank < len(kept):
-            undetermined = _involved(remainders[~kept].real, lengths[:-1], to_raw.real)
+            undetermined = involved(equations, remainders[~kept].real).any(0)
         if 0 < rank < rows:
             spread = kernels.matmul(to_raw, remainders[kept].T).real / pivots[kept]
             sigma = math.sqrt(residual / (rows - rank)) / scale
@@ -115,10 +91,12 @@ def least_squares(equations: NormalEquations, degree: int, penalty: float) -> So
     if intercept:
         weights[0], raw[0] = kernels.add(weights[0], shift), kernels.add(raw[0], shift)
     # What is left of a complete cancellation is rounding: y = x² has an intercept of exactly 0.
-    cancelled = np.abs(raw.real) < _ROUNDING * (np.abs(to_raw.real) @ np.abs(weights.real))
+    cancelled = np.abs(raw.real) < ROUNDING * (np.abs(to_raw.real) @ np.abs(weights.real))
+    if mix is not None:
+        weights = kernels.matmul(mix[:size, : size + 1].T, weights)
+    steps = equations.steps[: len(weights)]
     return Solution(
-        steps=equations.steps[: size + (not intercept)],
-        weights=weights if mix is None else kernels.matmul(mix[:size, : size + 1].T, weights),
+        polynomial=Polynomial(equations.shear, steps, weights, equations.constraint),
         coefficients=np.where(cancelled & (penalty == 0), 0.0, raw.real),
         standard_errors=errors,
         undetermined=undetermined,
@@ -128,26 +106,22 @@ def least_squares(equations: NormalEquations, degree: int, penalty: float) -> So
     )
 
 
-def _noise(x: Wide) -> float:
-    """How far a basis column may be off, relative to its length, because x itself was rounded.
+def doubt(
+    data: Wide, equations: NormalEquations, degree: int, penalty: float, solution: Solution
+) -> float:
+    """About how far rounding may have moved the fitted values.
 
-    Fahrenheit is a function of Celsius although its floats are not. Integers are exact.
+    A penalty spreads weight over dependent terms, and far from the origin that can cancel more
+    digits than there are. It shows when the equations' last digits change, or in the residuals.
     """
-    noise = _DEPENDENT
-    for column in x.real if len(x) > 1 else ():
-        low, high = column.min(), column.max()
-        if high > low and np.any(column != np.rint(column)):
-            noise = max(noise, 8 * np.spacing(max(-low, high)) / (high - low))
-    return min(noise, _NEGLIGIBLE)
-
-
-def _involved(
-    null: NDArray[np.float64], lengths: NDArray[np.float64], to_raw: NDArray[np.float64]
-) -> NDArray[np.bool_]:
-    """The monomials that appear in any of the polynomials `null`, which vanish on the data."""
-    shares = np.abs(null) * lengths
-    null = np.where((shares > _NEGLIGIBLE * shares.max(1, keepdims=True)) | (null == 1), null, 0)
-    return np.any(np.abs(null @ to_raw.T) > _DEPENDENT * (np.abs(null) @ np.abs(to_raw.T)), axis=0)
+    places = np.arange(len(equations.gram))
+    nudge = np.outer(equations.lengths, equations.lengths) * np.cos(np.outer(places, places))
+    nudged = replace(equations, gram=equations.gram + 1j * ROUNDING * nudge)
+    fitted = solution.polynomial(data[:-1])
+    moved = least_squares(nudged, degree, penalty).polynomial(data[:-1]) - fitted
+    miss = (fitted - data[-1]) * equations.scale
+    rmse = np.sqrt(np.mean((miss.real + miss.imag) ** 2)) / equations.scale
+    return float(max(np.abs(moved.real + moved.imag).max(), abs(rmse - solution.rmse)))
 
 
 def _penalised(
