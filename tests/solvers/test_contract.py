@@ -147,6 +147,7 @@ def test_extreme_units_are_solved_or_refused(method, scale):
         ({"x": np.ones((0, 2))}, "shape"),
         ({"x": np.ones((203, 0))}, "shape"),
         ({"x": 1.0}, "shape"),
+        ({"x": [[10**400]]}, "too large"),
         ({"x": [[1, 2], [3]]}, "x must be a dense array"),
         ({"x": np.full((203, 2), "1")}, "real numbers"),
         ({"x": np.ones((203, 2), complex)}, "real numbers"),
@@ -168,6 +169,7 @@ def test_extreme_units_are_solved_or_refused(method, scale):
         ({"seed": -1}, "seed"),
         ({"method": "gd", "step_size": lambda t: 0.1 - t}, "-0.9 at step 1"),
         ({"method": "gd", "step_size": lambda t: 1 / t}, "inf at step 0"),
+        ({"method": "gd", "step_size": lambda t: 1 / float(t)}, "divides by zero"),
         ({"method": "sgd", "step_size": lambda t: [0.1, 0.2]}, "one size for each step"),
     ],
 )

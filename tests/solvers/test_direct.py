@@ -1,9 +1,12 @@
 """Rank, conditioning and the minimum-norm solution."""
 
+from fractions import Fraction
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from ridgelab.polynomial.exact import solve_exactly
 from ridgelab.solvers.solve import solve
 
 stable = pytest.mark.parametrize("method", ["qr", "svd"])
@@ -105,3 +108,24 @@ def test_filip_is_of_full_rank(method, shared):
     solution = solve(np.vander(table["x"], 11, increasing=True), table["y"], method=method)
     assert solution.rank == 11
     np.testing.assert_allclose(solution.coefficients, certified["estimate"], rtol=1e-6)
+
+
+def exact_minimum_norm(x, y):
+    """w = Gv with G²v = Xᵀy lies in the range of G = XᵀX, so is the shortest solution."""
+    x, y = (np.vectorize(Fraction)(values) for values in (x, y))
+    gram = x.T @ x
+    return (gram @ solve_exactly((gram @ gram).tolist(), (x.T @ y).tolist())).astype(float)
+
+
+@stable
+@pytest.mark.parametrize("seed", range(30))
+def test_dependences_at_very_different_scales_stay_apart(method, seed):
+    rng = np.random.default_rng(seed)
+    group, (a, b) = rng.integers(0, 2, 30), rng.integers(1, 999, (2, 30)) * 2.0 ** (5 * (seed % 9))
+    t = 1.7e9 + 60 * rng.integers(0, 10**4, 30)
+    parts = [[t, t], [t, 1024 * t], [t]][seed % 3] + [a, b, a + b] + [group, 1 - group][: seed % 4]
+    x = np.column_stack([np.ones(30), rng.random(30) / 100, *parts])
+    x, y = x[:, rng.permutation(x.shape[1])], rng.standard_normal(30)
+    expected, found = exact_minimum_norm(x, y), solve(x, y, method=method).coefficients
+    np.testing.assert_allclose(x @ found, x @ expected, atol=1e-7)
+    assert np.linalg.norm(found - expected) <= 1e-7 * np.linalg.norm(expected)

@@ -40,8 +40,13 @@ def error(x, y, w):
 @pytest.mark.parametrize("penalty", [0, 20.0])
 @pytest.mark.parametrize(
     "step_size",
-    [0.02, lambda t: 0.02 / (1 + t), lambda t: 0.02 / math.sqrt(1 + t) if t else 0.01],
-    ids=["constant", "vectorised", "scalar"],
+    [
+        0.02,
+        lambda t: 0.02 / (1 + t),
+        lambda t: 0.02 / math.sqrt(1 + t) if t else 0.01,
+        lambda t: [0.02, 0.01][t % 2],
+    ],
+    ids=["constant", "vectorised", "scalar", "lookup"],
 )
 def test_steps_are_those_of_a_naive_loop(method, batch, penalty, step_size):
     x, y = data()

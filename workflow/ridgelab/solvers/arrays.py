@@ -59,3 +59,15 @@ def qr_upper(a: Array) -> Array:
     # dgeqrt factors its panels recursively, which is far quicker than dgeqrf on a tall matrix.
     packed, _, _ = lapack.dgeqrt(min(32, *a.shape), a, overwrite_a=True)
     return np.triu(packed[: a.shape[1]])
+
+
+def pivot_rows(a: Array) -> Array:
+    """The rows of a tall matrix that Gaussian elimination picks, which are independent."""
+    if is_tensor(a):
+        swaps = (namespace(a).linalg.lu_factor_ex(a)[1] - 1).tolist()
+    else:
+        swaps = lapack.dgetrf(a)[1]
+    order = np.arange(len(a))
+    for row, other in enumerate(swaps):
+        order[[row, other]] = order[[other, row]]
+    return beside(a, order[: a.shape[1]])

@@ -114,8 +114,11 @@ def relative_error(problem: Problem, w: Array, gradient: Array, give_up: float =
 def _scheduled(schedule: Schedule, t: np.ndarray) -> np.ndarray:
     try:
         rates = schedule(t)
-    except (TypeError, ValueError):  # written for one number, with `math` or an `if`
-        rates = [schedule(step) for step in t]
+    except (TypeError, ValueError, IndexError):  # written for one number, as with an `if`
+        try:
+            rates = [schedule(int(step)) for step in t]
+        except ZeroDivisionError:
+            raise ValueError("step_size divides by zero; steps count from 0") from None
     rates = np.asarray(rates, dtype=np.float64)
     if rates.shape not in ((), t.shape):
         raise ValueError(f"step_size must return one size for each step, not shape {rates.shape}")

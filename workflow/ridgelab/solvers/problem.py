@@ -11,7 +11,7 @@ from ridgelab import checks
 from ridgelab.solvers import kernels, tensor_kernels
 from ridgelab.solvers.arrays import Array, is_tensor, namespace
 
-Schedule = Callable[[np.ndarray], Any]  # step numbers 0, 1, 2, … to step sizes
+Schedule = Callable[[Any], Any]  # a step number 0, 1, 2, …, or an array of them, to its size
 
 
 @dataclass(frozen=True, eq=False)

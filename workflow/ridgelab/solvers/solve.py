@@ -89,7 +89,7 @@ def _float64(name: str, values: Any, device: Any) -> Array:
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its dtype is {array.dtype}")
         array = np.require(array, np.float64, ["C", "ALIGNED"])
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be a dense array of real numbers: {error}") from None
     if device is None:
         return array

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ridgelab.solvers.arrays import Array, identity, namespace, solve_upper
+from ridgelab.solvers.arrays import Array, identity, namespace, pivot_rows, solve_upper
 from ridgelab.solvers.problem import Options, Problem, Solution
 
 
@@ -50,10 +50,37 @@ def minimum_norm(a: Array, z: Array, relative_cut_off: float) -> tuple[Array, in
     target = (z @ u[:, :rank]) / s[:rank]
     if rank == len(w):
         return target @ vt / lengths, rank
-    # Every w with Vᵀ(lengths · w) = target fits equally well, and the one wanted is the shortest
-    # in the caller's units. Householder QR stays accurate on uneven rows if the long ones go first.
+    # Every w with rows @ (lengths · w) = target fits equally well, and the one wanted is the
+    # shortest in the caller's units.
+    basis = pivot_rows(vt[:rank].T)
+    rows = _dependences(s[:rank, None] * vt[:rank], basis, relative_cut_off * s[0]) * lengths
+    target = xp.linalg.solve(vt[:rank, basis], target)
+    # Householder QR stays accurate on uneven rows and columns if the long ones go first.
     used = a.any(0)
     order = xp.argsort(-lengths * used)[: int(used.sum())]
-    q, r = xp.linalg.qr((vt[:rank] * lengths).T[order])
-    w[order] = q @ solve_upper(r, target, transposed=True)
+    first = xp.argsort(-xp.amax(abs(rows), axis=1))
+    q, r = xp.linalg.qr(rows[first].T[order])
+    w[order] = q @ solve_upper(r, target[first], transposed=True)
     return w, rank
+
+
+def _dependences(a: Array, basis: Array, slack: float) -> Array:
+    """Each column of a as a combination of as few of the columns `basis` as `slack` allows.
+
+    Rounding would tie a column of ones to two equal columns of timestamps, and in the caller's
+    units the least tie is enough to move the shortest solution far.
+    """
+    xp = namespace(a)
+    inverse = xp.linalg.inv(a[:, basis])
+    shares = xp.linalg.solve(a[:, basis], a)
+    shares[:, basis] = identity(len(a), a)
+    needed = abs(shares) > slack * column_lengths(inverse.T)[:, None]
+    fewer = shares * needed
+    for k in xp.argwhere(_misses(a[:, basis] @ (fewer - shares), slack))[:, 0].tolist():
+        q, r = xp.linalg.qr(a[:, basis[needed[:, k]]])
+        fewer[needed[:, k], k] = xp.linalg.solve(r, a[:, k] @ q)
+    return xp.where(_misses(a[:, basis] @ (fewer - shares), slack), shares, fewer)
+
+
+def _misses(errors: Array, slack: float) -> Array:
+    return (errors**2).sum(0) > slack**2
