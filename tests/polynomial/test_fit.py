@@ -9,6 +9,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import PolynomialFeatures
 
@@ -194,6 +195,11 @@ def test_extreme_units_of_y_change_nothing(scale):
     plain, scaled = fit_polynomial(x, y, 2), fit_polynomial(x, y * scale, 2)
     np.testing.assert_allclose(scaled.coefficients / scale, plain.coefficients, rtol=1e-13)
     np.testing.assert_allclose(scaled.standard_errors / scale, plain.standard_errors, rtol=1e-13)
+
+
+def test_tensors_of_any_float_type_are_read():
+    x = torch.arange(4, dtype=torch.bfloat16, requires_grad=True)
+    assert fit_polynomial(x, 2 * x + 1, 1).coefficients.tolist() == [1, 2]
 
 
 def test_large_integers_survive_beside_a_float_column():

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+from ridgelab.user_table.fit import fit_table, fitted_rows
 from ridgelab.user_table.numbers import TableWarning
 from ridgelab.user_table.read import read_table
 
@@ -55,6 +56,8 @@ SAVED = {
     "separator ends each line": CLEAN.replace("\n", ",\n"),
     "separator ends the rows": CLEAN.replace("\n", ",\n").replace("y,", "y"),
     "separator ends the header": CLEAN.replace("y", "y,"),
+    "a wrapped name": CLEAN.replace("note", '"a\nnote"'),
+    "remarks under no name": CLEAN.replace("\n", ",\n").replace("-2,", "-2,check this"),
     "awkward text": CLEAN.replace("a b", '"a,\n""b"";\tc"').replace(",c,", ',5" nail,'),
 }
 
@@ -116,9 +119,37 @@ def test_three_digits_after_a_mark_follow_the_evidence(read, content, decimal, x
     assert read(content, decimal=decimal).x[:, 0].tolist() == x
 
 
-def test_a_reading_by_convention_is_announced(read):
+@pytest.mark.parametrize("content", ["x;y\n1,234;1\n5,678;2\n", "x\ty\n1.234\t1\n5.678\t2\n"])
+def test_a_reading_by_convention_is_announced(read, content):
     with pytest.warns(TableWarning, match="line 2, column 'x'.*read as decimals"):
-        assert read("x;y\n1,234;1\n5,678;2\n").x[:, 0].tolist() == [1.234, 5.678]
+        assert read(content).x[:, 0].tolist() == [1.234, 5.678]
+
+
+@pytest.mark.parametrize(
+    ("content", "features", "lines"),
+    [
+        ('"Hours\nstudied",y\n1,2\n2,?\n', ["Hours studied"], [3]),
+        ("Y,,\n,,\ny,a,b\n?,7,50\n2,6,55\n", ["a", "b"], [5]),
+    ],
+)
+def test_the_header_is_found_by_the_target_alone(read, content, features, lines):
+    with pytest.warns(TableWarning, match="dropped 1 row"):
+        table = read(content, None)
+    assert (table.features, table.lines.tolist()) == (features, lines)
+
+
+def test_a_value_that_equals_a_name_is_no_header(tmp_path):
+    (tmp_path / "years.csv").write_text("2019,2020\n900,?\n1990,2020\n3000,3100\n")
+    with pytest.warns(TableWarning, match="dropped 1 row"):
+        assert read_table(tmp_path / "years.csv", "2020").y.tolist() == [2020, 3100]
+
+
+def test_fitted_rows_keep_large_integers_and_the_curve_stays_within_them(read):
+    times = [1700000000000000001 + 7 * k for k in range(9)]
+    table = read("x,y\n" + "".join(f"{t},{k}\n" for k, t in enumerate(times)))
+    rows = fitted_rows(table, fit_table(table, 1, 0.0, True))
+    assert rows["x"].tolist()[:9] == times
+    assert (rows["fitted"].min(), rows["fitted"].max()) == pytest.approx((0, 8))
 
 
 @pytest.mark.parametrize(
@@ -128,6 +159,10 @@ def test_a_reading_by_convention_is_announced(read):
         ('x,y\n"1,234",1\n"2,500",2\n', "line 2, column 'x': '1,234' is ambiguous"),
         ("x\ty\n1,234\t1\n", "line 2, column 'x': '1,234' is ambiguous"),
         ("x;y\n1.234;0,5\n", "line 2, column 'x': '1.234' is ambiguous"),
+        ("day;x;y\n01.03;1.200;1\n02.03;950;2\n", "line 2, column 'x': '1.200' is ambiguous"),
+        ('ids,x,y\n"1,2","1,200",1\n', "line 2, column 'x': '1,200' is ambiguous"),
+        ("x,y,\n1,950,\n2,1,200\n", "line 3, column 3: '200' lies beyond the last name"),
+        ("x,y\n1,\n2,4\n\nX,Y\n1,5\n", "line 5, column 'x'.*not a number"),
         ("x;y\n1.5;1\n2,345;2\n", "line 3, column 'x': '2,345' is ambiguous"),
         ("x;y\n1.5;1\n2,5;2\n", "line 3, column 'x': '2,5' is not a number with a decimal point"),
         *[

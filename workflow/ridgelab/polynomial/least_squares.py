@@ -80,7 +80,7 @@ def least_squares(equations: NormalEquations, degree: int, penalty: float) -> So
         # Each column less its regression on those before it: orthogonal to them, or else zero.
         remainders = np.eye(len(kept)) - regressions[:-1, :-1]
         if rank < len(kept):
-            undetermined = involved(equations, remainders[~kept].real).any(0)
+            undetermined[:] = involved(equations, remainders[~kept].real).any(0)
         if 0 < rank < rows:
             spread = kernels.matmul(to_raw, remainders[kept].T).real / pivots[kept]
             sigma = math.sqrt(residual / (rows - rank)) / scale

@@ -8,11 +8,13 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import islice, pairwise
+from itertools import islice
 
+MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "null"])  # in any letter case
 _SEPARATORS = "\t;,"
 _DIGIT = re.compile(r"[-+−]?[.,]?\d")
 _HEAD = 500  # the header is looked for in this many lines
+_BELOW = 100  # rows in which to find a column's first value
 _MARKS = {  # UTF-32's little-endian mark begins with UTF-16's
     "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
@@ -44,6 +46,11 @@ def split(content: bytes, wanted: Sequence[str]) -> Cells:
         width = width or len(row)
         if len(row) != len(header) and (len(row) != width or width < named or any(row[named:])):
             raise ValueError(_ragged(line, row, header_line, header))
+        if stray := [k for k in range(named, len(row)) if _DIGIT.match(row[k])]:
+            raise ValueError(
+                f"line {line}, column {stray[0] + 1}: {row[stray[0]]!r} lies beyond the last name "
+                f"on line {header_line}. Name that column, or correct the row if it has shifted"
+            )
         numbers.append(line)
         cells += row[:named]
     if not numbers:
@@ -109,13 +116,17 @@ def _find_header(lines: Sequence[str], wanted: Sequence[str]) -> tuple[str, Row]
     names, candidates = set(map(_loose, wanted)), []
     for separator in _SEPARATORS:
         # From each line anew, so that a stray quote in a title cannot hide the header.
-        starts = (next(_rows(lines, separator, k, False), None) for k in range(1, len(lines) + 1))
-        rows = list(dict(filter(None, starts)).items())
-        for (line, row), (_, below) in pairwise([*rows, (0, [])]):
+        for start in range(1, len(lines) + 1):
+            rows = _rows(lines, separator, start, False)
+            line, row = next(rows, (0, []))
+            if line != start:
+                continue
             found = {name: k for k, cell in enumerate(row) if (name := _loose(cell)) in names}
-            numeric = any(_DIGIT.match(below[k]) for k in found.values() if k < len(below))
+            below = [cells for _, cells in islice(rows, _BELOW if found else 1)]
             # A title may name a column too, but it does not have numbers below it, in line.
-            evidence = (len(row) > 1, len(found), numeric, len(row) == len(below), -line)
+            numeric = any(_starts_with_number(below, k) for k in found.values())
+            in_line = bool(below) and len(row) == len(below[0])
+            evidence = (len(row) > 1, len(found), numeric, in_line, -line)
             candidates.append((evidence, line, separator, row))
     if not candidates:
         raise ValueError("the file is empty")
@@ -132,6 +143,11 @@ def _find_header(lines: Sequence[str], wanted: Sequence[str]) -> tuple[str, Row]
                 f"line {line} has {', '.join(map(repr, header))}"
             )
     return separator, (line, header)
+
+
+def _starts_with_number(rows: Sequence[list[str]], column: int) -> bool:
+    cells = (row[column] for row in rows if column < len(row))
+    return bool(_DIGIT.match(next((cell for cell in cells if cell.lower() not in MISSING), "")))
 
 
 def _ragged(line: int, row: list[str], header_line: int, header: list[str]) -> str:

@@ -45,12 +45,15 @@ def fitted_rows(table: UserTable, fit: PolynomialFit) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    x, y = table.x.astype(float), table.y.astype(float)
     fitted = fit.predict(table.x)
-    rows = np.column_stack([x, y, fitted, y - fitted, table.lines])
+    rows = np.column_stack([table.x, table.y, fitted, table.y - fitted, table.lines])
     if len(table.features) == 1:
-        curve = np.full((_CURVE_POINTS, rows.shape[1]), np.nan)
-        curve[:, 0] = np.linspace(x.min(), x.max(), _CURVE_POINTS)
+        curve = np.full((_CURVE_POINTS, rows.shape[1]), np.nan, rows.dtype)
+        low, high = table.x.min(), table.x.max()
+        steps = np.linspace(0, float(high - low), _CURVE_POINTS)
+        # Beside an integer beyond 2^53, a float would round it.
+        curve[:, 0] = [low + (int(step) if isinstance(low, int) else step) for step in steps]
         curve[:, 2] = fit.predict(curve[:, 0])
         rows = np.vstack([rows, curve])
-    return pd.DataFrame(rows, columns=[*table.features, table.target, "fitted", "residual", "line"])
+    columns = [*table.features, table.target, "fitted", "residual", "line"]
+    return pd.DataFrame(rows, columns=columns).infer_objects()

@@ -6,9 +6,8 @@ import re
 import warnings
 from collections.abc import Sequence
 
-from ridgelab.user_table.cells import Cells
+from ridgelab.user_table.cells import MISSING, Cells
 
-MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "null"])  # in any letter case
 _MARK_NAMES = {".": "point", ",": "comma"}
 _OTHER = {".": ",", ",": "."}
 _SPACES = " \u00a0\u202f\u2009'’"  # between thousands
@@ -37,9 +36,9 @@ def is_numeric(column: Sequence[str]) -> bool:
     return 0 < len(present) <= 2 * numbers
 
 
-def read_numbers(cells: Cells, index: int, decimal: str | None) -> list[float]:
+def read_numbers(cells: Cells, index: int, used: Sequence[int], decimal: str | None) -> list[float]:
     """Column `index`, with NaN where it is missing. Integers that a float would round stay so."""
-    mark = decimal or _decimal_mark(cells, index)
+    mark = decimal or _decimal_mark(cells, index, used)
     # Most columns hold nothing but plain numbers, and need no look at each cell.
     joined = "|".join(cells.columns[index])
     if re.fullmatch(rf"[-+0-9eE|{mark}]*", joined):
@@ -73,7 +72,7 @@ def read_numbers(cells: Cells, index: int, decimal: str | None) -> list[float]:
     return values
 
 
-def _decimal_mark(cells: Cells, index: int) -> str:
+def _decimal_mark(cells: Cells, index: int, used: Sequence[int]) -> str:
     """The mark that the column shows, else the other columns', else the separator's usual one."""
     column = cells.columns[index]
     shown = _shown_mark(column)
@@ -93,19 +92,22 @@ def _decimal_mark(cells: Cells, index: int) -> str:
         if any(sign in cell and not _NUMBER[sign](cell) for cell in column):  # like 1,234.5
             return shown
     elif not any(_OTHER[sign] in cell for cell in column):
-        others = {_shown_mark(other) for other in cells.columns if is_numeric(other[:100])} - {None}
+        # An unused column may hold dates such as 01.03, so it can only confirm the usual mark.
+        usual = sign == ("," if cells.separator == ";" else ".")
+        marks = [_shown_mark(other) if is_numeric(other[:100]) else None for other in cells.columns]
+        others = {mark for k, mark in enumerate(marks) if k in used or usual or mark != sign}
+        others.discard(None)
         if others == {sign} or (not others and (cells.separator, sign) == (",", ".")):
             return sign
         # Thousands would stand among whole numbers such as 950, and decimals would not.
-        if not others and not any(cell.lstrip("+-−").isdigit() for cell in column):
-            if cells.separator == ";":
-                warnings.warn(
-                    f"{_place(cells, index, row)} and its like are read as decimals, not thousands",
-                    TableWarning,
-                    stacklevel=2,
-                )
-            if cells.separator == ";" or sign == ".":
-                return sign
+        whole = any(cell.lstrip("+-−").isdigit() for cell in column)
+        if not others and not whole and (usual or cells.separator == ";"):
+            warnings.warn(
+                f"{_place(cells, index, row)} and its like are read as decimals, not thousands",
+                TableWarning,
+                stacklevel=2,
+            )
+            return sign
     raise ValueError(
         f"{_place(cells, index, row)} is ambiguous: the {_MARK_NAMES[sign]} may mark decimals or "
         "thousands. State the decimal mark, with --decimal . or --decimal , (config key: decimal)"

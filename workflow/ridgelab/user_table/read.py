@@ -56,7 +56,7 @@ def _read(
         if name in names[:place]:
             raise ValueError(f"column {name!r} is used twice, as a feature or as the target")
 
-    columns = [read_numbers(cells, k, decimal) for k in used]
+    columns = [read_numbers(cells, k, used, decimal) for k in used]
     values, lines = np.array(columns, float).T, np.array(cells.lines)
     missing = np.isnan(values)
     dropped = missing.any(axis=1)
