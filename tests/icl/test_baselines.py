@@ -27,6 +27,11 @@ def test_gradient_descent_takes_the_steps_that_it_says(step_size):
         assert float(result[b, n]) == pytest.approx(w @ X[b, n].numpy())
 
 
+def test_gradient_descent_names_a_step_size_that_diverges():
+    with pytest.raises(ValueError, match="lower step_size from 50"):
+        baselines.gradient_descent(condition(), POOL, steps=500, step_size=50)(X, Y)
+
+
 def test_gradient_descent_ends_at_least_squares():
     result = baselines.gradient_descent(condition(), POOL, steps=2000)(X, Y)
     limit = baselines.least_squares(condition(), POOL)(X, Y)

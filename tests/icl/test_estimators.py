@@ -131,7 +131,19 @@ def test_an_error_in_a_thread_reaches_the_caller():
 @pytest.mark.parametrize("variance", [0, 0.25])
 def test_ridge_gradient(variance):
     inputs = [part.requires_grad_() for part in oracles.prompts(7, 2, 5, 2, dtype=torch.float64)]
-    assert torch.autograd.gradcheck(lambda x, y: ridge(x, y, variance), inputs)
+    assert torch.autograd.gradcheck(
+        lambda x, y: ridge(x, y, variance), inputs, check_forward_ad=True
+    )
+
+
+@pytest.mark.parametrize(
+    "estimator", [lambda x, y: ridge(x, y, 0.5), lambda x, y: dmmse(x, y, sample_pool(2, 5), 0.5)]
+)
+def test_forward_mode_against_a_difference(estimator):
+    x, y = oracles.prompts(7, 2, 5, 2, dtype=torch.float64)
+    _, tangent = torch.func.jvp(lambda y: estimator(x, y), (y,), (torch.ones_like(y),))
+    difference = (estimator(x, y + 1e-6) - estimator(x, y - 1e-6)) / 2e-6
+    torch.testing.assert_close(tangent, difference, atol=1e-6, rtol=0)
 
 
 @pytest.mark.parametrize("size", [5, 70])

@@ -120,6 +120,42 @@ def test_refused_predictors(predictor, message):
         evaluate(predictor, **SETTING, prompts=10)
 
 
+def test_a_leak_that_shows_on_the_pool_alone_is_refused():
+    def recognises(x, y):  # the task that fits every label, if one fits exactly
+        fits = x @ POOL.T
+        error, best = (fits - y[..., None]).square().sum(1).min(1)
+        return fits[torch.arange(len(x)), :, best].where(error[:, None] < 1e-6, half_ridge(x, y))
+
+    with pytest.raises(ValueError, match="reads"):
+        evaluate(recognises, dim=3, points=6, noise_variance=0, pool=POOL, prompts=10)
+
+
+def test_a_sampling_predictor_follows_the_seed_and_leaves_torchs_alone():
+    draws = []
+
+    def samples(x, y):
+        draws.append(torch.randn_like(y))
+        return draws[-1]
+
+    def scored_draws(seed):
+        torch.rand(1)
+        state = torch.get_rng_state()
+        evaluate(samples, **SETTING, prompts=2048, seed=seed)
+        assert torch.equal(state, torch.get_rng_state())
+        return torch.stack(draws[-2:])
+
+    first = scored_draws(0)
+    assert torch.equal(first, scored_draws(0))
+    assert not torch.equal(first, scored_draws(1))
+    assert not torch.equal(*first)
+
+
+def test_a_modules_method_is_treated_as_the_module():
+    model = Transformer(3, 6, 2, 16, 2).bfloat16()
+    whole, method = (evaluate(f, **SETTING, prompts=10).by_k for f in (model, model.forward))
+    pd.testing.assert_frame_equal(whole, method)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_honest_predictors_pass_although_they_round_or_sample(seed):
     torch.manual_seed(seed)
@@ -180,6 +216,12 @@ def test_plots_compare_models_and_refuse_what_they_cannot_draw():
     assert lines["a"].get_color() != lines["b"].get_color()
     assert len(lines["ridge"].get_xdata()) == 6
     assert list(ridgelab.plot_mse_vs_m(results, right).get_xticks()) == [5, 7]
+    namesake = evaluate(lambda x, y: 0 * y, **SETTING, pool=POOL[:5], prompts=9, name="a")
+    with pytest.raises(ValueError, match="named a"):
+        ridgelab.plot_mse_vs_m([results[0], namesake], right)
+    smaller = [evaluate(half_ridge, **SETTING, pool=POOL[:m], prompts=9, name="c") for m in (2, 3)]
+    lines = ridgelab.plot_mse_vs_k(results + smaller, Figure().subplots()).lines
+    assert {line.get_label(): len(line.get_xdata()) for line in lines}["c, $M = 3$"] == 6
     with pytest.raises(ValueError, match="like its by_k"):
         ridgelab.plot_mse_vs_k(results[0].summary, left)
     with pytest.raises(ValueError, match=r"some of \[5\]"):

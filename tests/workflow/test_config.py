@@ -52,6 +52,7 @@ def test_config_yaml_states_every_default():
         ("icl: {estimators: [{name: gradient_descent, options: {step: 1}}]}", "mean steps?"),
         ("icl: {estimators: [{name: smoothed_dmmse, options: {variance: -1}}]}", "variance"),
         ("icl: {estimators: [{name: a, function: 'tests/oracles.py:b2'}]}", "nothing named 'b2'"),
+        ("icl: {estimators: ['tests/oracles.py:ridge']}", "give your estimator a name"),
         ("transformer: {model: {heads: 5}}", "multiple of heads"),
     ],
     ids=lambda value: value[:40],
@@ -98,6 +99,35 @@ def test_a_folder_is_keyed_by_its_files_and_not_by_litter(tmp_path):
     assert digest(tmp_path) == before
     (tmp_path / "weights.pt").write_text("x")
     assert digest(tmp_path) != before
+
+
+def test_a_folders_key_follows_links_but_not_their_loops(tmp_path):
+    for name in ("inputs", "elsewhere"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "inputs/latest").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "inputs")
+    before = digest(tmp_path / "inputs")
+    (tmp_path / "elsewhere/weights.pt").write_text("x")
+    assert digest(tmp_path / "inputs") != before
+
+
+def test_a_users_options_and_inputs_are_checked_before_any_job(tmp_path):
+    (tmp_path / "code").mkdir()
+    (tmp_path / "code/m.py").write_text("def f(c, p, width=1): ...\ndef g(c, p, **rest): ...")
+    (tmp_path / "M2.pt").touch()
+
+    def entry(name, **fields):
+        mine = {"name": "mine", "function": f"code/m.py:{name}", **fields}
+        run = Run({"icl": {"estimators": [mine], "pool_sizes": [2]}}, [str(tmp_path)], "cpu")
+        return run.studies["icl"].summary.needs[0].arguments["estimators"][0]
+
+    assert entry("g", options={"widht": 2})["options"] == {"widht": 2}
+    with pytest.raises(ValueError, match="f has no option widht; did you mean width"):
+        entry("f", options={"widht": 2})
+    assert entry("f", inputs=["M{M}.pt"])["inputs"][0] == [tmp_path.resolve() / "M2.pt"]
+    for pattern in ("{m}.pt", "{M[0]}.pt", "{}.pt"):
+        with pytest.raises(ValueError, match="bad field"):
+            entry("f", inputs=[pattern])
 
 
 def test_two_helper_modules_of_one_name_are_refused(tmp_path):

@@ -9,7 +9,7 @@ the key, and which lists their hashes.
 import hashlib
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +19,7 @@ from pydantic import BaseModel
 
 from ridgelab.sources import Code
 
-_LITTER = re.compile(r"(^|/)(\.|__pycache__/)")  # what Python, editors and Finder leave in a folder
+_LITTER = re.compile(r"\.|__pycache__$")  # what Python, editors and Finder leave in a folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,11 +170,20 @@ def _identity(value: Any) -> Any:
         case BaseModel():
             return dict(value)
         case Path() if value.is_dir():
-            names = {
-                path.relative_to(value).as_posix() for path in value.rglob("*") if path.is_file()
-            }
-            return {name: value / name for name in names if not _LITTER.search(name)}
+            return {path.relative_to(value).as_posix(): path for path in _files_below(value)}
         case Path():
             with value.open("rb") as stream:
                 return hashlib.file_digest(stream, "sha256").hexdigest()
     raise TypeError(f"a job cannot take a {type(value).__name__} as an argument")
+
+
+def _files_below(folder: Path, *above: Path) -> Iterator[Path]:
+    """Through links too, but not round a loop of them."""
+    if folder.resolve() not in above:
+        for path in folder.iterdir():
+            if _LITTER.match(path.name):
+                continue
+            if path.is_dir():
+                yield from _files_below(path, folder.resolve(), *above)
+            elif path.is_file():
+                yield path

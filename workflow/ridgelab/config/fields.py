@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
@@ -63,10 +63,15 @@ def locate(name: str, folders: Sequence[Path]) -> Path:
     raise ValueError(f"no such file: {' or '.join(map(str, candidates))}")
 
 
+def search_folders(info: ValidationInfo) -> list[Path]:
+    """For a validator: where users' files are looked for."""
+    return list((info.context or {}).get("folders", [Path.cwd()]))
+
+
 def _user_file(name: Any, info: ValidationInfo) -> Path:
     if not isinstance(name, str | Path):
         raise ValueError(f"expected a file's path, got {name!r}")
-    path = locate(str(name), (info.context or {}).get("folders", [Path.cwd()]))
+    path = locate(str(name), search_folders(info))
     if not path.is_file():
         raise ValueError(f"{path} is not a file")
     return path
@@ -82,10 +87,31 @@ def user_function(reference: Any, info: ValidationInfo) -> Code:
         tree = ast.parse(path.read_bytes(), str(path))
     except SyntaxError as error:
         raise ValueError(f"{path}, line {error.lineno}: {error.msg}") from None
-    fields = ("name", "asname", "id")  # of a definition, an import and an assignment
-    if not {name, "*"} & {getattr(node, key, None) for node in ast.walk(tree) for key in fields}:
+    if not any({name, "*"} & _names(node) for node in ast.walk(tree)):
         raise ValueError(f"{path} defines nothing named {name!r}")
     return Code(f"{path}:{name}")
+
+
+def check_keywords(function: str, positional: int, keywords: Collection[str]) -> None:
+    """Refuse `keywords` that a user's function does not take, where a plain `def` can tell."""
+    file, _, name = function.rpartition(":")
+    tree = ast.parse(Path(file).read_bytes())
+    match [node for node in ast.walk(tree) if name in _names(node)]:
+        case [ast.FunctionDef(args=args, decorator_list=[])] if not args.kwarg:
+            taken = [*[*args.posonlyargs, *args.args][positional:], *args.kwonlyargs]
+            refuse_unknown_options(name, keywords, [argument.arg for argument in taken])
+
+
+def refuse_unknown_options(owner: str, given: Collection[str], known: Sequence[str]) -> None:
+    for key in given:
+        if key not in known:
+            advice = suggest(key, known) if known else "it takes none"
+            raise ValueError(f"{owner} has no option {key}; {advice}")
+
+
+def _names(node: ast.AST) -> set[str | None]:
+    """What a definition, an import or an assignment names."""
+    return {getattr(node, key, None) for key in ("name", "asname", "id")}
 
 
 Integer = Annotated[int, BeforeValidator(_number)]

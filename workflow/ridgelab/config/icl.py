@@ -1,11 +1,13 @@
 """The `icl` section."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import (
     BeforeValidator,
     Field,
+    PrivateAttr,
     TypeAdapter,
     ValidationError,
     ValidationInfo,
@@ -13,7 +15,19 @@ from pydantic import (
     model_validator,
 )
 
-from ridgelab.config.fields import Count, Distinct, Name, Real, Section, suggest, user_function
+from ridgelab.config.fields import (
+    Count,
+    Distinct,
+    Name,
+    Real,
+    Section,
+    check_keywords,
+    locate,
+    refuse_unknown_options,
+    search_folders,
+    suggest,
+    user_function,
+)
 from ridgelab.sources import Code, refuse_namesakes
 
 # Each factory in icl/baselines.py, and the types of its options.
@@ -57,6 +71,7 @@ class Estimator(Section):
     function: str = ""  # a built-in name or file.py:name; by default, the name
     options: dict[str, Any] = {}
     inputs: list[str] = []
+    _folders: list[Path] = PrivateAttr([])  # where `inputs` are looked for
 
     @field_validator("function")
     @classmethod
@@ -77,18 +92,34 @@ class Estimator(Section):
     def _typed(cls, options: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
         function = info.data.get("function", "")
         if (types := BUILT_IN.get(function)) is None:
+            if function:
+                check_keywords(function, 2, options)
             return _with_numbers(options)
+        refuse_unknown_options(function, options, [*types])
         typed = {}
         for key, value in options.items():
-            if key not in types:
-                advice = suggest(key, [*types]) if types else "it takes none"
-                raise ValueError(f"{function} has no option {key}; {advice}")
             try:
                 typed[key] = TypeAdapter(types[key]).validate_python(value)
             except ValidationError as error:
                 message = error.errors()[0]["msg"].removeprefix("Value error, ")
                 raise ValueError(f"{key}: {message}") from None
         return typed
+
+    @model_validator(mode="after")
+    def _placed(self, info: ValidationInfo) -> Self:
+        if self.inputs:
+            self._folders = [*search_folders(info), Path(self.function).parent]
+        return self
+
+    def files(self, **fields: Any) -> list[Path]:
+        """The `inputs`, with `fields` filled in."""
+        place = f"config.icl.estimators, inputs of {self.name}"
+        try:
+            return [locate(pattern.format(**fields), self._folders) for pattern in self.inputs]
+        except (LookupError, AttributeError, TypeError) as error:
+            raise ValueError(f"{place}: bad field ({error}); use {', '.join(fields)}") from None
+        except ValueError as error:
+            raise ValueError(f"{place}: {error}") from None
 
 
 def _with_numbers(value: Any) -> Any:
@@ -103,6 +134,8 @@ def _with_numbers(value: Any) -> Any:
 
 
 def _as_entry(value: Any) -> Any:
+    if isinstance(value, str) and ":" in value:
+        raise ValueError(f'give your estimator a name, as in {{name: mine, function: "{value}"}}')
     return {"name": value} if isinstance(value, str) else value
 
 

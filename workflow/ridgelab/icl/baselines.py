@@ -42,6 +42,10 @@ def gradient_descent(
             for _ in range(steps):
                 w = w - rate * (w @ gram - target)
             predictions[:, n] = (w[:, 0] * x[:, n]).sum(1)
+        if step_size and not predictions.isfinite().all():
+            raise ValueError(
+                f"gradient_descent diverged: lower step_size from {step_size:g}, or leave it out"
+            )
         return predictions
 
     return predict

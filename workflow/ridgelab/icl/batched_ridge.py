@@ -40,13 +40,9 @@ def least_norm(x: Tensor, y: Tensor) -> Tensor:
     """The limit σ² → 0. Prompts that start with nearly dependent examples go by the SVD."""
     if x.is_meta:
         return _least_norm_by_qr(x, y)
-    with torch.no_grad():
-        triangle = torch.linalg.qr(x[:, : x.shape[2]].mT, mode="r").R
-        inverse = torch.linalg.solve_triangular(
-            triangle, _identity(triangle.shape[1], x), upper=True
-        )
-        size = x.norm(dim=2).amax(1)
-        sound = size * torch.linalg.matrix_norm(inverse) < _CONDITION_LIMIT
+    triangle = torch.linalg.qr(x.detach()[:, : x.shape[2]].mT, mode="r").R
+    inverse = torch.linalg.solve_triangular(triangle, _identity(triangle.shape[1], x), upper=True)
+    sound = x.detach().norm(dim=2).amax(1) * torch.linalg.matrix_norm(inverse) < _CONDITION_LIMIT
     predictions = torch.zeros_like(y)
     if sound.any():
         predictions[sound] = _least_norm_by_qr(x[sound], y[sound])

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import torch
 from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
 
 from ridgelab import checks
 from ridgelab.icl import batched_dmmse, batched_ridge, fused, tensor_checks
@@ -83,7 +84,8 @@ def _can_fuse(backend: str, *tensors: Tensor) -> bool:
     if backend not in ("auto", "torch"):
         raise ValueError(f"backend must be 'auto' or 'torch', got {backend!r}")
     tracked = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
-    return backend == "auto" and tensors[0].is_cpu and not tracked
+    dual = any(unpack_dual(tensor).tangent is not None for tensor in tensors)  # forward mode
+    return backend == "auto" and tensors[0].is_cpu and not (tracked or dual)
 
 
 def _suits_float32(tensors: list[Tensor], scales: list[float]) -> bool:

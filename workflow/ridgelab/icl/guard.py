@@ -19,12 +19,13 @@ def guarded(name: str, predictor: Any, batch_size: int, device: torch.device) ->
     if not callable(predictor):
         raise ValueError(f"{name} must be callable as predictor(x, y), got {predictor!r}")
     dtype = torch.float32
-    if isinstance(predictor, nn.Module):
-        weights = [weight for weight in predictor.parameters() if weight.is_floating_point()]
+    if (module := module_of(predictor)) is not None:
+        weights = [weight for weight in module.parameters() if weight.is_floating_point()]
         if len({weight.dtype for weight in weights}) == 1:
             dtype = weights[0].dtype
         if weights and weights[0].device != device:
-            predictor = copy.deepcopy(predictor).to(device)
+            module, predictor = copy.deepcopy((module, predictor))
+            module.to(device)
 
     def on_batch(x: Tensor, y: Tensor) -> Tensor:
         result = predictor(x.to(device, dtype, copy=True), y.to(device, dtype, copy=True))
@@ -42,17 +43,32 @@ def guarded(name: str, predictor: Any, batch_size: int, device: torch.device) ->
         return result.double()
 
     def predict(x: Tensor, y: Tensor) -> Tensor:
-        with torch.no_grad(), _in_eval_mode(predictor):
+        with torch.no_grad(), _in_eval_mode(module):
             batches = zip(x.split(batch_size), y.split(batch_size), strict=True)
             return torch.cat([on_batch(*batch) for batch in batches])
 
     return predict
 
 
+def module_of(predictor: Any) -> nn.Module | None:
+    """The module that `predictor` is, or is a method of."""
+    owner = getattr(predictor, "__self__", predictor)
+    return owner if isinstance(owner, nn.Module) else None
+
+
 @contextmanager
-def _in_eval_mode(predictor: Any) -> Iterator[None]:
-    owner = getattr(predictor, "__self__", predictor)  # also for a module's method
-    if not isinstance(owner, nn.Module):
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch's generators, and put them back afterwards."""
+    cards = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+    with torch.random.fork_rng(cards):
+        for generator in (torch.default_generator, *torch.cuda.default_generators):
+            generator.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def _in_eval_mode(owner: nn.Module | None) -> Iterator[None]:
+    if owner is None:
         yield
         return
     modes = [(module, module.training) for module in owner.modules()]
@@ -74,8 +90,7 @@ def refuse_leaks(name: str, predict: Predictor, x: Tensor, y: Tensor) -> None:
 
     def predict_from(labels: Tensor) -> Tensor:
         """Every call gets the same random numbers from torch."""
-        cards = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
-        with torch.random.fork_rng(cards):
+        with seeded(0):
             return predict(x, labels)
 
     generator = torch.Generator().manual_seed(0)

@@ -53,9 +53,8 @@ def plot_mse_vs_k(
             part = part[part.M == part.M.max()] if sizes else part  # the most typical pool
             _curve(ax, part, label, {**style, "linestyle": "none" if len(exact) else "-"}, zorder=4)
         elif part.M.nunique() > 1:
-            _curve(
-                ax, part[part.M == sizes[-1]], f"{label}, $M = {power_of_two(sizes[-1])}$", style
-            )
+            size = max(set(part.M) & set(sizes), default=part.M.max())
+            _curve(ax, part[part.M == size], f"{label}, $M = {power_of_two(size)}$", style)
         else:
             _curve(ax, part, label, style)
 
@@ -184,7 +183,11 @@ def _one_panel(result: Any, kind: str, distribution: str) -> pd.DataFrame:
     value, order = ("mse", ["K"]) if kind == "by_k" else ("mse_per_dim", [])
     if not tables or any(value not in getattr(table, "columns", ()) for table in tables):
         raise ValueError(f"result must be an evaluation, or a table like its {kind}")
-    table = pd.concat(tables).drop_duplicates([*_SETTING, "M", "distribution", "estimator", *order])
+    keys = [*_SETTING, "M", "distribution", "estimator", *order]
+    table = pd.concat(tables).drop_duplicates([*keys, value])
+    if names := set(table.estimator[table.duplicated(keys)]) - {"ridge", "dmmse"}:
+        raise ValueError(f"two results at one M are named {min(names)}: give each its own name")
+    table = table.drop_duplicates(keys)
     if len(table[_SETTING].drop_duplicates()) != 1:
         raise ValueError("the table must hold one setting of dim, points and noise_variance")
     if distribution not in set(table.distribution):

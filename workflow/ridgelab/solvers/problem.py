@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ridgelab import checks
 from ridgelab.solvers import kernels, tensor_kernels
 from ridgelab.solvers.arrays import Array, is_tensor, namespace

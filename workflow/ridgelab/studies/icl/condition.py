@@ -30,14 +30,14 @@ def evaluate_condition(
         progress(torch.from_numpy(pools).unbind(), f"M = {pools.shape[1]}")
     ):
         condition = Condition(**setting, M=len(pool), pool=index, seed=seed, device=device)
-        torch.manual_seed(seed)  # for predictors that sample
         predictors = {}
         for entry in estimators:
             name, factory = entry["name"], entry["factory"]
             told = replace(condition, inputs=tuple(entry["inputs"][index]))
+            torch.manual_seed(seed)  # for factories that sample
             predictors[name] = factory(told, pool.to(device, copy=True), **entry["options"])
             if not entry["built_in"]:
-                predictors[name] = admit(name, predictors[name], condition)
+                predictors[name] = admit(name, predictors[name], condition, pool)
         tables.append(score(predictors, condition, pool, prompts))
     rows = pd.concat(tables, ignore_index=True)
     for entry in estimators:

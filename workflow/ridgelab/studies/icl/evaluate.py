@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ridgelab import checks
-from ridgelab.icl import tensor_checks
+from ridgelab.icl import guard, tensor_checks
 from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import BLOCK
 from ridgelab.studies.icl import tables
@@ -56,14 +56,15 @@ def evaluate(
         tensor_checks.magnitude("pool", pool)
     size, seed = 0 if pool is None else len(pool), checks.whole("seed", seed, 0)
     condition = Condition(dim, points, variance, size, 0, seed, _device(device, predictor))
-    rows = score({name: admit(name, predictor, condition, batch_size)}, condition, pool, prompts)
+    model = admit(name, predictor, condition, pool, batch_size)
+    rows = score({name: model}, condition, pool, prompts)
     return Evaluation(tables.against_k(rows), tables.against_m(rows))
 
 
 def _device(device: str | torch.device, predictor: Any) -> str:
     if device == "auto":
-        owner = getattr(predictor, "__self__", predictor)
-        for weight in owner.parameters() if isinstance(owner, torch.nn.Module) else ():
+        module = guard.module_of(predictor)
+        for weight in () if module is None else module.parameters():
             return str(weight.device)
         return "cuda" if torch.cuda.is_available() else "cpu"
     try:

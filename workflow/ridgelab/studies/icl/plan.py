@@ -1,11 +1,8 @@
 """The jobs of the in-context study."""
 
 import math
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-from ridgelab.config.fields import locate
 from ridgelab.config.icl import BUILT_IN, Estimator, Icl, Setting
 from ridgelab.jobs import Figure, Job, Study, condition
 from ridgelab.sources import Code
@@ -86,17 +83,5 @@ def _entry(estimator: Estimator, setting: Setting, size: int, pools: int) -> dic
         "built_in": built_in,
         "factory": Code(f"icl.baselines:{built_in}" if built_in else estimator.function),
         "options": estimator.options,
-        "inputs": [_inputs(estimator, **dict(setting), M=size, pool=i) for i in range(pools)],
+        "inputs": [estimator.files(**dict(setting), M=size, pool=i) for i in range(pools)],
     }
-
-
-def _inputs(estimator: Estimator, **fields: Any) -> Sequence[Path]:
-    """Looked for in the working folder, and then beside the estimator's own file."""
-    folders = [Path.cwd(), Path(estimator.function).parent]
-    place = f"config.icl.estimators, inputs of {estimator.name}"
-    try:
-        return [locate(pattern.format(**fields), folders) for pattern in estimator.inputs]
-    except (KeyError, IndexError, AttributeError) as error:
-        raise ValueError(f"{place}: unknown field {error}; use {', '.join(fields)}") from None
-    except ValueError as error:
-        raise ValueError(f"{place}: {error}") from None

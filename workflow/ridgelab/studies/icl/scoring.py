@@ -14,6 +14,7 @@ from ridgelab.icl import estimators, guard
 from ridgelab.icl.predictor import Condition, Predictor
 from ridgelab.icl.sampling import BLOCK, prompt_blocks, sample_prompts
 from ridgelab.progress import progress
+from ridgelab.streams import stream
 
 _MEDIAN_VALUES = 2**22  # squared errors that are kept for the medians
 
@@ -44,14 +45,27 @@ class _Tally:
     errors: list[NDArray[np.float32]] = field(default_factory=list)
 
 
-def admit(name: str, predictor: Any, condition: Condition, batch_size: int = BLOCK) -> Predictor:
-    """A user's predictor, ready for `score`, once it has been seen not to read ahead."""
+def admit(
+    name: str, predictor: Any, condition: Condition, pool: Tensor | None, batch_size: int = BLOCK
+) -> Predictor:
+    """A user's predictor, ready for `score`, once it has been seen not to read ahead.
+
+    If it samples from torch, its draws depend on the condition alone, not on who else is scored.
+    """
     predict = guard.guarded(
         name, predictor, batch_size, torch.empty(0, device=condition.device).device
     )
     setting = (condition.dim, condition.points, condition.noise_variance)
-    guard.refuse_leaks(name, predict, *sample_prompts(*setting, guard.PROBE_PROMPTS))
-    return predict
+    for source in (None,) if pool is None else (None, pool):
+        probe = sample_prompts(*setting, guard.PROBE_PROMPTS, pool=source)
+        guard.refuse_leaks(name, predict, *probe)
+    seeds = stream(condition.seed, "predictor", condition.pool)
+
+    def repeatable(x: Tensor, y: Tensor) -> Tensor:
+        with guard.seeded(int(seeds.integers(2**63))):
+            return predict(x, y)
+
+    return repeatable
 
 
 def score(

@@ -13,6 +13,7 @@ from ridgelab.studies.icl import tables
 _BEST = {"gaussian": "ridge", "pool": "dmmse"}  # each is the posterior mean on its own prior
 _NAMES = {"ridge": "ridge", "dmmse": "dMMSE"}
 _ROUNDING = 1e-6  # of y's variance: prompts and predictions are float32
+_M_RANGE = 16  # over a narrower one, Δ moves less with M than with the luck of the pools
 
 
 def summarise(conditions: Sequence[pd.DataFrame]) -> dict[str, pd.DataFrame]:
@@ -76,7 +77,7 @@ def _about_gaps(averages: pd.DataFrame, rounding: float) -> Iterator[Claim]:
         yield claims.equal(name, text, delta, row.excess, tolerance[at])
 
     for distribution, part in averages[averages.estimator == "dmmse"].groupby("distribution"):
-        if len(part) > 1:
+        if part.M.max() >= _M_RANGE * part.M.min():
             low, high = part.loc[part.M.idxmin()], part.loc[part.M.idxmax()]
             error = math.hypot(low.delta_ridge_se, high.delta_ridge_se)
             text = (

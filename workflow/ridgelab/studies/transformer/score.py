@@ -35,7 +35,7 @@ def over_training(
     tables = []
     for step in checkpoint["weights"]:
         count = prompts if step == max(checkpoint["weights"]) else min(prompts, snapshot_prompts)
-        model = {"transformer": _predictor(checkpoint, step, condition)}
+        model = {"transformer": _predictor(checkpoint, step, condition, pool)}
         tables.append(score(model, condition, pool, count).assign(step=step))
     return pd.concat(tables, ignore_index=True)
 
@@ -53,7 +53,7 @@ def along_paths(
     pool = torch.from_numpy(pools[0])
     condition = Condition(**setting, M=len(pool), pool=0, seed=seed, device=device)
     predictors: dict[str, Predictor] = {
-        "transformer": _predictor(checkpoint, max(checkpoint["weights"]), condition),
+        "transformer": _predictor(checkpoint, max(checkpoint["weights"]), condition, pool),
         "ridge": partial(ridge, noise_variance=condition.noise_variance),
         "dmmse": partial(dmmse, pool=pool, noise_variance=condition.noise_variance),
     }
@@ -91,7 +91,9 @@ def between(start: NDArray[Any], end: NDArray[Any], alpha: float) -> NDArray[np.
     return mixed * (norms[0] + norms[1]) / 2 / norms[2]
 
 
-def _predictor(checkpoint: Checkpoint, step: int, condition: Condition) -> Predictor:
+def _predictor(
+    checkpoint: Checkpoint, step: int, condition: Condition, pool: torch.Tensor
+) -> Predictor:
     network = Transformer(**checkpoint["shape"])
     network.load_state_dict(checkpoint["weights"][step])
-    return admit("transformer", network, condition)
+    return admit("transformer", network, condition, pool)
