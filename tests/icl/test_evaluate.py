@@ -216,6 +216,7 @@ def test_plots_compare_models_and_refuse_what_they_cannot_draw():
     assert lines["a"].get_color() != lines["b"].get_color()
     assert len(lines["ridge"].get_xdata()) == 6
     assert list(ridgelab.plot_mse_vs_m(results, right).get_xticks()) == [5, 7]
+    assert list(ridgelab.plot_mse_vs_m(tuple(results), Figure().subplots()).get_xticks()) == [5, 7]
     namesake = evaluate(lambda x, y: 0 * y, **SETTING, pool=POOL[:5], prompts=9, name="a")
     with pytest.raises(ValueError, match="named a"):
         ridgelab.plot_mse_vs_m([results[0], namesake], right)

@@ -177,9 +177,8 @@ def _for_each_setting(
 
 def _one_panel(result: Any, kind: str, distribution: str) -> pd.DataFrame:
     """The rows of one distribution. Several evaluations repeat their baselines, which show once."""
-    tables = [
-        getattr(each, kind, each) for each in (result if isinstance(result, list) else [result])
-    ]
+    results = result if isinstance(result, list | tuple) else [result]
+    tables = [getattr(each, kind, each) for each in results]
     value, order = ("mse", ["K"]) if kind == "by_k" else ("mse_per_dim", [])
     if not tables or any(value not in getattr(table, "columns", ()) for table in tables):
         raise ValueError(f"result must be an evaluation, or a table like its {kind}")
