@@ -8,17 +8,28 @@ import sys
 import time
 import traceback
 from collections.abc import Mapping
+from contextlib import nullcontext
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ridgelab import __version__, files
-from ridgelab.jobs import Job, Output, map_leaves
+from ridgelab import __version__, cards, files, gpu
+from ridgelab.jobs import Job, Output, Study, map_leaves
 from ridgelab.run import WORKFLOW, Run
 from ridgelab.sources import Code
 
 _THREAD_LIMITS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
-_PACKAGES = ("snakemake", "torch", "numba", "numpy", "scipy", "pandas", "matplotlib", "seaborn")
+_PACKAGES = (
+    "snakemake",
+    "torch",
+    "triton",
+    "numba",
+    "numpy",
+    "scipy",
+    "pandas",
+    "matplotlib",
+    "seaborn",
+)
 
 
 def main(path: str, threads: int) -> None:
@@ -32,7 +43,10 @@ def main(path: str, threads: int) -> None:
     started = time.monotonic()
     try:
         run = Run.frozen()
-        _execute(run, _find(run, path))
+        job = _find(run, path)
+        with cards.own_card() if job.device == "cuda" else nullcontext():
+            gpu.require(job.device or "cpu")
+            _execute(run, job)
     except (ValueError, OSError) as error:
         sys.exit(f"Error while making {path}:\n  {error}{_place_in_user_code(error)}")
     except KeyboardInterrupt:
@@ -67,7 +81,7 @@ def _execute(run: Run, job: Job) -> None:
         files.write(path, result[name] if isinstance(result, Mapping) else result)
     for study in run.studies.values():
         if job is study.summary:
-            files.write(Path("results", study.name, "provenance.json"), _provenance(run))
+            files.write(Path("results", study.name, "provenance.json"), _provenance(run, study))
             _replace_stamps(Path(run.device_stamp(study.name)), b"")
     _replace_stamps(Path(job.path), job.stamp())
 
@@ -84,11 +98,11 @@ def _content(argument: Any) -> Any:
     return argument.load() if isinstance(argument, Code) else argument
 
 
-def _provenance(run: Run) -> dict[str, Any]:
+def _provenance(run: Run, study: Study) -> dict[str, Any]:
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
     return {
         "config": run.config.model_dump(mode="json"),
-        "device": run.device,
+        "device": "cuda" if "cuda" in study.devices else "cpu",
         "platform": platform.platform(),
         "versions": {
             "python": platform.python_version(),

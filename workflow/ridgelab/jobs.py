@@ -138,6 +138,11 @@ class Study:
                 pending += job.needs
         return list(found.values())
 
+    @property
+    def devices(self) -> list[str]:
+        """Where its conditions run: cpu, cuda or both."""
+        return sorted({job.device for job in self.experiments if job.device} or {"cpu"})
+
 
 def condition(
     study: str, rule: str, name: str, function: str, arguments: Mapping[str, Any], **needs: Any

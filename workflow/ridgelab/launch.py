@@ -1,18 +1,16 @@
 """What the Snakefile does before the first job and after the last."""
 
 import csv
-import ctypes
 import os
-import subprocess
 import sys
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from snakemake.logging import logger
 from snakemake.settings.types import DeploymentMethod
 
+from ridgelab import cards, gpu
 from ridgelab.config.load import refuse_repeated_keys
 from ridgelab.run import WORKFLOW, Run
 
@@ -28,12 +26,13 @@ def prepare(workflow: Any, values: Mapping[str, Any]) -> Run:
     configs = [Path(file).resolve() for file in workflow.configfiles]
     folders = [Path.cwd(), *(file.parent for file in configs), Path(workflow.workdir_init)]
     device = values.get("device", "auto")
+    # A login node says nothing about a cluster's GPUs. The profile does, and in a resource,
+    # since any --config flag would discard a profile's config.
+    partition = profile_resource(workflow, "gpu_partition")
     if device == "auto":
-        # A login node says nothing about a cluster's GPUs. The profile does, and in a resource,
-        # since any --config flag would discard a profile's config.
-        partition = profile_resource(workflow, "gpu_partition")
-        device = "cuda" if (_has_cuda() if partition is None else partition) else "cpu"
-    run = Run(values, [str(folder) for folder in dict.fromkeys(folders)], device)
+        device = "cuda" if (_has_usable_card() if partition is None else partition) else "cpu"
+    local = partition is None and not workflow.non_local_exec
+    run = Run(values, [str(folder) for folder in dict.fromkeys(folders)], device, local)
     try:
         for file in configs:
             refuse_repeated_keys(file)
@@ -43,6 +42,12 @@ def prepare(workflow: Any, values: Mapping[str, Any]) -> Run:
     _drop_false_stamps(run)
     run.freeze()
     return run
+
+
+def _has_usable_card() -> bool:
+    if (found := cards.find()).fault:
+        logger.warning(f"Using the CPU, since {found.fault}")
+    return found.cards > 0
 
 
 def _drop_false_stamps(run: Run) -> None:
@@ -65,11 +70,18 @@ def profile_resource(workflow: Any, name: str) -> str | None:
 
 
 def announce(workflow: Any, run: Run) -> None:
-    if run.device == "cuda" and not workflow.non_local_exec and not _has_cuda():
+    """Before the first job: refuse hardware that is not there, and say what is used."""
+    config = run.config
+    if config.backend == "triton" and run.device == "cpu" and os.getenv("TRITON_INTERPRET") != "1":
         sys.exit(
-            "config.device: cuda is asked for, but torch finds no GPU on this machine; "
-            "use auto or cpu"
+            "config.backend: triton needs a GPU, and the device is cpu; use auto, or set "
+            "TRITON_INTERPRET=1 to try the kernels slowly on a small grid"
         )
+    if "cuda" in (run.device, config.solvers.device) and not workflow.non_local_exec:
+        if not (found := cards.find()).cards:
+            key = "device" if run.device == "cuda" else "solvers.device"
+            sys.exit(f"config.{key}: cuda is asked for, but {gpu.why_not(found)} Use auto or cpu.")
+        cards.offer(found.cards)
     logger.info(f"Device: {run.device}")
 
 
@@ -89,13 +101,3 @@ def report_claims(run: Run) -> None:
                     **claim
                 )
             )
-
-
-@cache
-def _has_cuda() -> bool:
-    try:
-        ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return False  # no driver, so no need to wait for torch
-    question = "import sys, torch; sys.exit(not torch.cuda.is_available())"
-    return subprocess.run([sys.executable, "-c", question], capture_output=True).returncode == 0

@@ -3,14 +3,17 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from ridgelab.config.load import Config, StudyName, load
+from ridgelab.config.load import Config, load
 from ridgelab.jobs import Job, Output, Study
-from ridgelab.sources import Code
+from ridgelab.studies.icl import plan as icl
+from ridgelab.studies.polynomial import plan as polynomial
+from ridgelab.studies.solvers import plan as solvers
+from ridgelab.studies.transformer import plan as transformer
 
 _VARIABLE = "RIDGELAB_RUN"
 _PACKAGE = Path(__file__).parent
@@ -23,11 +26,12 @@ class Run:
     values: Mapping[str, Any]  # the config as written
     folders: list[str]  # where users' files are looked for
     device: str  # cpu or cuda
+    local: bool = False  # all jobs run on this machine, and share its cards
 
     def freeze(self) -> None:
         """Hand this run to its jobs, in their environment: later edits cannot reach a queue."""
-        fields = {"values": self.values, "folders": self.folders, "device": self.device}
-        os.environ[_VARIABLE] = json.dumps(fields, default=str)
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        os.environ[_VARIABLE] = json.dumps(state, default=str)
 
     @classmethod
     def frozen(cls) -> "Run":
@@ -42,15 +46,20 @@ class Run:
     @cached_property
     def studies(self) -> dict[str, Study]:
         """All of them: one that the config does not list can still be named as a target."""
-        plans = {name: Code(f"studies.{name}.plan:plan").load() for name in get_args(StudyName)}
+        c = self.config
+        spare_cpus = self.local and c.device == c.backend == "auto"
+        # At the default sizes a card would time its own launches, so `auto` does not choose one.
+        solver_device = "cuda" if (c.solvers.device or c.device) == "cuda" else "cpu"
         return {
-            name: plan(getattr(self.config, name), self.config.seed, self.device)
-            for name, plan in plans.items()
+            "icl": icl.plan(c.icl, c.seed, self.device, c.backend, spare_cpus),
+            "solvers": solvers.plan(c.solvers, c.seed, solver_device),
+            "polynomial": polynomial.plan(c.polynomial, c.seed),
+            "transformer": transformer.plan(c.transformer, c.seed, self.device, c.backend),
         }
 
     def device_stamp(self, name: str) -> str:
         """Says where a study was last summarised from, which its committed stamp must not."""
-        return f"results/.stamps/{name}/{self.device}"
+        return f"results/.stamps/{name}/{'+'.join(self.studies[name].devices)}"
 
     def drawings(self, name: str) -> list[Job]:
         study = self.studies[name]

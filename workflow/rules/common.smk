@@ -38,6 +38,10 @@ def threads_of(job):
     return workflow.cores if job.timing and not on_cluster else job.threads
 
 
+def cards_of(job):
+    return int(job.device == "cuda")
+
+
 def resources_of(jobs):
     resources = {
         "mem_mb": of_job(lambda job: job.mem_mb),
@@ -45,8 +49,8 @@ def resources_of(jobs):
     }
     if jobs[0].timing:
         resources["slurm_extra"] = "--exclusive"
-    if jobs[0].device == "cuda":
-        resources["gpu"] = 1
+    if any(map(cards_of, jobs)):
+        resources["gpu"] = of_job(cards_of)
         if partition := launch.profile_resource(workflow, "gpu_partition"):
             resources["slurm_partition"] = partition
     return resources

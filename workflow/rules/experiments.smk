@@ -14,6 +14,7 @@ for name, jobs in experiments_by_rule().items():
             "logs/{path}.log",
         wildcard_constraints:
             path="|".join(re.escape(job.path.removeprefix("results/")) for job in jobs),
+        priority: of_job(cards_of)  # or jobs on the CPU could take every core, and idle the card
         localrule: all(job.local for job in jobs)
         conda:
             ENVIRONMENT

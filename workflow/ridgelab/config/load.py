@@ -24,6 +24,7 @@ class Style(Section):
 class Config(Section):
     seed: Annotated[Integer, Field(ge=0, lt=2**63)] = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    backend: Literal["auto", "torch", "triton"] = "auto"
     studies: Annotated[list[StudyName], Field(min_length=1), Distinct] = [
         "icl",
         "solvers",

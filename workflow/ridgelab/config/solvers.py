@@ -111,6 +111,7 @@ _SWEEPS = [
 
 
 class Solvers(Section):
+    device: Literal["auto", "cpu", "cuda"] | None = None
     memory_gib: Annotated[Real, Field(gt=0, le=2**16)] = 4
     threads: Annotated[Count, Field(le=1024)] = 1
     repeats: Repeats = 5

@@ -1,6 +1,6 @@
 """The `transformer` section."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -31,6 +31,7 @@ class Training(Section):
     learning_rate: Annotated[Real, Field(gt=0, le=10)] = 3e-3
     warmup: Annotated[Real, Field(ge=0, le=1)] = 0.1
     snapshots: Annotated[Count, Field(le=100)] = 10
+    precision: Literal["float32", "tf32", "bfloat16"] = "float32"
 
 
 class Transformer(Section):

@@ -1,25 +1,34 @@
-"""The estimators that the config can name. Each is a factory, as a user's own estimator is."""
+"""The estimators that the config can name. Each is a factory, as a user's own estimator is.
 
-from functools import partial
+Their predictors are for the condition's own prompts, which they do not check. Each chooses its
+precision when it is made, so that no result depends on how prompts are batched.
+"""
 
 import torch
 from torch import Tensor
 
-from ridgelab.icl import estimators
+from ridgelab.icl.kernels import dispatch, precision
 from ridgelab.icl.predictor import Condition, Predictor
+from ridgelab.icl.sampling import BLOCK
+
+_SAMPLE_VALUES = 2**20  # the most numbers that are drawn to choose a precision
 
 
-def ridge(condition: Condition, pool: Tensor) -> Predictor:
-    return partial(estimators.ridge, noise_variance=condition.noise_variance)
+def ridge(condition: Condition, pool: Tensor | None) -> Predictor:
+    variance = condition.noise_variance
+    arithmetic = precision.for_ridge(*_first_prompts(condition, pool), variance)
+    return lambda x, y: dispatch.ridge(x, y, variance, arithmetic, condition.backend)
 
 
 def dmmse(condition: Condition, pool: Tensor) -> Predictor:
-    return partial(estimators.dmmse, pool=pool, noise_variance=condition.noise_variance)
+    variance, tasks = condition.noise_variance, pool.to(condition.device)
+    arithmetic = precision.for_dmmse(*_first_prompts(condition, pool), pool, variance)
+    return lambda x, y: dispatch.dmmse(x, y, tasks, variance, arithmetic, condition.backend)
 
 
 def least_squares(condition: Condition, pool: Tensor) -> Predictor:
     """Of minimum norm, while there are fewer examples than dimensions."""
-    return partial(estimators.ridge, noise_variance=0)
+    return lambda x, y: dispatch.ridge(x, y, 0, "float64", condition.backend)
 
 
 def gradient_descent(
@@ -57,7 +66,7 @@ def smoothed_dmmse(condition: Condition, pool: Tensor, variance: float = 0.1) ->
     Given the pool's task w, y is N(Xw, LLᵀ) with LLᵀ = variance · XXᵀ + σ²I. So L⁻¹ turns the
     prompt into one for plain dMMSE with unit noise, and, being triangular, keeps it causal.
     """
-    noise = condition.noise_variance
+    noise, backend = condition.noise_variance, condition.backend
     if variance == 0:
         return dmmse(condition, pool)
 
@@ -65,7 +74,7 @@ def smoothed_dmmse(condition: Condition, pool: Tensor, variance: float = 0.1) ->
         identity = torch.eye(x.shape[1], dtype=x.dtype, device=x.device)
         factor = torch.linalg.cholesky_ex(variance * x @ x.mT + noise * identity).L
         white = torch.linalg.solve_triangular(factor, torch.cat([x, y[..., None]], 2), upper=False)
-        expected = estimators.dmmse(white[..., :-1], white[..., -1], pool, 1.0)
+        expected = dispatch.dmmse(white[..., :-1], white[..., -1], pool, 1.0, "float64", backend)
         known = (factor.tril(-1) @ white[..., -1:])[..., 0]
         return known + factor.diagonal(dim1=1, dim2=2) * expected
 
@@ -76,6 +85,15 @@ def smoothed_dmmse(condition: Condition, pool: Tensor, variance: float = 0.1) ->
         size = max(1, 2**22 // points**2)
         chunks = zip(*(part[:, :points].double().split(size) for part in (x, y)), strict=True)
         early = torch.cat([whitened(*chunk) for chunk in chunks]).to(x.dtype)
-        return torch.cat([early, estimators.ridge(x, y, 0)[:, points:]], 1) if settled else early
+        if not settled:
+            return early
+        return torch.cat([early, least_squares(condition, pool)(x, y)[:, points:]], 1)
 
     return predict
+
+
+def _first_prompts(condition: Condition, pool: Tensor | None) -> tuple[Tensor, Tensor]:
+    """Of every distribution. Later ones may be somewhat stiffer, for which the limits have room."""
+    count = max(1, min(BLOCK, _SAMPLE_VALUES // (condition.points * condition.dim)))
+    x, y = zip(*(each.draw(count) for each in condition.samplers(pool).values()), strict=True)
+    return torch.cat(x), torch.cat(y)

@@ -38,7 +38,8 @@ def guarded(name: str, predictor: Any, batch_size: int, device: torch.device) ->
                 f"{name} returned shape {tuple(result.shape)}, and must return one prediction for "
                 f"each label: shape (B, K) = {tuple(y.shape)}"
             )
-        if not result.isfinite().all():
+        # To look on a card would mean waiting for it. There the scorer finds these in its sums.
+        if result.is_cpu and not result.isfinite().all():
             raise ValueError(f"{name} returned NaN or infinite predictions")
         return result.double()
 

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from torch import Tensor
 
+from ridgelab.icl.kernels.dispatch import Backend
+from ridgelab.icl.sampling import Sampler, as_array
+
 Predictor = Callable[[Tensor, Tensor], Tensor]
 
 
@@ -21,3 +24,12 @@ class Condition:
     seed: int
     device: str
     inputs: tuple[Path, ...] = ()  # the estimator's files for this condition and pool
+    backend: Backend = "auto"
+
+    def samplers(self, pool: Tensor | None) -> dict[str, Sampler]:
+        """The prompts of each distribution on which this condition is scored."""
+        pools = {"gaussian": None} if pool is None else {"pool": as_array(pool), "gaussian": None}
+        return {
+            name: Sampler(self.dim, self.points, self.noise_variance, tasks, self.seed, self.pool)
+            for name, tasks in pools.items()
+        }

@@ -1,18 +1,22 @@
 """Pools and prompts, exactly as the workflow draws them."""
 
 import math
-from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from ridgelab import checks
 from ridgelab.icl import tensor_checks
 from ridgelab.icl.pools import draw_pool
+from ridgelab.icl.threads import in_slices
 from ridgelab.streams import stream
 
 BLOCK = 1024  # prompts to a seed. To change it would change every stored result.
+_WORK_OF_A_DRAW = 100  # a random number takes as long as this many of a kernel's multiplications
 
 
 def sample_pool(dim: int, size: int, *, seed: int = 0, index: int = 0) -> Tensor:
@@ -39,39 +43,67 @@ def sample_prompts(
     scores pool number `index`, and fewer are a prefix of more. Each `training_step` gives other
     prompts, from a stream that no evaluation uses.
     """
-    blocks = prompt_blocks(dim, points, noise_variance, prompts, pool, seed, index, training_step)
-    x, y = zip(*blocks, strict=True)
-    return torch.cat(x), torch.cat(y)
-
-
-def prompt_blocks(
-    dim: int,
-    points: int,
-    noise_variance: float,
-    prompts: int,
-    pool: Tensor | None,
-    seed: int,
-    index: int,
-    training_step: int | None = None,
-) -> Iterator[tuple[Tensor, Tensor]]:
     dim, points = checks.whole("dim", dim), checks.whole("points", points)
-    prompts = checks.whole("prompts", prompts)
-    seed, index = checks.whole("seed", seed, 0), checks.whole("index", index, 0)
-    sigma = math.sqrt(checks.nonnegative("noise_variance", noise_variance))
-    pool = None if pool is None else tensor_checks.pool(pool, dim).detach().cpu()
-    purpose = "evaluation" if training_step is None else "training prompts"
-    step = checks.whole("training_step", training_step or 0, 0)
-    # M and σ² are not in the address: conditions share x and the noise, which steadies curves.
-    address = (dim, points, index, int(pool is None), step)
-    for block, start in enumerate(range(0, prompts, BLOCK)):
-        count = min(BLOCK, prompts - start)
-        for_x, for_task, for_noise = stream(seed, purpose, *address, block).spawn(3)
-        x = for_x.standard_normal((count, points, dim), np.float32)
-        if pool is None:
-            tasks = for_task.standard_normal((count, dim))
+    sampler = Sampler(
+        dim,
+        points,
+        checks.nonnegative("noise_variance", noise_variance),
+        None if pool is None else as_array(tensor_checks.pool(pool, dim)),
+        checks.whole("seed", seed, 0),
+        checks.whole("index", index, 0),
+        None if training_step is None else checks.whole("training_step", training_step, 0),
+    )
+    return sampler.draw(checks.whole("prompts", prompts))
+
+
+def as_array(pool: Tensor) -> NDArray[Any]:
+    """The same values, with no copy of a pool that is on the CPU in float32 or float64."""
+    return pool.detach().cpu().to(torch.promote_types(pool.dtype, torch.float32)).numpy()
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """An endless sequence of prompts, whose blocks can be drawn in any order and on any thread."""
+
+    dim: int
+    points: int
+    noise_variance: float
+    pool: NDArray[Any] | None
+    seed: int
+    index: int
+    training_step: int | None = None
+
+    def empty(self, count: int, pinned: bool = False) -> tuple[Tensor, Tensor]:
+        options: dict[str, Any] = {"dtype": torch.float32, "device": "cpu", "pin_memory": pinned}
+        shape = (count, self.points)
+        return torch.empty(*shape, self.dim, **options), torch.empty(*shape, **options)
+
+    def draw(self, count: int, start: int = 0) -> tuple[Tensor, Tensor]:
+        """`count` prompts from `start` on, which is a multiple of BLOCK, on torch's threads."""
+        x, y = self.empty(count)
+
+        def fill_blocks(first: int, stop: int) -> None:
+            for at in range(first, stop, BLOCK):
+                self.fill(start + at, x[at : at + BLOCK], y[at : at + BLOCK])
+
+        in_slices(fill_blocks, count, BLOCK, _WORK_OF_A_DRAW * x[BLOCK:].numel())
+        return x, y
+
+    def fill(self, start: int, xs: Tensor, ys: Tensor) -> None:
+        """Write the prompts of the block at `start`, as far as they fit. NumPy frees the GIL."""
+        x, y, block = xs.numpy(), ys.numpy(), start // BLOCK
+        purpose = "evaluation" if self.training_step is None else "training prompts"
+        step = self.training_step or 0
+        # M and σ² are not in the address: conditions share x and the noise, which steadies curves.
+        address = (self.dim, self.points, self.index, int(self.pool is None), step, block)
+        for_x, for_task, for_noise = stream(self.seed, purpose, *address).spawn(3)
+        for_x.standard_normal(dtype=np.float32, out=x)
+        if self.pool is None:
+            tasks = for_task.standard_normal((len(x), self.dim))
         else:
-            tasks = pool[(for_task.random(count) * len(pool)).astype(np.int64)].double().numpy()
+            chosen = (for_task.random(len(x)) * len(self.pool)).astype(np.int64)
+            tasks = self.pool[chosen].astype(np.float64)
             if not np.isfinite(tasks).all():
                 raise ValueError("pool holds NaN or infinite values")
-        y = np.einsum("bkd,bd->bk", x, tasks) + sigma * for_noise.standard_normal((count, points))
-        yield torch.from_numpy(x), torch.from_numpy(y.astype(np.float32))
+        noise = math.sqrt(self.noise_variance) * for_noise.standard_normal(y.shape)
+        y[:] = np.einsum("bkd,bd->bk", x.astype(np.float64), tasks) + noise

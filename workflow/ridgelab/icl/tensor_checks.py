@@ -49,8 +49,3 @@ def magnitude(name: str, tensor: Tensor, limit: float = LARGEST) -> float:
     if max(-low, high) > limit:
         raise ValueError(f"{name} holds values beyond {limit:g}, too large to compute with")
     return max(-low, high)
-
-
-def device(name: str) -> None:
-    if name.startswith("cuda") and not torch.cuda.is_available():
-        raise ValueError("device cuda is asked for, but torch finds no GPU on this machine")

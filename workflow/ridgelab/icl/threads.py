@@ -1,4 +1,4 @@
-"""Spread a compiled kernel over torch's own threads."""
+"""Spread compiled code, which frees the GIL, over torch's own threads."""
 
 import ctypes
 import math

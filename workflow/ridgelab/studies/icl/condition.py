@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from ridgelab.icl import tensor_checks
+from ridgelab.icl.kernels.dispatch import Backend
 from ridgelab.icl.predictor import Condition
 from ridgelab.progress import progress
 from ridgelab.studies.icl.scoring import admit, score
@@ -21,15 +21,17 @@ def evaluate_condition(
     prompts: int,
     estimators: Sequence[Mapping[str, Any]],
     seed: int,
+    backend: Backend,
     device: str,
 ) -> pd.DataFrame:
     """`estimators` hold a name, a factory, its options, and its input files for each pool."""
-    tensor_checks.device(device)
     tables = []
     for index, pool in enumerate(
         progress(torch.from_numpy(pools).unbind(), f"M = {pools.shape[1]}")
     ):
-        condition = Condition(**setting, M=len(pool), pool=index, seed=seed, device=device)
+        condition = Condition(
+            **setting, M=len(pool), pool=index, seed=seed, device=device, backend=backend
+        )
         predictors = {}
         for entry in estimators:
             name, factory = entry["name"], entry["factory"]

@@ -1,5 +1,6 @@
 """Score a model of one's own against the Bayesian baselines."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ridgelab import checks
+from ridgelab import checks, gpu
 from ridgelab.icl import guard, tensor_checks
 from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import BLOCK
@@ -41,7 +42,7 @@ def evaluate(
     returns NaN raises `ValueError`. With no `pool`, only `gaussian` and ridge are scored.
 
     A module runs in eval mode, without gradients and in its own dtype, and is left as it was.
-    Device "auto" is a module's own, or else CUDA where there is one.
+    Device "auto" is a module's own, or else CUDA where torch can use it.
     """
     dim, points = checks.whole("dim", dim), checks.whole("points", points)
     variance = checks.nonnegative("noise_variance", noise_variance)
@@ -66,7 +67,9 @@ def _device(device: str | torch.device, predictor: Any) -> str:
         module = guard.module_of(predictor)
         for weight in () if module is None else module.parameters():
             return str(weight.device)
-        return "cuda" if torch.cuda.is_available() else "cpu"
+        if (found := gpu.probe()).fault:
+            warnings.warn(f"Using the CPU, since {found.fault}", RuntimeWarning, stacklevel=3)
+        return "cuda" if found.cards else "cpu"
     try:
         name = str(torch.device(device))
     except (RuntimeError, TypeError):
@@ -77,5 +80,5 @@ def _device(device: str | torch.device, predictor: Any) -> str:
         raise ValueError(
             f"device must be auto, cpu, cuda or, where there is one, mps; got {name!r}"
         )
-    tensor_checks.device(name)
+    gpu.require(name)
     return name

@@ -6,14 +6,15 @@ from typing import Any
 from ridgelab.config.icl import BUILT_IN, Estimator, Icl, Setting
 from ridgelab.jobs import Figure, Job, Study, condition
 from ridgelab.sources import Code
+from ridgelab.studies.icl import cost
 
 _FEWEST_PROMPTS = 1024  # below which nothing tapers
-DMMSE_RATE = 2e10  # of prompts × K × D × M a second, on one core
 
 
-def plan(config: Icl, seed: int, device: str) -> Study:
+def plan(config: Icl, seed: int, device: str, backend: str, spare_cpus: bool) -> Study:
+    """With `spare_cpus`, small conditions run on the CPU, and do not queue for the card."""
     conditions = [
-        _condition(config, setting, size, seed, device)
+        _condition(config, setting, size, seed, device, backend, spare_cpus)
         for setting in config.settings
         for size in sorted(config.pool_sizes)
     ]
@@ -48,13 +49,15 @@ def _prompts(config: Icl, size: int) -> int:
     return min(config.prompts, max(_FEWEST_PROMPTS, round(config.prompts * share)))
 
 
-def _condition(config: Icl, setting: Setting, size: int, seed: int, device: str) -> Job:
+def _condition(
+    config: Icl, setting: Setting, size: int, seed: int, device: str, backend: str, spare_cpus: bool
+) -> Job:
     pools, prompts = pools_job(setting.dim, size, config.pools, seed), _prompts(config, size)
-    values = 2 * config.pools * prompts * setting.points * setting.dim
-    # Drawing and reducing cost about as much, for each estimator, as 500 tasks do.
-    seconds = values * (size + 500 * len(config.estimators) + 10 * setting.dim) / DMMSE_RATE
-    threads = 1 if device == "cuda" else min(16, 2 ** max(0, math.ceil(math.log2(seconds / 40))))
+    work = cost.estimate(setting, size, config.pools * prompts, config.estimators)
     own_model = any(entry.function not in BUILT_IN for entry in config.estimators)
+    if spare_cpus and not (own_model or work.worth_a_card):
+        device = "cpu"
+    libraries = 3500 if device == "cuda" else 1500  # MB, with the batches in hand
     return condition(
         "icl",
         "evaluate_estimators",
@@ -66,13 +69,12 @@ def _condition(config: Icl, setting: Setting, size: int, seed: int, device: str)
             "prompts": prompts,
             "estimators": [_entry(e, setting, size, config.pools) for e in config.estimators],
             "seed": seed,
+            "backend": backend,
         },
         device=device,
-        threads=threads,
-        mem_mb=pools.mem_mb + 1500 + setting.points * setting.dim // 40 + 2000 * own_model,
-        minutes=10
-        + 60 * own_model
-        + math.ceil(5 * seconds / 60 / (16 if device == "cuda" else threads)),
+        threads=work.threads(device),
+        mem_mb=pools.mem_mb + libraries + setting.points * setting.dim // 40 + 2000 * own_model,
+        minutes=10 + 60 * own_model + work.minutes(device),
     )
 
 

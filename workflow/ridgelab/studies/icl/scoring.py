@@ -1,48 +1,26 @@
 """Score predictors on one pool's prompts, beside the two Bayesian baselines."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from ridgelab.icl import estimators, guard
+from ridgelab.icl import baselines, guard
+from ridgelab.icl.feeding import Batch, feed
 from ridgelab.icl.predictor import Condition, Predictor
-from ridgelab.icl.sampling import BLOCK, prompt_blocks, sample_prompts
+from ridgelab.icl.sampling import BLOCK, sample_prompts
 from ridgelab.progress import progress
 from ridgelab.streams import stream
+from ridgelab.studies.icl.tally import Tally
 
-_MEDIAN_VALUES = 2**22  # squared errors that are kept for the medians
-
-
-@dataclass
-class _Mean:
-    """A mean over prompts and its standard error, summed block by block in float64."""
-
-    count: int = 0
-    total: Any = 0.0
-    squares: Any = 0.0
-
-    def add(self, values: NDArray[np.float64]) -> None:
-        self.count += len(values)
-        self.total += values.sum(0)
-        self.squares += (values**2).sum(0)
-
-    def columns(self, name: str, se_name: str) -> dict[str, Any]:
-        mean = self.total / self.count
-        spread = np.maximum(self.squares / self.count - mean**2, 0)
-        return {name: mean, se_name: np.sqrt(spread / (self.count - 1))}
-
-
-@dataclass
-class _Tally:
-    by_k: _Mean = field(default_factory=_Mean)
-    averages: dict[str, _Mean] = field(default_factory=dict)  # over K, and divided by D
-    errors: list[NDArray[np.float32]] = field(default_factory=list)
+# Numbers in a batch's x. A CPU is quickest while they stay in its cache, and a card needs enough
+# to outlast the launches. Sums are taken batch by batch, so threads must have no say in this.
+_BATCH_VALUES = {"cpu": 2**21, "cuda": 2**22}
+_MOST_BLOCKS = 64  # in a batch
 
 
 def admit(
@@ -60,10 +38,14 @@ def admit(
         probe = sample_prompts(*setting, guard.PROBE_PROMPTS, pool=source)
         guard.refuse_leaks(name, predict, *probe)
     seeds = stream(condition.seed, "predictor", condition.pool)
+    prompts_to_a_seed = BLOCK * max(1, batch_size // BLOCK)
 
     def repeatable(x: Tensor, y: Tensor) -> Tensor:
-        with guard.seeded(int(seeds.integers(2**63))):
-            return predict(x, y)
+        results = []
+        for part in zip(x.split(prompts_to_a_seed), y.split(prompts_to_a_seed), strict=True):
+            with guard.seeded(int(seeds.integers(2**63))):
+                results.append(predict(*part))
+        return torch.cat(results)
 
     return repeatable
 
@@ -72,64 +54,29 @@ def score(
     predictors: Mapping[str, Predictor], condition: Condition, pool: Tensor | None, prompts: int
 ) -> pd.DataFrame:
     """A row for each distribution, estimator and K. Ridge, and dMMSE with a pool, are added."""
-    c = condition
-    # Only CUDA and the CPU have the float64 that the baselines may need.
-    device = c.device if c.device.startswith("cuda") else "cpu"
-    everyone: dict[str, Predictor] = {
-        "ridge": lambda x, y: estimators.ridge(x, y, c.noise_variance)
-    }
-    sources: dict[str, Tensor | None] = {"gaussian": None}
-    if pool is not None:
-        tasks = pool.to(device)
-        everyone["dmmse"] = lambda x, y: estimators.dmmse(x, y, tasks, c.noise_variance)
-        sources = {"pool": pool, **sources}
-    everyone = {**predictors, **everyone}
+    # Only CUDA and the CPU have the float64 that the baselines and the sums need.
+    c = condition if condition.device.startswith("cuda") else replace(condition, device="cpu")
+    everyone = dict(predictors)
+    if "ridge" not in everyone:
+        everyone["ridge"] = baselines.ridge(c, pool)
+    if pool is not None and "dmmse" not in everyone:
+        everyone["dmmse"] = baselines.dmmse(c, pool)
     labels = {"dim": c.dim, "points": c.points, "noise_variance": c.noise_variance}
     labels |= {"M": np.nan if pool is None else c.M, "pool": c.pool}
+    blocks = _BATCH_VALUES[torch.device(c.device).type] // (BLOCK * c.points * c.dim)
+    size = BLOCK * min(_MOST_BLOCKS, max(1, blocks))
 
     rows = []
-    for distribution, source in sources.items():
-        tallies = {name: _Tally() for name in everyone}
-        blocks = prompt_blocks(c.dim, c.points, c.noise_variance, prompts, source, c.seed, c.pool)
+    for distribution, sampler in c.samplers(pool).items():
+        best = "dmmse" if distribution == "pool" else "ridge"
+        tally = Tally(list(everyone), best, prompts, c.points, c.dim, c.device)
+        batches = [Batch(sampler, at, min(size, prompts - at)) for at in range(0, prompts, size)]
         label = f"M = {labels['M']}, pool {c.pool}, on {distribution}"
-        for _, (x, y) in zip(progress(range(0, prompts, BLOCK), label), blocks, strict=True):
-            inputs = x.to(device), y.to(device)
-            with torch.no_grad():
-                outputs = {name: f(*inputs).cpu().double().numpy() for name, f in everyone.items()}
-            _add_block(tallies, outputs, y.numpy(), "ridge" if source is None else "dmmse", c.dim)
-        for name, tally in tallies.items():
+        with torch.no_grad():
+            for _, (x, y) in zip(progress(batches, label), feed(batches, c.device), strict=True):
+                tally.add({name: predict(x, y) for name, predict in everyone.items()}, y)
+        for name, results in tally.columns():
             columns = {**labels, "distribution": distribution, "estimator": name}
             columns |= {"K": np.arange(1, c.points + 1), "prompts": prompts}
-            columns |= tally.by_k.columns("mse", "se")
-            columns["median"] = np.median(np.concatenate(tally.errors), 0).astype(float)
-            for quantity, mean in tally.averages.items():
-                columns |= mean.columns(quantity, f"{quantity}_se")
-            rows.append(pd.DataFrame(columns))
+            rows.append(pd.DataFrame(columns | results))
     return pd.concat(rows, ignore_index=True)
-
-
-def _add_block(
-    tallies: Mapping[str, _Tally],
-    outputs: Mapping[str, NDArray[np.float64]],
-    y: NDArray[np.float32],
-    best: str,
-    dim: int,
-) -> None:
-    errors = {name: (output - y) ** 2 for name, output in outputs.items()}
-    losses = {name: error.mean(1) for name, error in errors.items()}
-    for name, tally in tallies.items():
-        if not np.isfinite(losses[name]).all():
-            raise ValueError(f"{name} returned NaN or infinite predictions")
-        if tally.by_k.count * y.shape[1] < _MEDIAN_VALUES:
-            tally.errors.append(errors[name].astype(np.float32))
-        tally.by_k.add(errors[name])
-        averages = {"mse_per_dim": losses[name]}
-        for baseline in ("ridge", "dmmse"):
-            difference = outputs[name] - outputs.get(baseline, np.nan)
-            averages[f"delta_{baseline}"] = (difference**2).mean(1)
-            averages[f"excess_{baseline}"] = losses[name] - losses.get(baseline, np.nan)
-        # Claims compare estimators prompt by prompt, and need the errors of these differences.
-        averages["excess_less_delta"] = averages[f"excess_{best}"] - averages[f"delta_{best}"]
-        averages["delta_difference"] = averages["delta_ridge"] - averages["delta_dmmse"]
-        for quantity, values in averages.items():
-            tally.averages.setdefault(quantity, _Mean()).add(values / dim)

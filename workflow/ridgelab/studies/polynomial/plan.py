@@ -7,7 +7,7 @@ from ridgelab.config.polynomial import Polynomial, Table
 from ridgelab.jobs import Figure, Job, Study, condition
 
 
-def plan(config: Polynomial, seed: int, device: str) -> Study:
+def plan(config: Polynomial, seed: int) -> Study:
     sample = {key: getattr(config, key) for key in ("function", "domain", "noise_sd", "rows")}
     surface = {**dict(config.surface), "seed": seed}
     digits = {**dict(config.digits), "degrees": sorted(config.digits.degrees), "seed": seed}

@@ -5,12 +5,13 @@ from typing import Any
 
 from ridgelab.config.transformer import Transformer
 from ridgelab.jobs import Figure, Job, Study, condition
-from ridgelab.studies.icl.plan import DMMSE_RATE, pools_job
+from ridgelab.studies.icl.cost import DMMSE_RATE
+from ridgelab.studies.icl.plan import pools_job
 
 _FLOPS = {"cpu": 1e10, "cuda": 1e12}  # cautious rates, for the time that a cluster is asked for
 
 
-def plan(config: Transformer, seed: int, device: str) -> Study:
+def plan(config: Transformer, seed: int, device: str, backend: str) -> Study:
     setting, model, training = config.setting, config.model, config.training
     weights, tokens = 12 * model.layers * model.width**2, 2 * setting.points
     forward = 2 * weights * tokens / _FLOPS[device]  # seconds for one prompt
@@ -38,7 +39,7 @@ def plan(config: Transformer, seed: int, device: str) -> Study:
             resumable=True,
             **needs(training.steps * (0.01 + 3 * training.batch_size * forward), pools),
         )
-        shared["checkpoint"] = checkpoint
+        shared |= {"checkpoint": checkpoint, "backend": backend}
         each = forward + setting.points * setting.dim * size / DMMSE_RATE
         prompts = config.prompts + training.snapshots * config.snapshot_prompts
         scores.append(

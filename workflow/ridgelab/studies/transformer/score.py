@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,8 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from ridgelab.icl.estimators import dmmse, ridge
+from ridgelab.icl import baselines
+from ridgelab.icl.kernels.dispatch import Backend
 from ridgelab.icl.predictor import Condition, Predictor
 from ridgelab.icl.sampling import BLOCK
 from ridgelab.icl.transformer import Transformer
@@ -27,11 +27,12 @@ def over_training(
     prompts: int,
     snapshot_prompts: int,
     seed: int,
+    backend: Backend,
     device: str,
 ) -> pd.DataFrame:
     """The rows of an in-context condition, for each `step` that the checkpoint holds."""
     pool = torch.from_numpy(pools[0])
-    condition = Condition(**setting, M=len(pool), pool=0, seed=seed, device=device)
+    condition = Condition(**setting, M=len(pool), pool=0, seed=seed, device=device, backend=backend)
     tables = []
     for step in checkpoint["weights"]:
         count = prompts if step == max(checkpoint["weights"]) else min(prompts, snapshot_prompts)
@@ -47,15 +48,16 @@ def along_paths(
     prompts: int,
     positions: int,
     seed: int,
+    backend: Backend,
     device: str,
 ) -> pd.DataFrame:
     """MSE/D on tasks between two of the pool's. Each prompt keeps its pair, x and noise."""
     pool = torch.from_numpy(pools[0])
-    condition = Condition(**setting, M=len(pool), pool=0, seed=seed, device=device)
+    condition = Condition(**setting, M=len(pool), pool=0, seed=seed, device=device, backend=backend)
     predictors: dict[str, Predictor] = {
         "transformer": _predictor(checkpoint, max(checkpoint["weights"]), condition, pool),
-        "ridge": partial(ridge, noise_variance=condition.noise_variance),
-        "dmmse": partial(dmmse, pool=pool, noise_variance=condition.noise_variance),
+        "ridge": baselines.ridge(condition, pool),
+        "dmmse": baselines.dmmse(condition, pool),
     }
     alphas = np.arange(positions) / (positions - 1)
     losses: dict[tuple[str, float], list[torch.Tensor]] = {}
@@ -73,11 +75,11 @@ def along_paths(
             )
             xs, ys = torch.from_numpy(x).to(device), torch.from_numpy(y).float().to(device)
             for name, predict in predictors.items():
-                errors = (predict(xs, ys) - ys).cpu().double() ** 2
+                errors = (predict(xs, ys) - ys).double() ** 2
                 losses.setdefault((name, alpha), []).append(errors.mean(1) / condition.dim)
     rows = []
     for (name, alpha), parts in losses.items():
-        loss = torch.cat(parts).numpy()
+        loss = torch.cat(parts).cpu().numpy()
         result = {"mse_per_dim": loss.mean(), "se": loss.std(ddof=1) / math.sqrt(prompts)}
         labels = {"M": len(pool), "estimator": name, "alpha": alpha}
         rows.append({**setting, **labels, **result, "prompts": prompts})

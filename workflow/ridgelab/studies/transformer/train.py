@@ -1,18 +1,18 @@
 """Train one model on one pool."""
 
-import os
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from ridgelab import files
-from ridgelab.icl import tensor_checks
-from ridgelab.icl.sampling import sample_prompts
+from ridgelab.icl import training
+from ridgelab.icl.feeding import Batch, feed
+from ridgelab.icl.sampling import Sampler
 from ridgelab.icl.transformer import Transformer
 from ridgelab.progress import progress
 from ridgelab.streams import stream
@@ -29,6 +29,7 @@ def train(
     learning_rate: float,
     warmup: float,
     snapshots: int,
+    precision: training.Precision,
     seed: int,
     device: str,
     resume: Path,
@@ -38,46 +39,39 @@ def train(
     A step's prompts and rate depend on its number alone, so the weights and Adam's state are all
     that `resume` must hold for a killed run to end where an undisturbed one does.
     """
-    tensor_checks.device(device)
-    if device == "cuda":
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-        torch.use_deterministic_algorithms(True)
-    pool = torch.from_numpy(pools[0])
+    size = pools.shape[1]
     shape = {"dim": setting["dim"], "points": setting["points"], **model}
     network = Transformer(**shape)
     network.initialise(stream(seed, "model"))
-    optimiser = torch.optim.Adam(network.to(device).parameters(), fused=True)
-    done, weights = 0, {}
+    done, weights, moments = 0, {}, None
     if resume.exists():
         saved = files.read(resume)
-        done, weights = saved["done"], saved["weights"]
+        done, weights, moments = saved["done"], saved["weights"], saved["optimiser"]["state"]
         network.load_state_dict(saved["network"])
-        optimiser.load_state_dict(saved["optimiser"])
-        print(f"M = {len(pool)}: resuming after step {done}")
+        print(f"M = {size}: resuming after step {done}")
+    trainer = training.Trainer(network.to(device), precision, moments)
 
+    remaining = range(done + 1, steps + 1)
+    sampler = partial(Sampler, **setting, pool=pools[0], seed=seed, index=0)
+    batches = feed((Batch(sampler(training_step=n), 0, batch_size) for n in remaining), device)
     snapshot_steps = {-(-steps * part // snapshots) for part in range(1, snapshots + 1)}
     last_save = time.monotonic()
-    for step in progress(range(done + 1, steps + 1), f"Training on M = {len(pool)}"):
-        optimiser.param_groups[0]["lr"] = learning_rate * triangle(step, steps, warmup)
-        prompts = sample_prompts(
-            **setting, prompts=batch_size, pool=pool, seed=seed, training_step=step
-        )
-        x, y = (part.to(device) for part in prompts)
-        loss = torch.nn.functional.mse_loss(network(x, y), y)
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        if step in snapshot_steps or time.monotonic() - last_save > _SECONDS_BETWEEN_SAVES:
-            if not loss.isfinite():
-                raise ValueError(f"training diverged by step {step}: lower the learning_rate")
-            current = {
-                key: value.to("cpu", copy=True) for key, value in network.state_dict().items()
-            }
-            if step in snapshot_steps:
-                weights[step] = current
-            state = {"network": current, "optimiser": optimiser.state_dict()}
-            files.write(resume, {"done": step, "weights": weights, **state})
-            last_save = time.monotonic()
+    with training.settings(precision, device):
+        for step, (x, y) in zip(
+            progress(remaining, f"Training on M = {size}"), batches, strict=True
+        ):
+            loss = trainer.step(x, y, learning_rate * triangle(step, steps, warmup))
+            if step in snapshot_steps or time.monotonic() - last_save > _SECONDS_BETWEEN_SAVES:
+                if not loss.isfinite():
+                    raise ValueError(f"training diverged by step {step}: lower the learning_rate")
+                current = {
+                    key: value.to("cpu", copy=True) for key, value in network.state_dict().items()
+                }
+                if step in snapshot_steps:
+                    weights[step] = current
+                state = {"network": current, "optimiser": {"state": trainer.moments()}}
+                files.write(resume, {"done": step, "weights": weights, **state})
+                last_save = time.monotonic()
     return {"shape": shape, "weights": weights}
 
 

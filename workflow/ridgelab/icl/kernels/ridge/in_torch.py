@@ -6,7 +6,7 @@ from torch import Tensor
 _CONDITION_LIMIT = 1e5  # of a prompt's first D examples
 
 
-def ridge(x: Tensor, y: Tensor, noise_variance: float) -> Tensor:
+def predict(x: Tensor, y: Tensor, noise_variance: float) -> Tensor:
     """Recursive least squares on a square root S of the posterior covariance (Potter's update).
 
     Only products: nothing here makes a GPU wait for the host, or loses small eigenvalues of SSᵀ.
@@ -24,7 +24,7 @@ def ridge(x: Tensor, y: Tensor, noise_variance: float) -> Tensor:
     return torch.stack(predictions, 1)
 
 
-def ridge_by_svd(x: Tensor, y: Tensor, noise_variance: float) -> Tensor:
+def by_svd(x: Tensor, y: Tensor, noise_variance: float) -> Tensor:
     """One SVD for each K: slow, and right for any σ² and any rank."""
     predictions = [torch.zeros_like(y[:, 0])]
     for k in range(1, x.shape[1]):
@@ -47,7 +47,7 @@ def least_norm(x: Tensor, y: Tensor) -> Tensor:
     if sound.any():
         predictions[sound] = _least_norm_by_qr(x[sound], y[sound])
     if not sound.all():
-        predictions[~sound] = ridge_by_svd(x[~sound], y[~sound], 0.0)
+        predictions[~sound] = by_svd(x[~sound], y[~sound], 0.0)
     return predictions
 
 
@@ -65,7 +65,7 @@ def _least_norm_by_qr(x: Tensor, y: Tensor) -> Tensor:
         return early
     later = torch.linalg.solve_triangular(triangle.mT, x[:, dim:] @ basis, upper=False, left=False)
     expected = (later @ y[:, :dim, None]).squeeze(2)
-    return torch.cat([early, expected + ridge(later, y[:, dim:] - expected, 1.0)], 1)
+    return torch.cat([early, expected + predict(later, y[:, dim:] - expected, 1.0)], 1)
 
 
 def _identity(size: int, like: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ _TILE = {"cpu": 2**17, "other": 2**24}  # prompts × tasks at a time
 _FLOOR = -60.0  # of a weight's logarithm: subnormal weights are slow, and change nothing
 
 
-def dmmse(x: Tensor, y: Tensor, pool: Tensor, noise_variance: float) -> Tensor:
+def predict(x: Tensor, y: Tensor, pool: Tensor, noise_variance: float) -> Tensor:
     if len(pool) <= _tile_size(x):
         _, mass, moment = _sums(x, y, pool, noise_variance)
         return moment / mass

@@ -1,0 +1,68 @@
+"""Find out whether torch can use this machine's GPU, and if not, why."""
+
+import ctypes
+import warnings
+from dataclasses import dataclass
+
+_NO_CARD = {34, 100}  # what cuInit answers where the driver is a stub, or sees no device
+_BUILDS = "https://pytorch.org/get-started/locally lists the builds"
+
+
+@dataclass(frozen=True)
+class Probe:
+    cards: int = 0  # that are visible, if torch can use them
+    fault: str = ""  # if there is a card that torch cannot use: why, and what to install
+
+
+def probe(device: str = "cuda") -> Probe:
+    """Run a kernel: `is_available` only counts cards, also those that torch has no code for."""
+    import torch
+
+    with warnings.catch_warnings(record=True) as caught:  # torch gives its reasons as warnings
+        warnings.simplefilter("always")
+        try:
+            torch.ones(1, device=device).add(1).item()
+            return Probe(cards=torch.cuda.device_count())
+        except Exception as error:  # RuntimeError, AssertionError and others, by build
+            if not (torch.cuda.is_available() or _driver_sees_a_card()):
+                return Probe()
+            reasons = [str(reason).strip() for reason in (error, *(w.message for w in caught))]
+        why = "; ".join(dict.fromkeys(reason.partition("\n")[0] for reason in reasons))
+        return Probe(fault=f"torch {torch.__version__} cannot use the GPU ({why}). {_remedy(why)}")
+
+
+def require(device: str) -> None:
+    """A job that asked for a card fails without one, and never uses the CPU instead."""
+    if device.startswith("cuda") and not (found := probe(device)).cards:
+        raise ValueError(f"device {device} is asked for, but {why_not(found)}")
+
+
+def why_not(found: Probe) -> str:
+    return found.fault or "torch finds no GPU on this machine."
+
+
+def load_driver() -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return None
+
+
+def _driver_sees_a_card() -> bool:
+    start = getattr(load_driver(), "cuInit", None)
+    return start is not None and start(0) not in _NO_CARD
+
+
+def _remedy(why: str) -> str:
+    import torch
+
+    if "no kernel image" in why:
+        return (
+            "It has no code for this card: install its build for CUDA 12.6 if the card is a V100 "
+            f"or older, and otherwise the one for the newest CUDA; {_BUILDS}."
+        )
+    if "driver" in why.lower():
+        return f"Update the NVIDIA driver, or install torch's build for an older CUDA; {_BUILDS}."
+    if torch.version.cuda is None:
+        return f"It is a build for CPUs: install one with CUDA; {_BUILDS}."
+    return "See with nvidia-smi whether the card exists, works and has free memory."

@@ -1,0 +1,51 @@
+"""Bring batches of prompts to a device, drawn on as many threads as torch may use."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ridgelab.icl.sampling import BLOCK, Sampler
+
+
+class Batch(NamedTuple):
+    sampler: Sampler
+    start: int  # a multiple of BLOCK
+    size: int
+
+
+def feed(batches: Iterable[Batch], device: str) -> Iterator[tuple[Tensor, Tensor]]:
+    """x and y for each batch. A card works on one batch while the next is drawn.
+
+    On the CPU the same cores draw and compute, and to take turns is quicker than to compete.
+    """
+    if torch.device(device).type == "cpu":
+        return (sampler.draw(size, start) for sampler, start, size in batches)
+    # A copy from pinned memory is only queued, so the host does not wait for the card.
+    drawn = drawn_ahead(batches, pinned=torch.device(device).type == "cuda")
+    return ((x.to(device, non_blocking=True), y.to(device, non_blocking=True)) for x, y in drawn)
+
+
+def drawn_ahead(batches: Iterable[Batch], pinned: bool) -> Iterator[tuple[Tensor, Tensor]]:
+    pending: deque[tuple[Tensor, Tensor, list[Future[None]]]] = deque()
+
+    def oldest() -> tuple[Tensor, Tensor]:
+        x, y, drawings = pending.popleft()
+        for drawing in drawings:
+            drawing.result()
+        return x, y
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as workers:
+        for sampler, start, size in batches:
+            x, y = sampler.empty(size, pinned)
+            blocks = [
+                (start + at, x[at : at + BLOCK], y[at : at + BLOCK]) for at in range(0, size, BLOCK)
+            ]
+            pending.append((x, y, [workers.submit(sampler.fill, *block) for block in blocks]))
+            if len(pending) > 1:
+                yield oldest()
+        if pending:
+            yield oldest()

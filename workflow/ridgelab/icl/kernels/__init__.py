@@ -1,0 +1,1 @@
+"""Ridge and dMMSE at every K, each in torch, numba and Triton. `dispatch.py` chooses."""

@@ -1,0 +1,119 @@
+"""Send checked prompts to a kernel in numba, Triton or torch. docs/gpu.md states the rule.
+
+Nothing here reads the data, so a GPU is never waited for. numba and Triton are slow to import,
+and a machine may lack either, so each is imported only when it is used.
+"""
+
+import os
+import threading
+import warnings
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+from typing import Literal, get_args
+
+import torch
+from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
+
+from ridgelab.icl.kernels import first_use
+from ridgelab.icl.kernels.dmmse import in_torch as dmmse_in_torch
+from ridgelab.icl.kernels.precision import Arithmetic, working_dtype
+from ridgelab.icl.kernels.ridge import in_torch as ridge_in_torch
+
+Backend = Literal["auto", "torch", "triton"]
+
+TRITON_LARGEST_DIM = 64  # beyond it, a program outgrows a multiprocessor's registers
+TRITON_DMMSE_LARGEST_POINTS = 512  # that kernel's work grows as K² beyond a few dozen
+
+_CHUNK = 16_384  # prompts to a torch call: CUDA's batched factorisations take only so many
+_CHUNK_VALUES = {"cpu": 2**19, "other": 2**25}  # in its largest tensor
+_TRITON_LOCK = threading.Lock()  # its interpreter runs one kernel at a time
+
+
+def ridge(
+    x: Tensor, y: Tensor, variance: float, arithmetic: Arithmetic, backend: Backend
+) -> Tensor:
+    dtype, library = working_dtype(arithmetic, x, y), _library(backend, x, y)
+    if variance == 0:
+        return _in_chunks(ridge_in_torch.least_norm, x, y, dtype)
+    if arithmetic == "svd":
+        return _in_chunks(partial(ridge_in_torch.by_svd, noise_variance=variance), x, y, dtype)
+    if library == "numba":
+        from ridgelab.icl.kernels.ridge import in_numba
+
+        return _fused(in_numba.predict, [x, y], variance, dtype)
+    if library == "triton" and x.shape[2] <= TRITON_LARGEST_DIM:
+        result = _in_triton("ridge", [x, y], variance, dtype, backend)
+        if result is not None:
+            return result
+    return _in_chunks(partial(ridge_in_torch.predict, noise_variance=variance), x, y, dtype)
+
+
+def dmmse(
+    x: Tensor, y: Tensor, pool: Tensor, variance: float, arithmetic: Arithmetic, backend: Backend
+) -> Tensor:
+    dtype, library = working_dtype(arithmetic, x, y, pool), _library(backend, x, y, pool)
+    if library == "numba":
+        from ridgelab.icl.kernels.dmmse import in_numba
+
+        return _fused(in_numba.predict, [x, y, pool], variance, dtype)
+    fits = x.shape[1] <= TRITON_DMMSE_LARGEST_POINTS and x.shape[2] <= TRITON_LARGEST_DIM
+    if library == "triton" and variance > 0 and fits:
+        result = _in_triton("dmmse", [x, y, pool], variance, dtype, backend)
+        if result is not None:
+            return result
+    kernel = partial(dmmse_in_torch.predict, pool=pool.to(dtype), noise_variance=variance)
+    return _in_chunks(kernel, x, y, dtype)
+
+
+def _library(backend: Backend, *inputs: Tensor) -> Literal["numba", "torch", "triton"]:
+    if backend not in get_args(Backend):
+        raise ValueError(f"backend must be 'auto', 'torch' or 'triton', got {backend!r}")
+    x = inputs[0]
+    interpreted = x.is_cpu and os.environ.get("TRITON_INTERPRET") == "1"
+    if backend == "triton" and not (x.is_cuda or interpreted):
+        raise ValueError(
+            f"backend 'triton' needs CUDA tensors, and x is on {x.device}. For CPU tensors, "
+            "start Python with TRITON_INTERPRET=1, which is slow and meant for tests"
+        )
+    tracked = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in inputs)
+    dual = any(unpack_dual(tensor).tangent is not None for tensor in inputs)  # forward mode
+    if backend == "torch" or tracked or dual:
+        return "torch"
+    if backend == "triton" or x.is_cuda:
+        return "triton"
+    return "numba" if x.is_cpu else "torch"
+
+
+def _in_triton(
+    estimator: str, inputs: list[Tensor], variance: float, dtype: torch.dtype, backend: Backend
+) -> Tensor | None:
+    """None, with a warning, if this card cannot be trusted with the kernel."""
+    x = inputs[0]
+    with _TRITON_LOCK, torch.cuda.device_of(x):
+        kernel = first_use.kernel_or_fault(estimator, x.shape[2], dtype, x.device)
+        if callable(kernel):
+            return _fused(kernel, inputs, variance, dtype)
+    message = f"The Triton kernel for {estimator} cannot be used on {x.device}: {kernel}"
+    if backend == "triton":
+        raise ValueError(message)
+    warnings.warn(f"{message}. Using torch, which is slower.", RuntimeWarning, stacklevel=1)
+    return None
+
+
+def _fused(
+    kernel: Callable[..., Tensor], inputs: list[Tensor], variance: float, dtype: torch.dtype
+) -> Tensor:
+    dense = [tensor.detach().to(dtype).contiguous() for tensor in inputs]
+    # For an odd address Triton would compile another kernel, which might sum in another order.
+    aligned = [tensor.clone() if tensor.data_ptr() % 16 else tensor for tensor in dense]
+    return kernel(*aligned, variance).to(inputs[0].dtype)
+
+
+def _in_chunks(kernel: Callable[..., Tensor], x: Tensor, y: Tensor, dtype: torch.dtype) -> Tensor:
+    values = _CHUNK_VALUES["cpu" if x.is_cpu else "other"]
+    size = max(1, min(_CHUNK, values // (x.shape[2] * max(x.shape[1:]))))
+    with nullcontext() if x.is_meta else torch.autocast(x.device.type, enabled=False):
+        chunks = zip(x.split(size), y.split(size), strict=True)
+        return torch.cat([kernel(xs.to(dtype), ys.to(dtype)) for xs, ys in chunks]).to(x.dtype)

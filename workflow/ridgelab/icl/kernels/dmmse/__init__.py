@@ -1,0 +1,1 @@
+"""dMMSE at every K: an online softmax over the pool."""

@@ -1,0 +1,85 @@
+"""dMMSE at every K on the CPU, in one compiled pass.
+
+A prompt's result does not depend on its place in the batch or on the number of threads.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ridgelab.icl.kernels.buffers import Array, aligned_zeros, into_lanes
+from ridgelab.icl.kernels.lanes import exp2, load, smallest, total
+from ridgelab.icl.threads import in_slices
+from ridgelab.jit import jit
+
+_TASK_LANES = 256  # bytes: a vector holds one number from each of 64 float32 tasks
+_GROUP = 32  # prompts that share a tile of tasks while it is in the cache
+
+
+def predict(x: Tensor, y: Tensor, pool: Tensor, noise_variance: float) -> Tensor:
+    """x (B, K, D), y (B, K) and `pool` (M, D) are contiguous and of one dtype; σ² may be 0."""
+    largest = torch.finfo(x.dtype).max
+    sharpness = min(math.log2(math.e) / 2 / noise_variance, largest) if noise_variance else largest
+    # All the tasks that lie this far behind the best weigh under 2^-20 together (float64: 2^-40).
+    reach = (math.log2(len(pool)) + 5 * x.itemsize) / sharpness
+    out = torch.empty_like(y)
+    kernel = partial(_dmmse, x.numpy(), y.numpy(), pool.numpy(), sharpness, reach, out.numpy())
+    in_slices(kernel, len(x), _GROUP, x.numel() * max(len(pool), 64))
+    return out
+
+
+@jit()
+def _dmmse(
+    x: Array,
+    y: Array,
+    pool: Array,
+    sharpness: float,
+    reach: float,
+    out: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """An online softmax over tiles of the pool, with a task in each lane.
+
+    A task weighs 2^(sharpness · (best − error)), where `error` is its running sum of squared
+    residuals and `best` the least so far at that K. Errors only grow with K, so a tile that is out
+    of `reach` of the best at the last K is out of reach at every K still to come.
+    """
+    size = _TASK_LANES
+    _, points, dim = x.shape
+    tile, padding = aligned_zeros(dim, size, x), aligned_zeros(1, size, x)
+    zero, lanes = load(tile, 0, size), tile.shape[1]
+    for first in range(start, stop, _GROUP):
+        count = min(_GROUP, stop - first)
+        best = np.full((count, points), np.inf)
+        mass, moment = np.zeros((count, points)), np.zeros((count, points))
+        for task in range(0, len(pool), lanes):
+            tasks = min(lanes, len(pool) - task)
+            into_lanes(pool, task, tasks, tile)
+            padding[0, :tasks], padding[0, tasks:] = 0, np.inf
+            for b in range(count):
+                error, limit = load(padding, 0, size), best[b, points - 1] + reach
+                for k in range(points):
+                    least = smallest(error)
+                    if least > limit:
+                        break
+                    prediction = zero
+                    for i in range(dim):
+                        prediction += x[first + b, k, i] * load(tile, i, size)
+                    if least < best[b, k]:
+                        shrink = np.exp2((least - best[b, k]) * sharpness)
+                        mass[b, k] *= shrink
+                        moment[b, k] *= shrink
+                        best[b, k] = least
+                    if least <= best[b, k] + reach:
+                        weight = exp2((best[b, k] - error) * sharpness)
+                        mass[b, k] += total(weight)
+                        moment[b, k] += total(weight * prediction)
+                    residual = y[first + b, k] - prediction
+                    error += residual * residual
+        for b in range(count):
+            for k in range(points):
+                out[first + b, k] = moment[b, k] / mass[b, k]

@@ -1,0 +1,63 @@
+"""Try a Triton kernel on a small input before it is given a user's data.
+
+What Triton compiles differs from card to card. A kernel depends on D, the dtype and the card, and
+on no other size, so the code that passes here is the code that runs afterwards.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ridgelab.icl.kernels.dmmse import in_torch as dmmse_in_torch
+from ridgelab.icl.kernels.ridge import in_torch as ridge_in_torch
+
+# Each size ends part of the way through a second tile, window or part.
+_POINTS, _TASKS, _PART = 18, 150, 128
+_VARIANCE = 0.7
+# Of labels whose spread is 1. Products in TF32 or float16 would miss the first several times over.
+_TOLERANCE = {torch.float32: 3e-5, torch.float64: 1e-11}
+
+
+@cache
+def kernel_or_fault(
+    estimator: str, dim: int, dtype: torch.dtype, device: torch.device
+) -> Callable[..., Tensor] | str:
+    """The kernel if it agrees with torch in float64 on the CPU, or else what is wrong with it."""
+    kernel: Callable[..., Tensor]
+    try:
+        if estimator == "ridge":
+            from ridgelab.icl.kernels.ridge import in_triton as ridge
+
+            kernel = ridge.predict
+            x, y, _ = _sample(ridge.tile(dim, dtype).prompts + 3, dim)
+            found = kernel(x.to(device, dtype), y.to(device, dtype), _VARIANCE)
+            expected = ridge_in_torch.predict(x, y, _VARIANCE)
+        else:
+            from ridgelab.icl.kernels.dmmse import in_triton as dmmse
+
+            kernel = dmmse.predict
+            x, y, pool = _sample(dmmse.tile(dim, dtype).prompts + 3, dim)
+            xs, ys, tasks = (tensor.to(device, dtype) for tensor in (x, y, pool))
+            found = kernel(xs, ys, tasks, _VARIANCE, _PART)
+            expected = dmmse_in_torch.predict(x, y, pool, _VARIANCE)
+        error = float((found.cpu() - expected).abs().max())
+    except ImportError as cause:
+        return f"Triton is missing, or does not load ({cause})"
+    except torch.OutOfMemoryError:
+        raise  # says nothing of the kernel, so must not be remembered
+    except Exception as cause:  # from Triton's compiler, ptxas, the C compiler or the driver
+        return f"it fails to compile or run ({type(cause).__name__}: {cause})"
+    if not error <= _TOLERANCE[dtype]:
+        return f"it disagrees with torch by {error:.1e} on a small input, in {dtype} at D = {dim}"
+    return kernel
+
+
+def _sample(prompts: int, dim: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Labels that no task fits well, so that every part of the pool counts in the result."""
+    draw = np.random.default_rng(0).standard_normal
+    x, y, pool = draw((prompts, _POINTS, dim)), draw((prompts, _POINTS)), draw((_TASKS, dim))
+    return torch.from_numpy(x / math.sqrt(dim)), torch.from_numpy(y), torch.from_numpy(pool)

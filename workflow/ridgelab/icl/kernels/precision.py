@@ -1,0 +1,53 @@
+"""Choose the cheapest arithmetic that keeps to the accuracy which docs/api.md states.
+
+Rounding errors grow with a stiffness: the size of the data over σ². To measure it reads the data,
+and so also refuses values that are not finite, and waits for a GPU.
+"""
+
+import math
+import os
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from ridgelab.icl.tensor_checks import LARGEST, magnitude
+
+Arithmetic = Literal["float32", "float64", "svd"]  # the last is ridge's, in float64
+
+# The largest stiffness that each arithmetic can take.
+_RIDGE_FLOAT32 = 5e4
+_RIDGE_FLOAT64 = 5e9
+_DMMSE_FLOAT32 = 3e5
+
+
+def for_ridge(x: Tensor, y: Tensor, variance: float) -> Arithmetic:
+    x_size, y_size = magnitude("x", x), magnitude("y", y)
+    _, points, dim = x.shape
+    if variance == 0:
+        return "float64"
+    stiffness = dim * x_size**2 / variance
+    # With D far above K, the SVDs are also cheaper than a D × D covariance.
+    if stiffness > _RIDGE_FLOAT64 or dim > max(256, 16 * points):
+        return "svd"
+    return "float32" if stiffness <= _RIDGE_FLOAT32 and _moderate(variance, y_size) else "float64"
+
+
+def for_dmmse(x: Tensor, y: Tensor, pool: Tensor, variance: float) -> Arithmetic:
+    y_size = min(magnitude("y", y, limit=math.inf), LARGEST)
+    size = max(y_size, magnitude("x", x) * magnitude("pool", pool))
+    stiffness = x.shape[1] ** 1.5 * size**2 / variance if variance > 0 else math.inf
+    return "float32" if stiffness <= _DMMSE_FLOAT32 and _moderate(variance) else "float64"
+
+
+def working_dtype(arithmetic: Arithmetic, *inputs: Tensor) -> torch.dtype:
+    """Float64 input is never rounded. Nor is float32 used while torch multiplies it roughly."""
+    library = torch.backends.cuda if inputs[0].is_cuda else torch.backends.mkldnn
+    forced = inputs[0].is_cuda and os.environ.get("NVIDIA_TF32_OVERRIDE") == "1"
+    rough = forced or library.matmul.fp32_precision not in ("none", "ieee")
+    double = any(tensor.dtype == torch.float64 for tensor in inputs)
+    return torch.float32 if arithmetic == "float32" and not (rough or double) else torch.float64
+
+
+def _moderate(*scales: float) -> bool:
+    return all(scale == 0 or 1e-12 < scale < 1e12 for scale in scales)

@@ -1,0 +1,1 @@
+"""Ridge at every K: recursive least squares."""

@@ -1,0 +1,117 @@
+"""One step of Adam on a batch of prompts. On CUDA it is recorded once as a graph, and replayed."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+
+Precision = Literal["float32", "tf32", "bfloat16"]
+Step = Callable[[Tensor, Tensor], Tensor]
+
+_GRAPH_DEVICES = {"cuda"}
+_WARM_UP_STEPS = 3
+
+
+class Trainer:
+    """Trains `network`, which is on its device, on batches of one shape. Use it in `settings`.
+
+    `moments` resumes an earlier trainer, from its `moments()`.
+    """
+
+    def __init__(
+        self, network: nn.Module, precision: Precision, moments: Mapping[int, Any] | None = None
+    ) -> None:
+        self.network, self.precision = network, precision
+        self.device = next(network.parameters()).device
+        self.graphed = self.device.type in _GRAPH_DEVICES
+        self.optimiser = torch.optim.Adam(network.parameters(), fused=True, capturable=self.graphed)
+        if moments:
+            self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        # A graph would keep a number's first value for ever, but reads a tensor at each replay.
+        self.rate = torch.zeros((), dtype=torch.float32, device=self.device)
+        self.replay: Step | None = None
+
+    def step(self, x: Tensor, y: Tensor, rate: float) -> Tensor:
+        """The loss before the step. On a card this only queues the work."""
+        self.optimiser.param_groups[0]["lr"] = self.rate.fill_(rate) if self.graphed else rate
+        if not self.graphed:
+            return self._descend(x, y)
+        self.replay = self.replay or self._record(x.clone(), y.clone())
+        return self.replay(x, y)
+
+    def moments(self) -> dict[int, Any]:
+        return self.optimiser.state_dict()["state"]
+
+    def _descend(self, x: Tensor, y: Tensor) -> Tensor:
+        # Autocast's cache of cast weights must not outlive a graph's recording.
+        rough = self.precision == "bfloat16"
+        with torch.autocast(self.device.type, torch.bfloat16, rough, cache_enabled=False):
+            predictions = self.network(x, y)
+        loss = nn.functional.mse_loss(predictions.float(), y)
+        self.optimiser.zero_grad()
+        loss.backward()
+        self.optimiser.step()
+        return loss.detach()
+
+    def _record(self, fixed_x: Tensor, fixed_y: Tensor) -> Step:
+        """A graph replays the same kernels on the same memory, so each batch is copied in."""
+        # Libraries and Adam set themselves up in their first steps, which cannot be recorded.
+        with self._undone(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*capturable=True")
+            side = torch.cuda.Stream()
+            side.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(side):
+                for _ in range(_WARM_UP_STEPS):
+                    self._descend(fixed_x, fixed_y)
+            torch.cuda.current_stream().wait_stream(side)
+        self.optimiser.zero_grad()
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            loss = self._descend(fixed_x, fixed_y)
+
+        def replay(x: Tensor, y: Tensor) -> Tensor:
+            fixed_x.copy_(x)
+            fixed_y.copy_(y)
+            graph.replay()
+            return loss
+
+        return replay
+
+    @contextmanager
+    def _undone(self) -> Iterator[None]:
+        """Put the weights and Adam's state back, in the same memory. New state starts at zero."""
+
+        def tensors() -> list[Tensor]:
+            states = self.optimiser.state.values()
+            return [*self.network.parameters(), *(t for state in states for t in state.values())]
+
+        before = {tensor: tensor.detach().clone() for tensor in tensors()}
+        yield
+        with torch.no_grad():
+            for tensor in tensors():
+                tensor.copy_(before.get(tensor, torch.zeros_like(tensor)))
+
+
+@contextmanager
+def settings(precision: Precision, device: str) -> Iterator[None]:
+    """Torch's global settings for training at `precision` that repeats bit for bit."""
+    if device == "cpu":
+        yield
+        return
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    matmul = torch.backends.cuda.matmul
+    memory: Any = torch.utils.deterministic  # whose attributes a type checker cannot see
+    before = matmul.fp32_precision, memory.fill_uninitialized_memory
+    was_deterministic = torch.are_deterministic_algorithms_enabled()
+    matmul.fp32_precision = "tf32" if precision == "tf32" else "ieee"
+    memory.fill_uninitialized_memory = False  # would add a kernel to each allocation
+    torch.use_deterministic_algorithms(True)
+    try:
+        yield
+    finally:
+        matmul.fp32_precision, memory.fill_uninitialized_memory = before
+        torch.use_deterministic_algorithms(was_deterministic)
