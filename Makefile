@@ -3,7 +3,7 @@ PYTHON ?= $(firstword $(foreach name,python3 python3.14 python3.13 python3.12 py
 	$(shell $(name) -c 'import sys; assert sys.version_info >= (3, 11); print("$(name)")' 2>/dev/null)))
 ENV := .venv/installed
 
-.PHONY: all env test lint
+.PHONY: all env test lint gpu-check
 
 all: $(ENV)
 	.venv/bin/snakemake --cores 4 --resources gpu=1
@@ -12,6 +12,9 @@ env: $(ENV)
 
 test: $(ENV)
 	.venv/bin/pytest
+
+gpu-check: $(ENV)
+	.venv/bin/python benchmarks/gpu_check.py
 
 lint: $(ENV)
 	.venv/bin/ruff check .

@@ -4,14 +4,13 @@ python benchmarks/icl.py [--device cuda] [--threads 2] [--repeats 7]
 """
 
 import argparse
-import statistics
 import sys
-import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 import torch
+from timing import medians
 from torch import Tensor
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "workflow"))  # runs with nothing installed
@@ -47,16 +46,7 @@ def compare(work: str, calls: Mapping[str, Callable[[], Tensor]], repeats: int) 
     results = {name: call() for name, call in calls.items()}
     for result in results.values():
         torch.testing.assert_close(result, results["baseline"], atol=0.05, rtol=0)
-    wait = torch.cuda.synchronize if results["baseline"].is_cuda else lambda: None
-    times: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(repeats):
-        for name, call in calls.items():
-            wait()
-            start = time.perf_counter()
-            call()
-            wait()
-            times[name].append(time.perf_counter() - start)
-    baseline, *others = (1e3 * statistics.median(seconds) for seconds in times.values())
+    baseline, *others = (1e3 * seconds for seconds in medians(calls, repeats).values())
     cells = " | ".join(f"{each:.1f} ms, {baseline / each:.0f}×" for each in others)
     print(f"| {work} | {baseline:,.0f} ms | {cells} |", flush=True)
 

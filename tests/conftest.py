@@ -2,21 +2,26 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import yaml
 
+from ridgelab import gpu
+
 ROOT = Path(__file__).parent.parent
+HAS_CARD = gpu.probe().cards > 0
+if not HAS_CARD:
+    os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it once, when it is imported
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu"):
-        import torch
-
-        if not torch.cuda.is_available():
-            pytest.skip("needs a CUDA device")
+    if item.get_closest_marker("gpu") and not HAS_CARD:
+        pytest.skip("needs a CUDA device")
+    if item.get_closest_marker("interpreter") and (HAS_CARD or not find_spec("triton")):
+        pytest.skip("needs Triton, and no CUDA device")
 
 
 @pytest.fixture(scope="session")
@@ -50,14 +55,14 @@ class Project:
     def configure(self, config):
         (self / "config.yaml").write_text(yaml.safe_dump(config))
 
-    def start(self, *arguments, cores=2, **options):
+    def start(self, *arguments, cores=2, variables=(), **options):
         command = [sys.executable, "-m", "snakemake", *map(str, arguments)]
         command += ["--cores", str(cores)] if cores else []
         environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
         return subprocess.Popen(
             command,
             cwd=self.folder,
-            env=environment,
+            env=environment | dict(variables),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -88,4 +93,5 @@ class Project:
 @pytest.fixture(scope="session")
 def new_project(tmp_path_factory):
     """`new_project(config)` makes a `Project`, in a folder with a space in its name."""
+    pytest.importorskip("snakemake")
     return lambda config: Project.create(tmp_path_factory.mktemp("project") / "my study", config)

@@ -11,15 +11,25 @@ import torch
 
 import ridgelab
 from ridgelab import dmmse, ridge, sample_pool
-from ridgelab.icl import batched_dmmse, threads
+from ridgelab.icl import threads
+from ridgelab.icl.kernels.dmmse import in_torch as dmmse_in_torch
 
 BOUND = {torch.float32: 1e-3, torch.float64: 1e-7}
-backends = pytest.mark.parametrize("backend", ["auto", "torch"])
+TRITON = [
+    pytest.param("triton", marks=pytest.mark.interpreter),
+    pytest.param("triton on cuda", marks=pytest.mark.gpu),
+]
+backends = pytest.mark.parametrize("backend", ["auto", "torch", *TRITON])
+fused_backends = pytest.mark.parametrize("backend", ["auto", *TRITON])
 dtypes = pytest.mark.parametrize("dtype", list(BOUND))
 
 
-def both(x, y, pool, variance, **options):
-    return torch.stack([ridge(x, y, variance, **options), dmmse(x, y, pool, variance, **options)])
+def both(x, y, pool, variance, backend="auto"):
+    if backend == "triton on cuda":
+        return both(x.cuda(), y.cuda(), pool.cuda(), variance, "triton").cpu()
+    return torch.stack(
+        [ridge(x, y, variance, backend=backend), dmmse(x, y, pool, variance, backend=backend)]
+    )
 
 
 def assert_accurate(x, y, pool, variance, backend):
@@ -73,7 +83,8 @@ def test_repeated_examples_features_and_tasks(backend, variance):
 def test_tasks_that_fit_equally_share_the_weight(backend):
     x, y = torch.tensor([[[1.0, 0], [0, 1]]]), torch.tensor([[1.0, 0]])
     pool = torch.tensor([[1.0, 2], [5, 30], [1, 4]])
-    assert dmmse(x, y, pool, 0, backend=backend)[0].tolist() == pytest.approx([7 / 3, 3])
+    assert both(x, y, pool, 0, backend)[1, 0].tolist() == pytest.approx([7 / 3, 3])
+    assert both(x, y, pool, 1e-310, backend)[1, 0].tolist() == pytest.approx([7 / 3, 3])
 
 
 @backends
@@ -81,31 +92,82 @@ def test_tasks_that_fit_equally_share_the_weight(backend):
 def test_labels_far_from_every_task(backend, far):
     x, y = oracles.prompts(3, 8, 6, 3, dtype=torch.float32 if far < 1e38 else torch.float64)
     pool = sample_pool(3, 100)
-    result = dmmse(x, y + far, pool, 1e-6, backend=backend)
+    if backend == "triton on cuda":
+        result = dmmse(x.cuda(), y.cuda() + far, pool, 1e-6, backend="triton").cpu()
+    else:
+        result = dmmse(x, y + far, pool, 1e-6, backend=backend)
     assert result.isfinite().all()
     if far == 1e4:
         assert oracles.error(result, oracles.dmmse(x, y + far, pool, 1e-6)) < 1e-5
 
 
-def test_labels_may_have_a_last_axis_and_half_precision_is_kept():
-    (x, y), pool = oracles.prompts(4, 5, 6, 3), sample_pool(3, 9)
-    assert torch.equal(both(x, y[..., None], pool, 0.25), both(x, y, pool, 0.25))
+@fused_backends
+@pytest.mark.parametrize(
+    ("x_scale", "w_scale"), [(1e-30, 1e30), (1e30, 1e-30), (1e-5, 1), (1e5, 1), (1e-18, 1e-18)]
+)
+def test_scales_far_outside_float16(backend, x_scale, w_scale):
+    (x, y), pool = oracles.prompts(10, 9, 6, 4), sample_pool(4, 70) * w_scale
+    x[0], x[1, 2], x[2, :, 1] = 0, 1e-9 * x[1, 2], 1e-6 * x[2, :, 1]
+    size = x_scale * w_scale
+    x, y, variance = x * x_scale, y * size, max(0.25 * size**2, 1e-11)
+    error = oracles.error(
+        both(x, y, pool, variance, backend)[1], oracles.dmmse(x, y, pool, variance)
+    )
+    assert error < 1e-4 * size
+
+
+@fused_backends
+@dtypes
+@pytest.mark.parametrize("size", [1023, 1024, 1025, 3100])
+def test_the_best_task_may_lie_anywhere_in_a_large_pool(backend, dtype, size):
+    pool, (x, _) = sample_pool(3, size).to(dtype), oracles.prompts(11, 4, 6, 3, dtype=dtype)
+    y = (x * pool[[0, size // 2, size - 2, size - 1], None]).sum(2)
+    assert_accurate(x, y, pool, 0.01, backend)
+
+
+@backends
+@pytest.mark.parametrize(("points", "dim"), [(8, 3), (16, 8), (41, 20), (6, 64)])
+def test_float32_at_the_stiffness_where_it_ends(backend, points, dim):
+    (x, y), pool = oracles.prompts(12, 48, points, dim), sample_pool(dim, 200)
+    size = float(max(y.abs().max(), x.abs().max() * pool.abs().max()))
+    for variance in (dim * float(x.abs().max()) ** 2 / 5e4, points**1.5 * size**2 / 3e5):
+        assert_accurate(x, y, pool, 1.01 * variance, backend)
+
+
+@fused_backends
+def test_labels_may_have_a_last_axis_and_half_precision_is_kept(backend):
+    (x, y), rest = oracles.prompts(4, 5, 6, 3), (sample_pool(3, 9), 0.25, backend)
+    assert torch.equal(both(x, y[..., None], *rest), both(x, y, *rest))
     x, y = x.bfloat16(), y.bfloat16()
-    assert torch.equal(both(x, y, pool, 0.25), both(x.float(), y.float(), pool, 0.25).bfloat16())
+    assert torch.equal(both(x, y, *rest), both(x.float(), y.float(), *rest).bfloat16())
 
 
-def test_autocast_and_fast_matmul_do_not_cost_accuracy():
+@backends
+def test_autocast_and_fast_matmul_do_not_cost_accuracy(backend):
     x, y = oracles.prompts(5, 16, 16, 8)
-    with torch.autocast("cpu"):
-        assert_accurate(x, y, sample_pool(8, 300), 0.25, "torch")
+    with torch.autocast("cuda" if "cuda" in backend else "cpu"):
+        assert_accurate(x, y, sample_pool(8, 300), 0.25, backend)
     torch.set_float32_matmul_precision("medium")
     try:
-        assert_accurate(x, y, sample_pool(8, 300), 0.25, "torch")
+        assert_accurate(x, y, sample_pool(8, 300), 0.25, backend)
     finally:
         torch.set_float32_matmul_precision("highest")
 
 
-def test_threads_and_place_in_the_batch_change_nothing(monkeypatch):
+@fused_backends
+@dtypes
+def test_a_prompts_bits_do_not_depend_on_its_batch(backend, dtype):
+    (x, y), pool = oracles.prompts(6, 1100, 5, 3, dtype=dtype), sample_pool(3, 1100)
+    x[100:] *= 0.01
+    whole = both(x, y, pool, 0.25, backend)
+    parts = [slice(None), slice(0, 1), slice(7, 30), slice(1021, 1100)]
+    with ThreadPoolExecutor(2) as callers:
+        results = callers.map(lambda part: both(x[part], y[part], pool, 0.25, backend), parts)
+        for part, result in zip(parts, results, strict=True):
+            assert torch.equal(result, whole[:, part])
+
+
+def test_threads_change_nothing(monkeypatch):
     (x, y), pool = oracles.prompts(6, 4099, 16, 8), sample_pool(8, 200)
     before = torch.get_num_threads()
     try:
@@ -113,7 +175,6 @@ def test_threads_and_place_in_the_batch_change_nothing(monkeypatch):
         alone = both(x, y, pool, 0.25)
         torch.set_num_threads(3)
         assert torch.equal(both(x, y, pool, 0.25), alone)
-        assert torch.equal(both(x[7:30], y[7:30], pool, 0.25), alone[:, 7:30])
         with ThreadPoolExecutor(2) as callers:
             for result in callers.map(lambda _: both(x, y, pool, 0.25), range(4)):
                 assert torch.equal(result, alone)
@@ -148,7 +209,7 @@ def test_forward_mode_against_a_difference(estimator):
 
 @pytest.mark.parametrize("size", [5, 70])
 def test_dmmse_gradient_within_one_tile_and_across_several(size, monkeypatch):
-    monkeypatch.setitem(batched_dmmse._TILE, "cpu", 1)
+    monkeypatch.setitem(dmmse_in_torch._TILE, "cpu", 1)
     inputs = [*oracles.prompts(8, 2, 3, 2, dtype=torch.float64), sample_pool(2, size).double()]
     assert oracles.error(dmmse(*inputs, 0.5, backend="torch"), oracles.dmmse(*inputs, 0.5)) < 1e-12
     inputs = [part.requires_grad_() for part in inputs]
@@ -175,7 +236,7 @@ def test_cuda_agrees_with_the_cpu(dtype, variance):
 X, Y, POOL = torch.ones(2, 3, 4), torch.ones(2, 3), torch.ones(5, 4)
 
 
-@backends
+@pytest.mark.parametrize("backend", ["auto", "torch", "triton"])
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -236,7 +297,7 @@ assert not {"torch", "numba", "pandas", "numpy"} & set(sys.modules)
 ridgelab.plot_mse_vs_k
 assert "torch" not in sys.modules
 [getattr(ridgelab, name) for name in ("ridge", "evaluate", "solve", "fit_polynomial")]
-assert "snakemake" not in sys.modules
+assert not {"snakemake", "triton"} & set(sys.modules)
 """)
 
 

@@ -52,7 +52,7 @@ def test_provenance(finished):
     record = json.loads((finished / "results/icl/provenance.json").read_text())
     assert record["config"]["icl"]["pool_sizes"] == [2, 64]
     assert record["versions"]["numpy"] == np.__version__
-    assert record["device"] == ("cuda" if torch.cuda.is_available() else "cpu")
+    assert record["device"] == "cpu"  # also beside a card, since the conditions are small
     assert record["commit"] is None
 
 

@@ -49,7 +49,7 @@ def test_a_clone_notices_a_new_config(clone, tiny, target):
 
 
 def test_a_clone_notices_new_library_code(clone):
-    touch_up(clone, "icl/lanes")
+    touch_up(clone, "icl/kernels/lanes")
     assert clone.pending("figures")["evaluate_estimators"] == 2
 
 

@@ -8,7 +8,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Literal, get_args
 
@@ -91,7 +91,7 @@ def _in_triton(
 ) -> Tensor | None:
     """None, with a warning, if this card cannot be trusted with the kernel."""
     x = inputs[0]
-    with _TRITON_LOCK, torch.cuda.device_of(x):
+    with _TRITON_LOCK, torch.cuda.device_of(x), _without_autocast(x):
         kernel = first_use.kernel_or_fault(estimator, x.shape[2], dtype, x.device)
         if callable(kernel):
             return _fused(kernel, inputs, variance, dtype)
@@ -114,6 +114,10 @@ def _fused(
 def _in_chunks(kernel: Callable[..., Tensor], x: Tensor, y: Tensor, dtype: torch.dtype) -> Tensor:
     values = _CHUNK_VALUES["cpu" if x.is_cpu else "other"]
     size = max(1, min(_CHUNK, values // (x.shape[2] * max(x.shape[1:]))))
-    with nullcontext() if x.is_meta else torch.autocast(x.device.type, enabled=False):
+    with _without_autocast(x):
         chunks = zip(x.split(size), y.split(size), strict=True)
         return torch.cat([kernel(xs.to(dtype), ys.to(dtype)) for xs, ys in chunks]).to(x.dtype)
+
+
+def _without_autocast(x: Tensor) -> AbstractContextManager[object]:
+    return nullcontext() if x.is_meta else torch.autocast(x.device.type, enabled=False)

@@ -20,6 +20,7 @@ _MOST_PARTS = 256
 _WINDOW = 16  # values of K whose running sums a program keeps in registers
 _LAUNCH_VALUES = 2**26  # in a launch's operands and partial sums, which bounds the memory
 _MERGED = 256  # predictions to a program of the second kernel
+_INTERPRETED = tl.constexpr(interpreter.ACTIVE)
 
 
 class Tile(NamedTuple):
@@ -154,7 +155,10 @@ def _meet_example(
     """The products of one example from each prompt with the tasks, and their residuals."""
     x = tl.load(examples + at[:, None] * dims.shape[0] + dims[None, :])
     unit, label = tl.load(units + at)[:, None], tl.load(labels + at)[:, None]
-    product = tl.dot(x, w, out_dtype=label.dtype)
+    if _INTERPRETED:  # NumPy's float32 product may round a row according to its place in the tile
+        product = tl.dot(x.to(tl.float64), w.to(tl.float64), out_dtype=tl.float64).to(label.dtype)
+    else:
+        product = tl.dot(x, w, out_dtype=label.dtype)
     return product, unit * product - label
 
 
