@@ -39,6 +39,13 @@ DIM, POINTS, NOISE = 8, 16, 0.25
 # What an H100 can do in a second, from which the floors follow.
 H100_BYTES, H100_EXPONENTIALS, H100_OPERATIONS = 3e12, 4e12, 8e14
 
+LIBRARY_TESTS = [
+    "icl/test_estimators",
+    "icl/test_triton",
+    "icl/test_scoring",
+    "transformer/test_training",
+]
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -51,6 +58,16 @@ class Scale:
     transformer: dict[str, Any]
     steps: int  # of training, in one timing
     repeats: int
+
+    def report(
+        self, work: str, seconds: float, baseline: float, floor: float, target: str, met: bool
+    ) -> None:
+        times = [
+            f"{t:.3g} s" if t >= 1 else f"{1e3 * t:.3g} ms" for t in (seconds, baseline, floor)
+        ]
+        verdict = ("met" if met else "MISSED") if self.device == "cuda" else "not judged"
+        cells = [work, *times, f"{baseline / seconds:.1f}×", f"{target}: {verdict}"]
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def full_scale() -> Scale:
@@ -66,16 +83,6 @@ def rehearsal_scale() -> Scale:
     icl = {"pool_sizes": [2, 64], "pools": 1, "prompts": 256}
     transformer = {"model": {"layers": 1, "width": 16, "heads": 2}, "training": {"batch_size": 8}}
     return Scale("cpu", "auto", 512, 128, 256, icl, transformer, 2, 3)
-
-
-def report(
-    work: str, seconds: float, baseline: float, floor: float, target: str, met: bool
-) -> None:
-    times = " | ".join(
-        f"{t:.3g} s" if t >= 1 else f"{1e3 * t:.3g} ms" for t in (seconds, baseline, floor)
-    )
-    verdict = ("met" if met else "MISSED") if torch.cuda.is_initialized() else "not judged"
-    print(f"| {work} | {times} | {baseline / seconds:.1f}× | {target}: {verdict} |", flush=True)
 
 
 def beside_torch(call: Callable[..., torch.Tensor], scale: Scale) -> tuple[float, float]:
@@ -98,7 +105,7 @@ def time_dmmse(scale: Scale) -> float:
     work = y.numel() * len(pool)
     name = f"dMMSE, {len(x):,} prompts, M = {len(pool):,}: {work / seconds:.2g} a second"
     met = work / seconds >= 1.5e12 and baseline / seconds >= 20
-    report(name, seconds, baseline, work / H100_EXPONENTIALS, "1.5e12 a second, and 20×", met)
+    scale.report(name, seconds, baseline, work / H100_EXPONENTIALS, "1.5e12 a second, and 20×", met)
     return work / baseline
 
 
@@ -109,7 +116,7 @@ def time_ridge(scale: Scale) -> None:
         (x.nbytes + 2 * y.nbytes) / H100_BYTES,
         seconds <= 1e-3 and baseline / seconds >= 20,
     )
-    report(f"ridge, {len(x):,} prompts", seconds, baseline, floor, "1 ms, and 20×", met)
+    scale.report(f"ridge, {len(x):,} prompts", seconds, baseline, floor, "1 ms, and 20×", met)
 
 
 def time_training(scale: Scale) -> None:
@@ -154,23 +161,36 @@ def time_training(scale: Scale) -> None:
     baseline = seconds.pop("released")
     met = baseline / min(seconds["tf32"], seconds["bfloat16"]) >= 3
     for name, each in seconds.items():
-        report(f"a training step in {name}", each, baseline, floor, "3× in tf32 or bfloat16", met)
+        scale.report(
+            f"a training step in {name}", each, baseline, floor, "3× in tf32 or bfloat16", met
+        )
 
 
-def time_study(scale: Scale, torch_rate: float) -> None:
-    """The torch path would take too long, so its time is extrapolated from dMMSE's rate above."""
+def time_study(scale: Scale, torch_rate: float) -> bool:
+    """The torch path would take too long, so its time is extrapolated from dMMSE's rate above.
+
+    False if a claim of the study fails.
+    """
     whole_command = find_spec("snakemake") is not None
     start = time.perf_counter()
-    (_through_snakemake if whole_command else _through_library)(scale)
+    sound = True
+    if whole_command:
+        sound = _through_snakemake(scale)
+    else:
+        _through_library(scale)
     seconds = time.perf_counter() - start
     icl = scale.icl
     work = 2 * icl["pools"] * icl["prompts"] * POINTS * sum(icl["pool_sizes"])
     how = "the whole command" if whole_command else "through the library, without Snakemake"
     name = f"full scale, {how}; its baseline is extrapolated"
-    report(name, seconds, work / torch_rate, work / H100_EXPONENTIALS, "180 s", seconds <= 180)
+    scale.report(
+        name, seconds, work / torch_rate, work / H100_EXPONENTIALS, "180 s", seconds <= 180
+    )
+    return sound
 
 
-def _through_snakemake(scale: Scale) -> None:
+def _through_snakemake(scale: Scale) -> bool:
+    """Whether its claims hold."""
     with tempfile.TemporaryDirectory() as folder:
         device = "auto" if scale.device == "cuda" else "cpu"  # as users run it
         preset = Path(folder, "preset.yaml")
@@ -188,12 +208,9 @@ def _through_snakemake(scale: Scale) -> None:
         run = subprocess.run(
             command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
-    if (
-        run.returncode
-        or "CLAIM FAILED" in run.stdout
-        or f"Device: {scale.device}" not in run.stdout
-    ):
+    if run.returncode or f"Device: {scale.device}" not in run.stdout:
         sys.exit(f"{run.stdout}\nThe study failed, or did not run on {scale.device}.")
+    return "CLAIM FAILED" not in run.stdout
 
 
 def _through_library(scale: Scale) -> None:
@@ -209,7 +226,10 @@ def run_tests() -> bool:
     if find_spec("pytest") is None:
         print("pytest is missing, so the GPU tests were NOT run.")
         return False
-    command = [sys.executable, "-m", "pytest", "-q", "-m", "gpu", "--continue-on-collection-errors"]
+    command = [sys.executable, "-m", "pytest", "-q", "-m", "gpu"]
+    if find_spec("snakemake") is None:
+        print("Snakemake is missing, so only the tests of the kernels, scoring and training run.")
+        command += [f"tests/{name}.py" for name in LIBRARY_TESTS]
     return subprocess.run(command, cwd=ROOT).returncode == 0
 
 
@@ -232,7 +252,8 @@ def main() -> None:
     time_ridge(scale)
     time_training(scale)
     torch.cuda.empty_cache()  # for the study's own processes
-    time_study(scale, torch_rate)
+    if not time_study(scale, torch_rate):
+        sys.exit("A claim of the full-scale study failed: run the preset to see which.")
     sys.exit(None if passed else "The GPU tests did not pass: see above.")
 
 

@@ -230,7 +230,9 @@ def test_cuda_agrees_with_the_cpu(dtype, variance):
     (x, y), pool = oracles.prompts(9, 20_000, 16, 8, variance, dtype), sample_pool(8, 3000)
     result = both(x.cuda(), y.cuda(), pool.cuda(), variance)
     assert result.is_cuda
-    assert (result.cpu() - both(x, y, pool, variance)).abs().max() < 2 * BOUND[dtype] * y.std()
+    assert (result.cpu() - both(x, y, pool, variance, "torch")).abs().max() < 2 * BOUND[
+        dtype
+    ] * y.std()
 
 
 X, Y, POOL = torch.ones(2, 3, 4), torch.ones(2, 3), torch.ones(5, 4)

@@ -1,5 +1,6 @@
 import copy
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,12 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import ridgelab
-from ridgelab import evaluate, ridge, sample_pool, sample_prompts
+from ridgelab import ridge, sample_pool, sample_prompts
 from ridgelab.icl.transformer import Transformer
 
 SETTING = {"dim": 3, "points": 6, "noise_variance": 0.25}
 POOL = sample_pool(3, 8)
+evaluate = partial(ridgelab.evaluate, device="cpu")  # where these predictors keep their constants
 
 
 def half_ridge(x, y):

@@ -40,3 +40,10 @@ def test_prompts_follow_the_model():
 def test_bad_arguments(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         sample_prompts(3, 4, 0.25, 8, **options)
+
+
+def test_prompts_can_be_drawn_inside_a_function_that_torch_differentiates():
+    gradient = torch.func.grad(lambda w: (sample_prompts(3, 4, 0.25, 8)[0] @ w).sum())(
+        torch.ones(3)
+    )
+    torch.testing.assert_close(gradient, sample_prompts(3, 4, 0.25, 8)[0].sum((0, 1)))

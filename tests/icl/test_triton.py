@@ -34,9 +34,9 @@ kernels = pytest.mark.parametrize("module", CALLS, ids=["ridge", "dmmse"])
 
 @pytest.fixture
 def unchecked():
-    first_use.kernel_or_fault.cache_clear()
+    first_use.fault.cache_clear()
     yield
-    first_use.kernel_or_fault.cache_clear()
+    first_use.fault.cache_clear()
 
 
 @pytest.fixture
@@ -57,7 +57,9 @@ def launches(monkeypatch):
         dtypes.append(x.dtype)
         return y
 
-    monkeypatch.setattr(first_use, "kernel_or_fault", lambda *args: kernel)
+    monkeypatch.setattr(first_use, "fault", lambda *args: None)
+    for module in CALLS:
+        monkeypatch.setattr(module, "predict", kernel)
     return dtypes
 
 
@@ -82,8 +84,8 @@ def test_every_tile_compiles_and_the_papers_setting_spills_nothing(capability):
 @pytest.mark.parametrize("dim", [1, 3, 8, 11, 20, 43, 64])
 def test_a_cards_own_tiles_pass_the_check_at_first_use(monkeypatch, unchecked, dtype, dim):
     monkeypatch.setattr(interpreter, "WIDENING", 1)
-    for name, module in {"ridge": ridge_kernel, "dmmse": dmmse_kernel}.items():
-        assert first_use.kernel_or_fault(name, dim, dtype, X.device) is module.predict
+    for name in ("ridge", "dmmse"):
+        assert first_use.fault(name, dim, dtype, X.device) is None
 
 
 @interpreted

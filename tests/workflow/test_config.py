@@ -182,5 +182,8 @@ def test_a_bom_and_crlf(project):
 def test_cuda_without_a_gpu(project, finished):
     assert "gpu=1" not in finished.output.split("Job stats")[1]
     assert "gpu=1" in project.run("--dry-run", "--config", "device=cuda")
-    assert "finds no GPU" in project.run("--config", "device=cuda", fails=True)
+    assert "config.device: cuda is asked" in project.run("--config", "device=cuda", fails=True)
+    assert "solvers.device: cuda" in project.run(
+        "solvers", "--config", "solvers={device: cuda}", fails=True
+    )
     assert project.pending() == {}

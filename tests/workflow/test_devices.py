@@ -134,6 +134,7 @@ def test_jobs_hold_different_cards_and_a_kill_frees_one(tmp_path, monkeypatch):
             start()
             assert card_of(jobs[-1]) == expected
         start()
+        assert jobs[2].stdout.readline().startswith("Waiting for a GPU")
         jobs[1].kill()
         assert card_of(jobs[2]) == "GPU-abc"
     finally:
@@ -182,7 +183,13 @@ def meet(condition, pool):
         time.sleep(0.1)
     return lambda x, y: x.sum(2)
 """)
-    project.run("summarise_icl", "--resources", "gpu=2", variables={"CUDA_VISIBLE_DEVICES": "3,6"})
+    project.run(
+        "summarise_icl",
+        "--no-hooks",
+        "--resources",
+        "gpu=2",
+        variables={"CUDA_VISIBLE_DEVICES": "3,6"},
+    )
     assert sorted(path.name for path in project.folder.glob("card-*")) == ["card-3", "card-6"]
 
 

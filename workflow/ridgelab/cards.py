@@ -3,11 +3,15 @@
 Snakemake counts the `gpu` resource, but does not say which card a job should use.
 """
 
+import atexit
 import fcntl
+import itertools
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,28 +21,30 @@ from pathlib import Path
 from ridgelab import gpu
 
 _OFFERED = "RIDGELAB_CARDS"
-_LOCKS = Path(".snakemake/cards")
 _SECONDS_BETWEEN_TRIES = 0.2
 _PROBE = "import json; from ridgelab import gpu; print(json.dumps(vars(gpu.probe())))"
 
 
 @cache
-def find() -> gpu.Probe:
-    """Probes in another process, so that Snakemake's holds neither torch nor a card."""
+def probe_apart() -> gpu.Probe:
+    """`gpu.probe` in another process, so that Snakemake's holds neither torch nor a card."""
     if gpu.load_driver() is None:
         return gpu.Probe()  # with no need to wait for torch
     command = [sys.executable, "-c", _PROBE]
     answer = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
     if answer.returncode:
         last_words = answer.stderr.strip().rpartition("\n")[2] or f"status {answer.returncode}"
-        return gpu.Probe(fault=f"torch crashed when it tried the GPU ({last_words}). Reinstall it.")
+        return gpu.Probe(fault=f"Snakemake's Python cannot run torch on the GPU ({last_words}).")
     return gpu.Probe(**json.loads(answer.stdout.splitlines()[-1]))
 
 
 def offer(count: int) -> None:
     """Let the jobs that this process starts share out the first `count` visible cards."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(count)))
-    os.environ[_OFFERED] = ",".join(name.strip() for name in visible.split(",")[:count])
+    folder = tempfile.mkdtemp(prefix="ridgelab-cards-")  # a cluster's shared disk may have no locks
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    names = [name.strip() for name in visible.split(",")[:count]]
+    os.environ[_OFFERED] = json.dumps({name: f"{folder}/{i}" for i, name in enumerate(names)})
 
 
 @contextmanager
@@ -48,13 +54,12 @@ def own_card() -> Iterator[None]:
     The system drops a lock when its process ends, even by a kill. Where no card is on offer, as on
     a cluster, the scheduler has chosen one already.
     """
-    if not (offered := os.environ.get(_OFFERED)):
+    if not (lock_files := json.loads(os.environ.get(_OFFERED, "{}"))):
         yield
         return
-    _LOCKS.mkdir(parents=True, exist_ok=True)
-    while True:
-        for place, name in enumerate(offered.split(",")):
-            with (_LOCKS / str(place)).open("w") as lock:
+    for attempt in itertools.count():
+        for name, path in lock_files.items():
+            with Path(path).open("w") as lock:
                 try:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
@@ -63,4 +68,6 @@ def own_card() -> Iterator[None]:
                 print(f"On GPU {name}")
                 yield
                 return
+        if attempt == 0:
+            print(f"Waiting for a GPU. With --resources gpu={len(lock_files)}, no job would wait.")
         time.sleep(_SECONDS_BETWEEN_TRIES)

@@ -40,12 +40,18 @@ def prepare(workflow: Any, values: Mapping[str, Any]) -> Run:
     except ValueError as error:
         sys.exit(str(error))  # snakemake would print a traceback with any exception
     _drop_false_stamps(run)
+    if _needs_own_cards(workflow, run):
+        cards.offer(cards.probe_apart().cards)
     run.freeze()
     return run
 
 
+def _needs_own_cards(workflow: Any, run: Run) -> bool:
+    return "cuda" in (run.device, run.config.solvers.device) and not workflow.non_local_exec
+
+
 def _has_usable_card() -> bool:
-    if (found := cards.find()).fault:
+    if (found := cards.probe_apart()).fault:
         logger.warning(f"Using the CPU, since {found.fault}")
     return found.cards > 0
 
@@ -77,11 +83,9 @@ def announce(workflow: Any, run: Run) -> None:
             "config.backend: triton needs a GPU, and the device is cpu; use auto, or set "
             "TRITON_INTERPRET=1 to try the kernels slowly on a small grid"
         )
-    if "cuda" in (run.device, config.solvers.device) and not workflow.non_local_exec:
-        if not (found := cards.find()).cards:
-            key = "device" if run.device == "cuda" else "solvers.device"
-            sys.exit(f"config.{key}: cuda is asked for, but {gpu.why_not(found)} Use auto or cpu.")
-        cards.offer(found.cards)
+    if _needs_own_cards(workflow, run) and not (found := cards.probe_apart()).cards:
+        key = "device" if run.device == "cuda" else "solvers.device"
+        sys.exit(f"config.{key}: cuda is asked for, but {gpu.why_not(found)} Use auto or cpu.")
     logger.info(f"Device: {run.device}")
 
 

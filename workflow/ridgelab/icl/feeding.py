@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -30,6 +31,7 @@ def feed(batches: Iterable[Batch], device: str) -> Iterator[tuple[Tensor, Tensor
 
 
 def drawn_ahead(batches: Iterable[Batch], pinned: bool) -> Iterator[tuple[Tensor, Tensor]]:
+    empty = partial(torch.empty, dtype=torch.float32, device="cpu", pin_memory=pinned)
     pending: deque[tuple[Tensor, Tensor, list[Future[None]]]] = deque()
 
     def oldest() -> tuple[Tensor, Tensor]:
@@ -40,11 +42,14 @@ def drawn_ahead(batches: Iterable[Batch], pinned: bool) -> Iterator[tuple[Tensor
 
     with ThreadPoolExecutor(torch.get_num_threads()) as workers:
         for sampler, start, size in batches:
-            x, y = sampler.empty(size, pinned)
-            blocks = [
-                (start + at, x[at : at + BLOCK], y[at : at + BLOCK]) for at in range(0, size, BLOCK)
+            x, y = empty(size, sampler.points, sampler.dim), empty(size, sampler.points)
+            drawings = [
+                workers.submit(
+                    sampler.fill, start + at, *(t.numpy()[at : at + BLOCK] for t in (x, y))
+                )
+                for at in range(0, size, BLOCK)
             ]
-            pending.append((x, y, [workers.submit(sampler.fill, *block) for block in blocks]))
+            pending.append((x, y, drawings))
             if len(pending) > 1:
                 yield oldest()
         if pending:

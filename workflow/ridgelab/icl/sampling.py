@@ -73,27 +73,22 @@ class Sampler:
     index: int
     training_step: int | None = None
 
-    def empty(self, count: int, pinned: bool = False) -> tuple[Tensor, Tensor]:
-        options: dict[str, Any] = {"dtype": torch.float32, "device": "cpu", "pin_memory": pinned}
-        shape = (count, self.points)
-        return torch.empty(*shape, self.dim, **options), torch.empty(*shape, **options)
-
     def draw(self, count: int, start: int = 0) -> tuple[Tensor, Tensor]:
         """`count` prompts from `start` on, which is a multiple of BLOCK, on torch's threads."""
-        x, y = self.empty(count)
+        x = np.empty((count, self.points, self.dim), np.float32)
+        y = np.empty((count, self.points), np.float32)
 
         def fill_blocks(first: int, stop: int) -> None:
             for at in range(first, stop, BLOCK):
                 self.fill(start + at, x[at : at + BLOCK], y[at : at + BLOCK])
 
-        in_slices(fill_blocks, count, BLOCK, _WORK_OF_A_DRAW * x[BLOCK:].numel())
-        return x, y
+        in_slices(fill_blocks, count, BLOCK, _WORK_OF_A_DRAW * x[BLOCK:].size)
+        return torch.from_numpy(x), torch.from_numpy(y)
 
-    def fill(self, start: int, xs: Tensor, ys: Tensor) -> None:
+    def fill(self, start: int, x: NDArray[np.float32], y: NDArray[np.float32]) -> None:
         """Write the prompts of the block at `start`, as far as they fit. NumPy frees the GIL."""
-        x, y, block = xs.numpy(), ys.numpy(), start // BLOCK
         purpose = "evaluation" if self.training_step is None else "training prompts"
-        step = self.training_step or 0
+        step, block = self.training_step or 0, start // BLOCK
         # M and σ² are not in the address: conditions share x and the noise, which steadies curves.
         address = (self.dim, self.points, self.index, int(self.pool is None), step, block)
         for_x, for_task, for_noise = stream(self.seed, purpose, *address).spawn(3)

@@ -1,6 +1,6 @@
 """Send checked prompts to a kernel in numba, Triton or torch. docs/gpu.md states the rule.
 
-Nothing here reads the data, so a GPU is never waited for. numba and Triton are slow to import,
+The choice does not read the data, so it never waits for a GPU. numba and Triton are slow to import,
 and a machine may lack either, so each is imported only when it is used.
 """
 
@@ -87,15 +87,18 @@ def _library(backend: Backend, *inputs: Tensor) -> Literal["numba", "torch", "tr
 
 
 def _in_triton(
-    estimator: str, inputs: list[Tensor], variance: float, dtype: torch.dtype, backend: Backend
+    estimator: first_use.Estimator,
+    inputs: list[Tensor],
+    variance: float,
+    dtype: torch.dtype,
+    backend: Backend,
 ) -> Tensor | None:
     """None, with a warning, if this card cannot be trusted with the kernel."""
     x = inputs[0]
     with _TRITON_LOCK, torch.cuda.device_of(x), _without_autocast(x):
-        kernel = first_use.kernel_or_fault(estimator, x.shape[2], dtype, x.device)
-        if callable(kernel):
-            return _fused(kernel, inputs, variance, dtype)
-    message = f"The Triton kernel for {estimator} cannot be used on {x.device}: {kernel}"
+        if not (fault := first_use.fault(estimator, x.shape[2], dtype, x.device)):
+            return _fused(first_use.load(estimator).predict, inputs, variance, dtype)
+    message = f"The Triton kernel for {estimator} cannot be used on {x.device}: {fault}"
     if backend == "triton":
         raise ValueError(message)
     warnings.warn(f"{message}. Using torch, which is slower.", RuntimeWarning, stacklevel=1)

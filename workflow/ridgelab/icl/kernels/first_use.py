@@ -5,8 +5,9 @@ on no other size, so the code that passes here is the code that runs afterwards.
 """
 
 import math
-from collections.abc import Callable
 from functools import cache
+from types import ModuleType
+from typing import Literal
 
 import numpy as np
 import torch
@@ -15,6 +16,8 @@ from torch import Tensor
 from ridgelab.icl.kernels.dmmse import in_torch as dmmse_in_torch
 from ridgelab.icl.kernels.ridge import in_torch as ridge_in_torch
 
+Estimator = Literal["ridge", "dmmse"]
+
 # Each size ends part of the way through a second tile, window or part.
 _POINTS, _TASKS, _PART = 18, 150, 128
 _VARIANCE = 0.7
@@ -22,27 +25,26 @@ _VARIANCE = 0.7
 _TOLERANCE = {torch.float32: 3e-5, torch.float64: 1e-11}
 
 
-@cache
-def kernel_or_fault(
-    estimator: str, dim: int, dtype: torch.dtype, device: torch.device
-) -> Callable[..., Tensor] | str:
-    """The kernel if it agrees with torch in float64 on the CPU, or else what is wrong with it."""
-    kernel: Callable[..., Tensor]
-    try:
-        if estimator == "ridge":
-            from ridgelab.icl.kernels.ridge import in_triton as ridge
+def load(estimator: Estimator) -> ModuleType:
+    """The estimator's Triton module. The imports are written out, since jobs' keys follow them."""
+    from ridgelab.icl.kernels.dmmse import in_triton as dmmse
+    from ridgelab.icl.kernels.ridge import in_triton as ridge
 
-            kernel = ridge.predict
-            x, y, _ = _sample(ridge.tile(dim, dtype).prompts + 3, dim)
-            found = kernel(x.to(device, dtype), y.to(device, dtype), _VARIANCE)
+    return {"ridge": ridge, "dmmse": dmmse}[estimator]
+
+
+@cache
+def fault(estimator: Estimator, dim: int, dtype: torch.dtype, device: torch.device) -> str | None:
+    """What is wrong with the kernel; None if it agrees with torch in float64 on the CPU."""
+    try:
+        module = load(estimator)
+        x, y, pool = _sample(module.tile(dim, dtype).prompts + 3, dim)
+        xs, ys, tasks = (tensor.to(device, dtype) for tensor in (x, y, pool))
+        if estimator == "ridge":
+            found = module.predict(xs, ys, _VARIANCE)
             expected = ridge_in_torch.predict(x, y, _VARIANCE)
         else:
-            from ridgelab.icl.kernels.dmmse import in_triton as dmmse
-
-            kernel = dmmse.predict
-            x, y, pool = _sample(dmmse.tile(dim, dtype).prompts + 3, dim)
-            xs, ys, tasks = (tensor.to(device, dtype) for tensor in (x, y, pool))
-            found = kernel(xs, ys, tasks, _VARIANCE, _PART)
+            found = module.predict(xs, ys, tasks, _VARIANCE, _PART)
             expected = dmmse_in_torch.predict(x, y, pool, _VARIANCE)
         error = float((found.cpu() - expected).abs().max())
     except ImportError as cause:
@@ -53,7 +55,7 @@ def kernel_or_fault(
         return f"it fails to compile or run ({type(cause).__name__}: {cause})"
     if not error <= _TOLERANCE[dtype]:
         return f"it disagrees with torch by {error:.1e} on a small input, in {dtype} at D = {dim}"
-    return kernel
+    return None
 
 
 def _sample(prompts: int, dim: int) -> tuple[Tensor, Tensor, Tensor]:

@@ -80,6 +80,8 @@ def along_paths(
     rows = []
     for (name, alpha), parts in losses.items():
         loss = torch.cat(parts).cpu().numpy()
+        if not np.isfinite(loss).all():
+            raise ValueError(f"{name} returned NaN or infinite predictions")
         result = {"mse_per_dim": loss.mean(), "se": loss.std(ddof=1) / math.sqrt(prompts)}
         labels = {"M": len(pool), "estimator": name, "alpha": alpha}
         rows.append({**setting, **labels, **result, "prompts": prompts})

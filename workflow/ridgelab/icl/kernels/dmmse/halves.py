@@ -41,5 +41,6 @@ def _split(values: Tensor, largest: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _padded(pieces: list[Tensor], width: int) -> Tensor:
+    """Side by side, without the first piece if there is no room for it, and then zeros."""
     joined = torch.cat(pieces[-(width // pieces[0].shape[-1]) :], -1)
     return pad(joined, (0, width - joined.shape[-1]))

@@ -57,15 +57,15 @@ def predict(
     Parts are short, so that even a small batch makes enough programs to fill the card.
     """
     _, points, dim = x.shape
-    size, shape, split = len(pool), tile(dim, x.dtype), x.dtype == torch.float32
+    size, shape = len(pool), tile(dim, x.dtype)
     part_size = smallest_part * triton.cdiv(size, smallest_part * _MOST_PARTS)
     parts = triton.cdiv(size, part_size)
     tiles = max(1, _LAUNCH_VALUES // (shape.prompts * points * (shape.width + 3 * parts)))
     # A task weighs 2^(−sharpness · error). In float32 the residuals are scaled beforehand, which
     # saves the kernel a product; in float64 their squares might then overflow.
     sharpness = min(math.log2(math.e) / 2 / noise_variance, torch.finfo(x.dtype).max)
-    stretch = math.sqrt(sharpness) if split else 1.0
-    sharpness_on_device = x.new_full((1,), 1.0 if split else sharpness)
+    stretch = math.sqrt(sharpness) if x.dtype == torch.float32 else 1.0
+    sharpness_on_device = x.new_full((1,), sharpness)  # only the float64 kernels use it
     tasks, task_unit = halves.of_tasks(pool, shape.width)
     out = torch.empty_like(y)
     for xs, ys, outs in zip(*(t.split(tiles * shape.prompts) for t in (x, y, out)), strict=True):
@@ -74,8 +74,20 @@ def predict(
         sums = x.new_empty(parts, 3, *ys.shape)
         grid = (triton.cdiv(len(xs), shape.prompts), parts, triton.cdiv(points, _WINDOW))
         _sum_over_part[grid](
-            *(examples, units * stretch, ys * stretch, tasks, sharpness_on_device, sums),
-            *(len(xs), points, size, part_size, *shape, _WINDOW),
+            examples=examples,
+            units=units * stretch,
+            labels=ys * stretch,
+            pool=tasks,
+            sharpness=sharpness_on_device,
+            sums=sums,
+            prompts=len(xs),
+            points=points,
+            size=size,
+            part_size=part_size,
+            WIDTH=shape.width,
+            PROMPTS=shape.prompts,
+            TASKS=shape.tasks,
+            WINDOW=_WINDOW,
             **_compiler_options(shape, tasks.dtype),
         )
         _merge_parts[(triton.cdiv(ys.numel(), _MERGED),)](
