@@ -82,7 +82,7 @@ def full_scale() -> Scale:
 def rehearsal_scale() -> Scale:
     icl = {"pool_sizes": [2, 64], "pools": 1, "prompts": 256}
     transformer = {"model": {"layers": 1, "width": 16, "heads": 2}, "training": {"batch_size": 8}}
-    return Scale("cpu", "auto", 512, 128, 256, icl, transformer, 2, 3)
+    return Scale("cpu", "torch", 512, 128, 256, icl, transformer, 2, 3)
 
 
 def beside_torch(call: Callable[..., torch.Tensor], scale: Scale) -> tuple[float, float]:

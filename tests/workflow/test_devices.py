@@ -219,7 +219,7 @@ def test_a_forced_backend_with_nowhere_to_run_is_refused_before_any_job(project)
     assert "rule evaluate_estimators" not in output
 
 
-@pytest.mark.parametrize("hidden", [[], ["snakemake", "pydantic"]])
+@pytest.mark.parametrize("hidden", [[], ["snakemake", "pydantic", "numba", "llvmlite"]])
 def test_a_rehearsal_of_the_gpu_check(hidden):
     code = f"import runpy, sys; sys.modules.update(dict.fromkeys({hidden})); "
     code += "runpy.run_path('gpu_check.py', run_name='__main__')"

@@ -85,7 +85,10 @@ def announce(workflow: Any, run: Run) -> None:
         )
     if _needs_own_cards(workflow, run) and not (found := cards.probe_apart()).cards:
         key = "device" if run.device == "cuda" else "solvers.device"
-        sys.exit(f"config.{key}: cuda is asked for, but {gpu.why_not(found)} Use auto or cpu.")
+        sys.exit(
+            f"config.{key}: cuda is asked for, but {gpu.why_not(found)} "
+            "Run this where a GPU works, or use auto or cpu."
+        )
     logger.info(f"Device: {run.device}")
 
 
