@@ -127,8 +127,13 @@ def test_variants_run_at_the_same_time_and_recompute_a_committed_condition(proje
 
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGKILL])
 def test_a_rerun_goes_on_from_the_finished_conditions(new_project, tiny, finished, interruption):
+    def heed_interrupts():  # a shell starts its background jobs with SIGINT ignored
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     project = new_project(tiny())
-    run = project.start("summarise_icl", cores=1, start_new_session=True)
+    run = project.start(
+        "summarise_icl", cores=1, start_new_session=True, preexec_fn=heed_interrupts
+    )
     seen = 0
     while seen < 2:  # until the second condition starts
         line = run.stdout.readline()
