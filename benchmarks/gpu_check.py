@@ -31,8 +31,8 @@ from ridgelab.icl.feeding import Batch, feed
 from ridgelab.icl.kernels.dispatch import Backend
 from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import Sampler
+from ridgelab.icl.scoring import score
 from ridgelab.icl.transformer import Transformer
-from ridgelab.studies.icl.scoring import score
 
 ROOT = Path(__file__).resolve().parent.parent
 DIM, POINTS, NOISE = 8, 16, 0.25

@@ -16,7 +16,7 @@ PROMPTS = 65_536
 _MEASURE = f"""
 import sys, time, torch, ridgelab
 from ridgelab.icl.predictor import Condition
-from ridgelab.studies.icl.scoring import score
+from ridgelab.icl.scoring import score
 threads, size = map(int, sys.argv[1:])
 torch.set_num_threads(threads)
 for _ in ("warm-up", "timed"):

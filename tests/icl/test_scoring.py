@@ -10,14 +10,13 @@ import pytest
 import torch
 
 from ridgelab import evaluate, sample_pool, sample_prompts
-from ridgelab.icl import baselines, guard
+from ridgelab.icl import baselines, guard, scoring
 from ridgelab.icl.feeding import Batch, drawn_ahead, feed
 from ridgelab.icl.kernels import dispatch, precision
 from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import Sampler
-from ridgelab.studies.icl import scoring
-from ridgelab.studies.icl.scoring import score
-from ridgelab.studies.icl.tally import Tally
+from ridgelab.icl.scoring import score
+from ridgelab.icl.tally import Tally
 
 POOL = sample_pool(3, 8)
 SETTING = {"dim": 3, "points": 6, "noise_variance": 0.25}
@@ -122,7 +121,7 @@ def test_a_batch_is_scored_without_reading_the_device():
 
 @pytest.mark.parametrize("prompts", [2, 1025, 3000])
 def test_medians_are_over_the_first_prompts(monkeypatch, prompts):
-    monkeypatch.setattr("ridgelab.studies.icl.tally._MEDIAN_VALUES", 6 * 1025)
+    monkeypatch.setattr("ridgelab.icl.tally._MEDIAN_VALUES", 6 * 1025)
     monkeypatch.setitem(scoring._BATCH_VALUES, "cpu", 1)
     rows = score({"zero": lambda x, y: 0 * y}, CONDITION, None, prompts)
     y = sample_prompts(**SETTING, prompts=min(prompts, 2048))[1].numpy()
@@ -160,6 +159,6 @@ def test_waits_for_the_card_do_not_grow_with_the_prompts():
         return sum("synchroniz" in str(warning.message) for warning in caught)
 
     condition = Condition(**SETTING, M=8, pool=0, seed=0, device="cuda", backend="triton")
-    model = {"mine": scoring.admit("mine", lambda x, y: x.sum(2), condition, POOL)}
+    model = {"mine": scoring.vetted_predictor("mine", lambda x, y: x.sum(2), condition, POOL)}
     waits(9)  # checks the kernels
     assert 0 < waits(2**19) == waits(9) < 10

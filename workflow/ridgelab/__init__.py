@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 # Each name is imported on first use: torch and numba take seconds to load.
 _HOMES = {
     "dmmse": "icl.estimators",
-    "evaluate": "studies.icl.evaluate",
+    "evaluate": "icl.evaluate",
     "fit_polynomial": "polynomial.fit",
     "plot_mse_vs_k": "plots.icl",
     "plot_mse_vs_m": "plots.icl",

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ridgelab.icl.kernels.dispatch import Backend
 from ridgelab.icl.predictor import Condition
+from ridgelab.icl.scoring import score, vetted_predictor
 from ridgelab.progress import progress
-from ridgelab.studies.icl.scoring import admit, score
 
 
 def evaluate_condition(
@@ -35,11 +35,11 @@ def evaluate_condition(
         predictors = {}
         for entry in estimators:
             name, factory = entry["name"], entry["factory"]
-            told = replace(condition, inputs=tuple(entry["inputs"][index]))
+            with_inputs = replace(condition, inputs=tuple(entry["inputs"][index]))
             torch.manual_seed(seed)  # for factories that sample
-            predictors[name] = factory(told, pool.to(device, copy=True), **entry["options"])
+            predictors[name] = factory(with_inputs, pool.to(device, copy=True), **entry["options"])
             if not entry["built_in"]:
-                predictors[name] = admit(name, predictors[name], condition, pool)
+                predictors[name] = vetted_predictor(name, predictors[name], condition, pool)
         tables.append(score(predictors, condition, pool, prompts))
     rows = pd.concat(tables, ignore_index=True)
     for entry in estimators:

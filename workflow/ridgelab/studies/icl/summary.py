@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pandas as pd
 
+from ridgelab.icl import tables
 from ridgelab.studies import claims
 from ridgelab.studies.claims import STANDARD_ERRORS, Claim
-from ridgelab.studies.icl import tables
 
 _BEST = {"gaussian": "ridge", "pool": "dmmse"}  # each is the posterior mean on its own prior
 _NAMES = {"ridge": "ridge", "dmmse": "dMMSE"}

@@ -13,9 +13,9 @@ from ridgelab.icl import baselines
 from ridgelab.icl.kernels.dispatch import Backend
 from ridgelab.icl.predictor import Condition, Predictor
 from ridgelab.icl.sampling import BLOCK
+from ridgelab.icl.scoring import score, vetted_predictor
 from ridgelab.icl.transformer import Transformer
 from ridgelab.streams import stream
-from ridgelab.studies.icl.scoring import admit, score
 
 Checkpoint = Mapping[str, Any]
 
@@ -100,4 +100,4 @@ def _predictor(
 ) -> Predictor:
     network = Transformer(**checkpoint["shape"])
     network.load_state_dict(checkpoint["weights"][step])
-    return admit("transformer", network, condition, pool)
+    return vetted_predictor("transformer", network, condition, pool)

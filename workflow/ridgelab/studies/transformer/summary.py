@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import pandas as pd
 
+from ridgelab.icl import tables
 from ridgelab.studies import claims
 from ridgelab.studies.claims import STANDARD_ERRORS, Claim
-from ridgelab.studies.icl import tables
 
 _PATH_COLUMNS = [*tables.SETTING, "M", "estimator", "alpha", "mse_per_dim", "se", "prompts"]
 

@@ -9,11 +9,10 @@ import torch
 from torch import Tensor
 
 from ridgelab import checks, gpu
-from ridgelab.icl import guard, tensor_checks
+from ridgelab.icl import guard, tables, tensor_checks
 from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import BLOCK
-from ridgelab.studies.icl import tables
-from ridgelab.studies.icl.scoring import admit, score
+from ridgelab.icl.scoring import score, vetted_predictor
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ def evaluate(
         tensor_checks.magnitude("pool", pool)
     size, seed = 0 if pool is None else len(pool), checks.whole("seed", seed, 0)
     condition = Condition(dim, points, variance, size, 0, seed, _device(device, predictor))
-    model = admit(name, predictor, condition, pool, batch_size)
+    model = vetted_predictor(name, predictor, condition, pool, batch_size)
     rows = score({name: model}, condition, pool, prompts)
     return Evaluation(tables.against_k(rows), tables.against_m(rows))
 

@@ -13,9 +13,9 @@ from ridgelab.icl import baselines, guard
 from ridgelab.icl.feeding import Batch, feed
 from ridgelab.icl.predictor import Condition, Predictor
 from ridgelab.icl.sampling import BLOCK, sample_prompts
+from ridgelab.icl.tally import Tally
 from ridgelab.progress import progress
 from ridgelab.streams import stream
-from ridgelab.studies.icl.tally import Tally
 
 # Numbers in a batch's x. A CPU is quickest while they stay in its cache, and a card needs enough
 # to outlast the launches. Sums are taken batch by batch, so threads must have no say in this.
@@ -23,7 +23,7 @@ _BATCH_VALUES = {"cpu": 2**21, "cuda": 2**22}
 _MOST_BLOCKS = 64  # in a batch
 
 
-def admit(
+def vetted_predictor(
     name: str, predictor: Any, condition: Condition, pool: Tensor | None, batch_size: int = BLOCK
 ) -> Predictor:
     """A user's predictor, ready for `score`, once it has been seen not to read ahead.
