@@ -1,12 +1,14 @@
 from pathlib import Path
 
-# Jobs on a cluster get the config as it was at submission, and must not read the file again.
-if not workflow.remote_exec:
+# Jobs get the config as it was when the run began, and must not read the file again.
+if workflow.is_main_process:
 
-    configfile: str(Path(workflow.basedir) / "config.yaml")
+    configfile: str(Path(workflow.snakefile).parent / "config.yaml")
 
 
 include: "workflow/Snakefile"
 
 
-workflow.default_target = "all"  # an included file cannot set this
+workflow.default_target = workflow.default_target or rules.all.rule.name
+
+# Your own rules go here.

@@ -17,6 +17,7 @@ _HOMES = {
     "sample_pool": "icl.sampling",
     "sample_prompts": "icl.sampling",
     "solve": "solvers.solve",
+    "theme": "plots.theme",
 }
 __all__ = list(_HOMES)
 

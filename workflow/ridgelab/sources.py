@@ -1,18 +1,17 @@
-"""Name a function without importing it, and fingerprint the source that it runs."""
+"""Name a function without importing it, and find the source files that it runs."""
 
 import ast
-import hashlib
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module, util
 from pathlib import Path
 from typing import Any
 
-_PACKAGE = Path(__file__).parent
-# Jobs import these, but no number depends on them.
-_PLUMBING = {_PACKAGE / name for name in ("files.py", "progress.py", "sources.py")}
+from ridgelab import _HOMES
+
+PACKAGE = Path(__file__).parent
 
 
 @dataclass(frozen=True)
@@ -34,19 +33,21 @@ class Code:
         if place.endswith(".py"):
             first, folder = Path(place), Path(place).parent
         else:
-            first, folder = _PACKAGE.joinpath(*place.split(".")).with_suffix(".py"), None
+            first, folder = PACKAGE.joinpath(*place.split(".")).with_suffix(".py"), None
         pending, seen = [first], set()
         while pending:
-            if (file := pending.pop()) not in seen and file not in _PLUMBING:
+            if (file := pending.pop()) not in seen:
                 seen.add(file)
-                pending += _imported_by(file, None if _PACKAGE in file.parents else folder)
+                pending += _imported_by(file, None if PACKAGE in file.parents else folder)
         return seen
 
-    def fingerprint(self) -> list[str]:
-        # Git may check text out with either line ending.
-        texts = (file.read_bytes().replace(b"\r\n", b"\n") for file in self.sources())
-        hashes = sorted(hashlib.sha256(text).hexdigest() for text in texts)
-        return [self.reference.rsplit(":", 1)[1], *hashes]
+
+def syntax_tree(file: Path) -> ast.Module:
+    """The same object for as long as the file's content is the same."""
+    try:
+        return _parse(file.read_bytes())
+    except SyntaxError as error:
+        raise ValueError(f"{file}, line {error.lineno}: {error.msg}") from None
 
 
 def refuse_namesakes(functions: Iterable[Code]) -> None:
@@ -55,7 +56,7 @@ def refuse_namesakes(functions: Iterable[Code]) -> None:
     for function in functions:
         own = Path(function.reference.rsplit(":", 1)[0])
         for file in sorted(function.sources() - {own}):
-            if own.parent in file.parents and _PACKAGE not in file.parents:
+            if own.parent in file.parents and PACKAGE not in file.parents:
                 name = Path(file.relative_to(own.parent).parts[0])
                 if (folder := owners.setdefault(name, own.parent)) != own.parent:
                     raise ValueError(
@@ -65,35 +66,46 @@ def refuse_namesakes(functions: Iterable[Code]) -> None:
 
 
 @cache
+def _parse(source: bytes) -> ast.Module:
+    return ast.parse(source)
+
+
 def _imported_by(file: Path, user_folder: Path | None) -> list[Path]:
     """The files, in ridgelab or below `user_folder`, that `file`'s import statements run."""
-    found: list[Path] = []
-    for level, module in _imports(file):
+    stems: set[Path] = set()
+    for level, module in _imports(syntax_tree(file), by_user=user_folder is not None):
         parts = [part for part in module.split(".") if part]
         if level:
             root = file.parents[level - 1]
         elif parts[0] == "ridgelab":
-            root, parts = _PACKAGE, parts[1:]
+            root, parts = PACKAGE, parts[1:]
         elif user_folder:
             root = user_folder
         else:
             continue
-        for depth in range(1, len(parts) + 1):
-            stem = root.joinpath(*parts[:depth])
-            found += filter(Path.is_file, [stem.with_suffix(".py"), stem / "__init__.py"])
-    return found
+        stems.update(root.joinpath(*parts[:depth]) for depth in range(1, len(parts) + 1))
+    candidates = [
+        path for stem in stems for path in (stem.with_suffix(".py"), stem / "__init__.py")
+    ]
+    return [path for path in candidates if path.is_file()]
 
 
-def _imports(file: Path) -> Iterator[tuple[int, str]]:
-    try:
-        tree = ast.parse(file.read_bytes())
-    except SyntaxError as error:
-        raise ValueError(f"{file}, line {error.lineno}: {error.msg}") from None
+@cache
+def _imports(tree: ast.Module, by_user: bool) -> list[tuple[int, str]]:
+    """The number of leading dots, and the dotted name, of everything that is imported."""
+    found, names = [], set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            yield from ((0, alias.name) for alias in node.names)
+            found += [(0, alias.name) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            yield from ((node.level, f"{node.module or ''}.{alias.name}") for alias in node.names)
+            found += [(node.level, f"{node.module or ''}.{alias.name}") for alias in node.names]
+            names.update(_HOMES if node.names[0].name == "*" else [a.name for a in node.names])
+        elif isinstance(node, ast.Attribute):
+            names.add(node.attr)
+    if by_user and any(module.split(".")[0] == "ridgelab" for _, module in found):
+        # A public name, such as `ridgelab.solve`, is imported when it is first used.
+        found += [(0, f"ridgelab.{_HOMES[name]}") for name in names & set(_HOMES)]
+    return found
 
 
 @cache

@@ -1,30 +1,311 @@
-# Figures read summary tables alone.
-for name, study in RUN.studies.items():
-    for figure, job in zip(study.figures, RUN.drawings(name)):
+# Tables → figures, each as a PNG and a PDF. A figure reads summary tables and nothing else.
 
-        rule:
-            name:
-                job.rule
-            input:
-                job.inputs,
-            output:
-                made=job.path,
-                png=report(
-                    job.files[0],
-                    caption=f"../report/{figure.caption or figure.name}.rst",
-                    category=name,
-                    subcategory="figures",
-                    labels={"figure": figure.name, "tables": ", ".join(figure.tables)},
-                ),
-                pdf=job.files[1],
-            log:
-                f"logs/{name}/{figure.name}.log",
-            localrule: True
-            conda:
-                ENVIRONMENT
-            threads: 1
-            resources:
-                mem_mb=job.mem_mb,
-                runtime=job.minutes,
-            shell:
-                COMMAND
+import re
+
+
+rule plot_mse_vs_k:
+    """Each estimator's MSE against the number of examples, K."""
+    input:
+        table="results/icl/mse_vs_k.csv",
+    output:
+        ICL.figure("figures/mse_vs_k"),
+    log:
+        "logs/icl/mse_vs_k.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=draw("plots.icl:mse_vs_k", pool_sizes=CONFIG.icl.shown_pool_sizes),
+    shell:
+        STEP
+
+
+rule plot_mse_vs_m:
+    """Each estimator's MSE against the number of tasks, M."""
+    input:
+        table="results/icl/mse_vs_m.csv",
+    output:
+        ICL.figure("figures/mse_vs_m"),
+    log:
+        "logs/icl/mse_vs_m.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=draw("plots.icl:mse_vs_m"),
+    shell:
+        STEP
+
+
+rule plot_transformer_mse_vs_m:
+    """The transformer's MSE and Δ against M, with its threshold."""
+    input:
+        table="results/transformer/mse_vs_m.csv",
+        threshold="results/transformer/threshold.csv",
+    output:
+        TRANSFORMER.figure("figures/transformer_mse_vs_m"),
+    log:
+        "logs/transformer/transformer_mse_vs_m.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=draw("plots.transformer:mse_vs_m"),
+    shell:
+        STEP
+
+
+rule plot_transformer_training:
+    """The transformer's scores over its training."""
+    input:
+        table="results/transformer/training.csv",
+    output:
+        TRANSFORMER.figure("figures/transformer_training"),
+    log:
+        "logs/transformer/transformer_training.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=draw("plots.transformer:training"),
+    shell:
+        STEP
+
+
+if PATHS.calls:
+
+    rule plot_transformer_paths:
+        """MSE along the paths between two of a pool's tasks."""
+        input:
+            table="results/transformer/paths.csv",
+        output:
+            TRANSFORMER.figure("figures/transformer_paths"),
+        log:
+            "logs/transformer/transformer_paths.log",
+        localrule: True
+        conda:
+            ENVIRONMENT
+        threads: 1
+        resources:
+            mem_mb=2000,
+            runtime=10,
+        params:
+            command=draw("plots.transformer:paths"),
+        shell:
+            STEP
+
+
+rule plot_solver_cost:
+    """Time against size, with the fitted exponents."""
+    input:
+        timings="results/solvers/timings.csv",
+        exponents="results/solvers/exponents.csv",
+    output:
+        SOLVERS.figure("figures/solver_cost"),
+    log:
+        "logs/solvers/solver_cost.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=draw("plots.solvers_cost:cost"),
+    shell:
+        STEP
+
+
+rule plot_solver_convergence:
+    """Excess cost against steps, operations and seconds."""
+    input:
+        curves="results/solvers/convergence.csv",
+        times="results/solvers/convergence_time.csv",
+    output:
+        SOLVERS.figure("figures/solver_convergence"),
+    log:
+        "logs/solvers/solver_convergence.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=draw("plots.solvers:convergence"),
+    shell:
+        STEP
+
+
+rule plot_solver_map:
+    """The fastest solver at each n and d."""
+    input:
+        winners="results/solvers/fastest.csv",
+        race="results/solvers/race.csv",
+    output:
+        SOLVERS.figure("figures/solver_map"),
+    log:
+        "logs/solvers/solver_map.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=draw("plots.solvers_map:fastest"),
+    shell:
+        STEP
+
+
+rule plot_solver_unbiased:
+    """The error of a mean of sampled gradients against their number."""
+    input:
+        table="results/solvers/unbiased.csv",
+    output:
+        SOLVERS.figure("figures/solver_unbiased"),
+    log:
+        "logs/solvers/solver_unbiased.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=draw("plots.solvers:unbiased"),
+    shell:
+        STEP
+
+
+rule plot_polynomial_curves:
+    """Fits of a few degrees to one sample."""
+    input:
+        curves="results/polynomial/curves.csv",
+    output:
+        POLYNOMIAL.figure("figures/polynomial_curves"),
+    log:
+        "logs/polynomial/polynomial_curves.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=draw("plots.polynomial:plot_curves"),
+    shell:
+        STEP
+
+
+rule plot_polynomial_degree:
+    """Bias, variance and error against the degree."""
+    input:
+        errors="results/polynomial/mse_vs_degree.csv",
+    output:
+        POLYNOMIAL.figure("figures/polynomial_degree"),
+    log:
+        "logs/polynomial/polynomial_degree.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=draw("plots.polynomial:plot_degree"),
+    shell:
+        STEP
+
+
+rule plot_polynomial_surface:
+    """The fitted surfaces, and their coefficients' intervals."""
+    input:
+        surfaces="results/polynomial/surfaces.csv",
+        coefficients="results/polynomial/coefficients.csv",
+    output:
+        POLYNOMIAL.figure("figures/polynomial_surface"),
+    log:
+        "logs/polynomial/polynomial_surface.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=draw("plots.polynomial:plot_surfaces"),
+    shell:
+        STEP
+
+
+rule plot_polynomial_digits:
+    """Each method's correct digits against the degree."""
+    input:
+        digits="results/polynomial/digits.csv",
+    output:
+        POLYNOMIAL.figure("figures/polynomial_digits"),
+    log:
+        "logs/polynomial/polynomial_digits.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=draw("plots.polynomial:plot_digits"),
+    shell:
+        STEP
+
+
+for own in CONFIG.polynomial.tables:
+    # A rule's name cannot hold a dot or a dash.
+    escaped = re.sub(r"\W", lambda mark: f"_{ord(mark[0]):x}_", own.name)
+
+    rule:
+        """The fit to one of the user's tables, and its cross-validation."""
+        name:
+            f"plot_polynomial_table_{escaped}"
+        input:
+            fitted=f"results/polynomial/table_{own.name}_fitted.csv",
+            degrees=f"results/polynomial/table_{own.name}_degrees.csv",
+        output:
+            POLYNOMIAL.figure(f"figures/polynomial_table_{own.name}", caption="polynomial_table"),
+        log:
+            f"logs/polynomial/polynomial_table_{own.name}.log",
+        localrule: True
+        conda:
+            ENVIRONMENT
+        threads: 1
+        resources:
+            mem_mb=2000,
+            runtime=10,
+        params:
+            command=draw("plots.polynomial_table:plot_table"),
+        shell:
+            STEP

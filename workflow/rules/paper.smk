@@ -1,22 +1,52 @@
-# The claims of all the studies in one table, and the paper.
-for job in [RUN.claims, RUN.paper]:
+# Tables and figures → the claims of all the studies, and the paper.
 
-    rule:
-        name:
-            job.rule
-        input:
-            job.inputs,
-        output:
-            made=job.path,
-            file=report(job.files[0], category="paper"),
-        log:
-            f"logs/{job.rule}.log",
-        localrule: True
-        conda:
-            ENVIRONMENT
-        threads: 1
-        resources:
-            mem_mb=job.mem_mb,
-            runtime=job.minutes,
-        shell:
-            COMMAND
+PAPER_INPUTS = ["results/claims.csv"]
+PAPER_INPUTS += [path for study in CHOSEN_STUDIES for path in study.tables + study.figures]
+
+
+rule join_claims:
+    """Put the claims of the config's studies in one table."""
+    input:
+        **{study: f"results/{study}/claims.csv" for study in CONFIG.studies},
+    output:
+        report("results/claims.csv", category="paper"),
+    log:
+        "logs/join_claims.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=call("studies.claims:join"),
+    shell:
+        STEP
+
+
+rule typeset_paper:
+    """Typeset the paper, whose text reads its numbers from the tables."""
+    input:
+        results=PAPER_INPUTS,
+    output:
+        report("results/paper.pdf", category="paper"),
+    log:
+        "logs/typeset_paper.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=call(
+            "pipeline.paper:typeset",
+            studies=CONFIG.studies,
+            paths=PAPER_INPUTS,
+            text=WORKFLOW / "paper",
+            captions=WORKFLOW / "report",
+        ),
+    shell:
+        STEP

@@ -97,7 +97,7 @@ def _fit(arguments: argparse.Namespace) -> None:
     print(json.dumps(result, indent=2) if arguments.json else _as_text(result))
 
     if arguments.plot:
-        from ridgelab import files
+        from ridgelab.pipeline import files
         from ridgelab.plots.polynomial_table import plot_table
         from ridgelab.plots.theme import theme, to_bytes
 

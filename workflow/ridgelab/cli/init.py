@@ -15,12 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ridgelab import files
+    from ridgelab.pipeline import files
     from ridgelab.run import WORKFLOW
 
     project, folder = WORKFLOW.parent, arguments.folder
     sources = [project / "Snakefile", project / "config.yaml", project / ".gitignore"]
-    sources += sorted([*project.glob("profiles/*/*.yaml"), *project.glob("presets/*.yaml")])
+    sources += sorted([*project.glob("profiles/*/*"), *project.glob("presets/*.yaml")])
     targets = [folder / source.relative_to(project) for source in sources]
     if taken := [str(path) for path in targets if path.exists() or path.is_symlink()]:
         raise ValueError(f"nothing was written, since these exist: {', '.join(taken)}")

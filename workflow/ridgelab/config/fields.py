@@ -3,6 +3,7 @@
 import ast
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,15 +17,50 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     ValidationInfo,
+    model_validator,
 )
 
-from ridgelab.sources import Code
+from ridgelab.sources import Code, syntax_tree
 
 
 class Section(BaseModel):
     """A mapping in the config. Each key has a default, so that older configs stay valid."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_empty(cls, values: Any) -> Any:
+        """YAML reads a mapping or a list whose entries are all commented out as null."""
+        if not isinstance(values, dict):
+            return values
+        empty = {
+            name
+            for name, field in cls.model_fields.items()
+            if isinstance(field.default, Section) or field.default in ([], {})
+        }
+        return {
+            key: value for key, value in values.items() if value is not None or key not in empty
+        }
+
+
+class FileFault(ValueError):
+    """A user's file is missing or does not parse. That stops only the study that reads it."""
+
+
+@dataclass(frozen=True)
+class UserInput:
+    """A user's file or folder, which is not looked for until a job needs it."""
+
+    name: str
+    folders: tuple[Path, ...]
+    config_key: str
+
+    def locate(self) -> Path:
+        try:
+            return _locate(self.name, self.folders)
+        except FileFault as error:
+            raise FileFault(f"{self.config_key}: {error}") from None
 
 
 def _number(value: Any) -> Any:
@@ -54,13 +90,13 @@ def suggest(wrong: Any, names: Sequence[str]) -> str:
     return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
 
 
-def locate(name: str, folders: Sequence[Path]) -> Path:
+def _locate(name: str, folders: Sequence[Path]) -> Path:
     """Find a user's file in the first of `folders` that has it."""
     candidates = dict.fromkeys((folder / Path(name).expanduser()).resolve() for folder in folders)
     for path in candidates:
         if path.exists():
             return path
-    raise ValueError(f"no such file: {' or '.join(map(str, candidates))}")
+    raise FileFault(f"no such file: {' or '.join(map(str, candidates))}")
 
 
 def search_folders(info: ValidationInfo) -> list[Path]:
@@ -71,7 +107,7 @@ def search_folders(info: ValidationInfo) -> list[Path]:
 def _user_file(name: Any, info: ValidationInfo) -> Path:
     if not isinstance(name, str | Path):
         raise ValueError(f"expected a file's path, got {name!r}")
-    path = locate(str(name), search_folders(info))
+    path = _locate(str(name), search_folders(info))
     if not path.is_file():
         raise ValueError(f"{path} is not a file")
     return path
@@ -84,9 +120,9 @@ def user_function(reference: Any, info: ValidationInfo) -> Code:
         raise ValueError(f"expected file.py:name, got {reference!r}")
     path = _user_file(file, info)
     try:
-        tree = ast.parse(path.read_bytes(), str(path))
-    except SyntaxError as error:
-        raise ValueError(f"{path}, line {error.lineno}: {error.msg}") from None
+        tree = syntax_tree(path)
+    except ValueError as error:
+        raise FileFault(error) from None
     if not any({name, "*"} & _names(node) for node in ast.walk(tree)):
         raise ValueError(f"{path} defines nothing named {name!r}")
     return Code(f"{path}:{name}")
@@ -95,7 +131,7 @@ def user_function(reference: Any, info: ValidationInfo) -> Code:
 def check_keywords(function: str, positional: int, keywords: Collection[str]) -> None:
     """Refuse `keywords` that a user's function does not take, where a plain `def` can tell."""
     file, _, name = function.rpartition(":")
-    tree = ast.parse(Path(file).read_bytes())
+    tree = syntax_tree(Path(file))
     match [node for node in ast.walk(tree) if name in _names(node)]:
         case [ast.FunctionDef(args=args, decorator_list=[])] if not args.kwarg:
             taken = [*[*args.posonlyargs, *args.args][positional:], *args.kwonlyargs]

@@ -21,8 +21,8 @@ from ridgelab.config.fields import (
     Name,
     Real,
     Section,
+    UserInput,
     check_keywords,
-    locate,
     refuse_unknown_options,
     search_folders,
     suggest,
@@ -71,7 +71,7 @@ class Estimator(Section):
     function: str = ""  # a built-in name or file.py:name; by default, the name
     options: dict[str, Any] = {}
     inputs: list[str] = []
-    _folders: list[Path] = PrivateAttr([])  # where `inputs` are looked for
+    _folders: tuple[Path, ...] = PrivateAttr(())  # where `inputs` are looked for
 
     @field_validator("function")
     @classmethod
@@ -106,16 +106,16 @@ class Estimator(Section):
         return typed
 
     @model_validator(mode="after")
-    def _placed(self, info: ValidationInfo) -> Self:
+    def _remember_folders(self, info: ValidationInfo) -> Self:
         if self.inputs:
-            self._folders = [*search_folders(info), Path(self.function).parent]
+            self._folders = (*search_folders(info), Path(self.function).parent)
         return self
 
-    def files(self, **fields: Any) -> list[Path]:
+    def files(self, **fields: Any) -> list[UserInput]:
         """The `inputs`, with `fields` filled in."""
         place = f"config.icl.estimators, inputs of {self.name}"
         try:
-            return [locate(pattern.format(**fields), self._folders) for pattern in self.inputs]
+            return [UserInput(name.format(**fields), self._folders, place) for name in self.inputs]
         except (LookupError, AttributeError, TypeError) as error:
             raise ValueError(f"{place}: bad field ({error}); use {', '.join(fields)}") from None
         except ValueError as error:

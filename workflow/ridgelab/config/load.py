@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 import yaml
 from pydantic import BaseModel, Field, ValidationError
 
-from ridgelab.config.fields import Distinct, Integer, Real, Section, suggest
+from ridgelab.config.fields import Distinct, FileFault, Integer, Real, Section, suggest
 from ridgelab.config.icl import Icl
 from ridgelab.config.polynomial import Polynomial
 from ridgelab.config.solvers import Solvers
@@ -35,6 +35,7 @@ class Config(Section):
     solvers: Solvers = Solvers()
     polynomial: Polynomial = Polynomial()
     transformer: Transformer = Transformer()
+    custom: Any = {}  # for users' own rules
 
 
 def load(values: Mapping[str, Any], folders: Sequence[Path]) -> Config:
@@ -45,9 +46,29 @@ def load(values: Mapping[str, Any], folders: Sequence[Path]) -> Config:
         raise ValueError("\n".join(map(_describe, error.errors()))) from None
 
 
+def load_usable(
+    values: Mapping[str, Any], folders: Sequence[Path]
+) -> tuple[Config, dict[str, str]]:
+    """As `load`, but a study whose files are at fault gets its defaults, and its faults by name."""
+    faults: dict[str, str] = {}
+    try:
+        return Config.model_validate(values, context={"folders": folders}), faults
+    except ValidationError as error:
+        for fault in error.errors():
+            if not isinstance(fault.get("ctx", {}).get("error"), FileFault):
+                return load(values, folders), {}  # raises
+            study = str(fault["loc"][0])
+            faults[study] = f"{faults.get(study, '')}\n{_describe(fault)}".strip()
+    return load({key: values[key] for key in values if key not in faults}, folders), faults
+
+
 def refuse_repeated_keys(file: Path) -> None:
     """YAML keeps the last of two equal keys, and so would drop a setting in silence."""
-    pending = [yaml.compose(file.read_text(encoding="utf-8"))]
+    text = file.read_text(encoding="utf-8")
+    try:
+        pending = [yaml.compose(text)]
+    except yaml.YAMLError:  # Snakemake has read it, so it is JSON, which may be indented with tabs
+        pending = [yaml.compose(text.expandtabs())]
     while pending:
         node = pending.pop()
         if isinstance(node, yaml.SequenceNode):

@@ -8,6 +8,7 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
+    PrivateAttr,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -94,11 +95,17 @@ class Table(Section):
     penalty: Penalty = 0
     intercept: bool = True
     decimal: Literal[".", ","] | None = None
+    _bytes: int = PrivateAttr(0)  # when the config was read; a queued job must not look again
+
+    @property
+    def megabytes(self) -> float:
+        return self._bytes / 1e6
 
     @model_validator(mode="after")
     def _small_enough(self) -> Self:
         for degree in self.degrees or ():
             check_size(len(self.features or [None]), degree, self.intercept)
+        self._bytes = self.file.stat().st_size
         return self
 
 
@@ -114,7 +121,7 @@ class Polynomial(Section):
     test_rows: Annotated[Count, Field(le=10**5)] = 500
     surface: Surface = Surface()
     digits: Digits = Digits()
-    tables: list[Table] = Field(default_factory=list)
+    tables: list[Table] = []
 
     @field_validator("domain")
     @classmethod

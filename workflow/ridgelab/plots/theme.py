@@ -1,7 +1,7 @@
 """The look of every figure, and the files that a figure becomes."""
 
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -11,6 +11,8 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from ridgelab import checks
+
 # Okabe and Ito's colours, which stay apart under each common colour-vision deficiency.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
@@ -19,6 +21,8 @@ GUIDE = "0.4"  # the grey of reference lines and their labels
 
 def theme(width: float = 3.4, font_size: float = 8) -> AbstractContextManager[None]:
     """A context in which figures are drawn and saved. `width` is a column's, in inches."""
+    width = checks.nonnegative("width", width, or_zero=False)
+    font_size = checks.nonnegative("font_size", font_size, or_zero=False)
     small = 0.875 * font_size
     settings = {
         **sns.axes_style("ticks"),
@@ -70,11 +74,12 @@ def to_bytes(figure: Figure, suffix: str) -> bytes:
 
 def render(
     plot: Callable[..., Figure],
-    tables: Sequence[pd.DataFrame],
     options: Mapping[str, Any],
     width: float,
     font_size: float,
+    **tables: pd.DataFrame,
 ) -> dict[str, bytes]:
+    """The files of the figure `plot(**tables, **options)`, by suffix."""
     with theme(width, font_size):
-        figure = plot(*tables, **options)
+        figure = plot(**tables, **options)
         return {suffix: to_bytes(figure, suffix) for suffix in (".png", ".pdf")}

@@ -37,7 +37,13 @@ def evaluate_condition(
             name, factory = entry["name"], entry["factory"]
             with_inputs = replace(condition, inputs=tuple(entry["inputs"][index]))
             torch.manual_seed(seed)  # for factories that sample
-            predictors[name] = factory(with_inputs, pool.to(device, copy=True), **entry["options"])
+            try:
+                tasks = pool.to(device, copy=True)
+                predictors[name] = factory(with_inputs, tasks, **entry["options"])
+            except Exception as error:  # torch's errors do not name a file that is cut short
+                for path in with_inputs.inputs:
+                    error.add_note(f"{name} was given {path}: is it whole?")
+                raise
             if not entry["built_in"]:
                 predictors[name] = vetted_predictor(name, predictors[name], condition, pool)
         tables.append(score(predictors, condition, pool, prompts))

@@ -1,7 +1,6 @@
 """Gather the conditions into the study's tables, and check its claims."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
@@ -19,7 +18,9 @@ def summarise(
     surfaces: pd.DataFrame,
     coefficients: pd.DataFrame,
     digits: pd.DataFrame,
-    tables: Sequence[Mapping[str, Any]],
+    table_names: Sequence[str],
+    table_fits: Sequence[pd.DataFrame],
+    table_predictions: Sequence[pd.DataFrame],
 ) -> dict[str, pd.DataFrame]:
     errors = pd.concat(sweeps, ignore_index=True)
     checked = [*_error_claims(errors), *_coverage_claims(coefficients), *_digit_claims(digits)]
@@ -32,8 +33,7 @@ def summarise(
         "claims": claims.table(checked),
     }
     index = []
-    for table in tables:
-        name, fits, fitted = table["name"], table["fits"], table["fitted"]
+    for name, fits, fitted in zip(table_names, table_fits, table_predictions, strict=True):
         degrees = fits.drop(columns=_TERM_COLUMNS + _TABLE_COLUMNS).drop_duplicates("degree")
         results[f"table_{name}_degrees"] = degrees
         results[f"table_{name}_coefficients"] = fits[["degree", *_TERM_COLUMNS, "chosen"]]

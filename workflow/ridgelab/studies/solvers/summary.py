@@ -6,10 +6,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ridgelab.config.solvers import Fit
 from ridgelab.studies import claims
 from ridgelab.studies.claims import STANDARD_ERRORS, Claim
-from ridgelab.studies.solvers.exponents import fit_exponents
+from ridgelab.studies.solvers.exponents import Fit, fit_exponents
 
 CELL = ["n", "d", "condition_number", "accuracy"]
 ROUNDING = 1e-9  # of the first excess cost
@@ -70,7 +69,7 @@ def complexity(exponents: pd.DataFrame, fit: Fit) -> Iterator[Claim]:
             f"The exponent of {variable} in the time of {CLAIMED[solver, stage]}",
             row["theory"],
             row["measured"],
-            fit.cubic_tolerance if row["theory"] == 3 else fit.tolerance,
+            fit["cubic_tolerance" if row["theory"] == 3 else "tolerance"],
         )
 
 

@@ -3,13 +3,11 @@
 import time
 from collections.abc import Mapping
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ridgelab import files
 from ridgelab.icl import training
 from ridgelab.icl.feeding import Batch, feed
 from ridgelab.icl.sampling import Sampler
@@ -18,6 +16,14 @@ from ridgelab.progress import progress
 from ridgelab.streams import stream
 
 _SECONDS_BETWEEN_SAVES = 60
+
+
+class Store(Protocol):
+    """Keeps unfinished work where it outlasts a kill."""
+
+    def load(self) -> dict[str, Any] | None: ...
+
+    def save(self, state: dict[str, Any]) -> None: ...
 
 
 def train(
@@ -32,7 +38,7 @@ def train(
     precision: training.Precision,
     seed: int,
     device: str,
-    resume: Path,
+    resume: Store,
 ) -> dict[str, Any]:
     """A checkpoint: the `shape` of the `Transformer`, and its `weights` at evenly spaced steps.
 
@@ -44,8 +50,7 @@ def train(
     network = Transformer(**shape)
     network.initialise(stream(seed, "model"))
     done, weights, moments = 0, {}, None
-    if resume.exists():
-        saved = files.read(resume)
+    if saved := resume.load():
         done, weights, moments = saved["done"], saved["weights"], saved["optimiser"]["state"]
         network.load_state_dict(saved["network"])
         print(f"M = {size}: resuming after step {done}")
@@ -70,7 +75,7 @@ def train(
                 if step in snapshot_steps:
                     weights[step] = current
                 state = {"network": current, "optimiser": {"state": trainer.moments()}}
-                files.write(resume, {"done": step, "weights": weights, **state})
+                resume.save({"done": step, "weights": weights, **state})
                 last_save = time.monotonic()
     return {"shape": shape, "weights": weights}
 

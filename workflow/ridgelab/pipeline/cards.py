@@ -26,16 +26,21 @@ _PROBE = "import json; from ridgelab import gpu; print(json.dumps(vars(gpu.probe
 
 
 @cache
-def probe_apart() -> gpu.Probe:
+def probe_in_subprocess() -> gpu.Probe:
     """`gpu.probe` in another process, so that Snakemake's holds neither torch nor a card."""
     if gpu.load_driver() is None:
         return gpu.Probe()  # with no need to wait for torch
     command = [sys.executable, "-c", _PROBE]
-    answer = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    answer = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     if answer.returncode:
         last_words = answer.stderr.strip().rpartition("\n")[2] or f"status {answer.returncode}"
         return gpu.Probe(fault=f"Snakemake's Python cannot run torch on the GPU ({last_words}).")
     return gpu.Probe(**json.loads(answer.stdout.splitlines()[-1]))
+
+
+@cache
+def offer_those_found() -> None:
+    offer(probe_in_subprocess().cards)
 
 
 def offer(count: int) -> None:

@@ -1,0 +1,133 @@
+"""Call one function, and store its result. All that a step knows is in its command line."""
+
+import argparse
+import gc
+import json
+import os
+import subprocess
+import sys
+import time
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+from ridgelab import gpu
+from ridgelab.pipeline import arguments, cards, files, provenance, stamps
+from ridgelab.pipeline.resume import Resume
+
+_THREAD_LIMITS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
+
+
+def main() -> None:
+    """Call this before NumPy or torch is imported, since they read the thread limits once."""
+    command = _parser().parse_args()
+    os.chdir(command.directory)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    for limit in _THREAD_LIMITS:
+        os.environ[f"{limit}_THREADS"] = str(min(command.threads, cores or 1))
+    # Importing torch makes a million objects. To sweep them again and again, and once more at
+    # exit, would take a third of a short job.
+    gc.set_threshold(100_000)
+    with _copying_output_to(command.log) if command.log else nullcontext():
+        succeeded = _attempt(command)
+    gc.freeze()
+    sys.exit(0 if succeeded else 1)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("function", metavar="MODULE:FUNCTION@HASH", help="in ridgelab, with the hash of its code")
+    add("arguments", nargs="+", help=arguments.HELP)
+    add("--output", nargs="+", type=Path, required=True)
+    add("--stamp", type=Path, help="for outputs with fixed names; it replaces its folder's others")
+    add("--provenance", nargs=2, metavar=("PATH", "JSON"), help="a record to complete and write")
+    add("--device", choices=["cpu", "cuda"], help="passed to the function")
+    add("--resume", type=Path, help="where the function keeps unfinished work")
+    add("--directory", default=".", help="that relative paths start from")
+    add("--threads", type=int, default=1)
+    add("--log", type=Path, help="gets a copy of all that is printed")
+    return parser
+
+
+def _attempt(command: argparse.Namespace) -> bool:
+    name, started = command.output[0], time.monotonic()
+    try:
+        with cards.own_card() if command.device == "cuda" else nullcontext():
+            gpu.require(command.device or "cpu")
+            _run(command)
+    except (ValueError, OSError) as error:
+        lines = [error, *_place_in_user_code(error), *getattr(error, "__notes__", [])]
+        print(f"Error while making {name}:", *lines, sep="\n  ", file=sys.stderr)
+    except KeyboardInterrupt:
+        print(f"Interrupted while making {name}", file=sys.stderr)
+    except BaseException:  # also a user's sys.exit(), after which there is no result
+        traceback.print_exc()
+    else:
+        print(f"Made {name} in {time.monotonic() - started:.1f} s")
+        return True
+    return False
+
+
+def _run(command: argparse.Namespace) -> None:
+    decoder = arguments.Decoder()
+    function = decoder.function(command.function)
+    keywords = decoder.arguments("".join(command.arguments))
+    if command.device:
+        keywords["device"] = command.device
+    if command.resume:
+        keywords["resume"] = Resume(command.resume)
+    try:
+        result = function(**keywords)
+    finally:  # a change would also explain an error
+        decoder.refuse_changes()
+
+    if command.stamp:
+        _store_by_name(command, result, decoder.read)
+    else:
+        [path] = command.output
+        files.write(path, result)
+        stamps.write(stamps.of_result(path), [path])
+    if command.resume:
+        command.resume.unlink(missing_ok=True)
+
+
+def _store_by_name(command: argparse.Namespace, result: Any, inputs: list[Path]) -> None:
+    """Several tables come as a mapping by name, and a figure's files as one by suffix."""
+    for path in command.output:
+        name = path.stem if path.suffix == ".csv" else path.suffix
+        files.write(path, result[name] if isinstance(result, Mapping) else result)
+    if command.provenance:
+        record, known = command.provenance
+        files.write(Path(record), json.loads(known) | provenance.software())
+    for other in command.stamp.parent.glob("*"):
+        other.unlink()
+    stamps.write(command.stamp, [*inputs, *command.output])
+
+
+@contextmanager
+def _copying_output_to(log: Path) -> Iterator[None]:
+    """Through `tee`, so that the log also has what compiled code prints, and outlives a crash."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    tee = subprocess.Popen(["tee", "-i", log.absolute()], stdin=subprocess.PIPE)
+    assert tee.stdin
+    originals = {stream: os.dup(stream) for stream in (1, 2)}
+    with tee.stdin:
+        for stream in originals:
+            os.dup2(tee.stdin.fileno(), stream)
+    try:
+        yield
+    finally:
+        for stream, original in originals.items():
+            os.dup2(original, stream)
+        with suppress(subprocess.TimeoutExpired):  # a user's worker process may hold the pipe open
+            tee.wait(timeout=1)
+
+
+def _place_in_user_code(error: BaseException) -> list[str]:
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if frame.f_globals["__name__"].startswith("ridgelab_user_"):
+            return [f"at {frame.f_code.co_filename}, line {line}"]
+    return []

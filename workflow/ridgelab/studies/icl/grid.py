@@ -1,0 +1,84 @@
+"""The calls of the in-context study: a function for each rule in `rules/icl.smk`."""
+
+import math
+from typing import Any
+
+from ridgelab.config.icl import BUILT_IN, Estimator, Icl, Setting
+from ridgelab.sources import Code
+from ridgelab.studies.calls import Call, Setup
+from ridgelab.studies.icl import cost
+
+_FEWEST_PROMPTS = 1024  # below which nothing tapers
+
+
+def pools(setup: Setup) -> list[Call]:
+    """Those of the transformer study too, which has one pool of each size."""
+    seed, icl, transformer = setup.config.seed, setup.config.icl, setup.config.transformer
+    shapes = [(each.dim, size, icl.pools) for each in icl.settings for size in icl.pool_sizes]
+    shapes += [(transformer.setting.dim, size, 1) for size in transformer.pool_sizes]
+    return [pools_of(*shape, seed) for shape in dict.fromkeys(shapes)]
+
+
+def conditions(setup: Setup) -> list[Call]:
+    icl = setup.config.icl
+    sizes = sorted(icl.pool_sizes)
+    return [_condition(setup, setting, size) for setting in icl.settings for size in sizes]
+
+
+def summary(setup: Setup) -> Call:
+    return Call("studies.icl.summary:summarise", {"conditions": conditions(setup)})
+
+
+def pools_of(dim: int, size: int, count: int, seed: int) -> Call:
+    return Call(
+        "icl.pools:draw_pools",
+        {"dim": dim, "size": size, "pools": count, "seed": seed},
+        name=f"D{dim}_M{size}",
+        mem_mb=500 + 10 * count * size * dim // 10**6,
+        minutes=5,
+    )
+
+
+def _prompts(config: Icl, size: int) -> int:
+    """dMMSE's cost grows as M, so beyond `taper_above` the prompts fall as 1 / √M."""
+    share = min(1.0, math.sqrt((config.taper_above or size) / size))
+    return min(config.prompts, max(_FEWEST_PROMPTS, round(config.prompts * share)))
+
+
+def _condition(setup: Setup, setting: Setting, size: int) -> Call:
+    config, icl = setup.config, setup.config.icl
+    tasks, prompts = pools_of(setting.dim, size, icl.pools, config.seed), _prompts(icl, size)
+    work = cost.estimate(setting, size, icl.pools * prompts, icl.estimators)
+    own_model = any(entry.function not in BUILT_IN for entry in icl.estimators)
+    # On one machine, small conditions are done on the CPU sooner than they would get the card.
+    free_choice = not setup.on_cluster and config.device == config.backend == "auto"
+    device = "cpu" if free_choice and not (own_model or work.worth_a_card) else setup.device
+    libraries = 3500 if device == "cuda" else 1500  # MB, with the batches in hand
+    return Call(
+        "studies.icl.condition:evaluate_condition",
+        {
+            "setting": dict(setting),
+            "pools": tasks,
+            "prompts": prompts,
+            "estimators": [_entry(each, setting, size, icl.pools) for each in icl.estimators],
+            "seed": config.seed,
+            "backend": config.backend,
+        },
+        name=f"{setting.label}_M{size}",
+        device=device,
+        threads=work.threads(device),
+        mem_mb=tasks.mem_mb + libraries + setting.points * setting.dim // 40 + 2000 * own_model,
+        minutes=10 + 60 * own_model + work.minutes(device),
+    )
+
+
+def _entry(estimator: Estimator, setting: Setting, size: int, pools: int) -> dict[str, Any]:
+    built_in = estimator.function if estimator.function in BUILT_IN else None
+    fields = {**dict(setting), "M": size}
+    return {
+        "name": estimator.name,
+        "built_in": built_in,
+        "factory": Code(f"icl.baselines:{built_in}" if built_in else estimator.function),
+        "options": estimator.options,
+        "inputs": [estimator.files(**fields, pool=index) for index in range(pools)],
+    }

@@ -1,0 +1,109 @@
+"""The calls of the polynomial study: a function for each rule in `rules/polynomial.smk`."""
+
+import math
+from typing import Any
+
+from ridgelab.config.polynomial import Table
+from ridgelab.studies.calls import Call, Setup
+
+
+def curves(setup: Setup) -> Call:
+    degrees = sorted(setup.config.polynomial.curve_degrees)
+    return _call("one_variable:fit_curves", {**_sample(setup), "degrees": degrees})
+
+
+def sweeps(setup: Setup) -> list[Call]:
+    config = setup.config.polynomial
+    shared = {**_sample(setup), "repeats": config.repeats, "test_rows": config.test_rows}
+    fits = 6 * config.repeats * len(config.degrees)  # one to all rows, and one for each fold
+    return [
+        _call(
+            "one_variable:sweep_degrees",
+            {**shared, "degrees": sorted(config.degrees), "penalty": penalty},
+            name=str(penalty),
+            seconds=_seconds(fits, config.rows + config.test_rows),
+        )
+        for penalty in sorted(config.penalties)
+    ]
+
+
+def surfaces(setup: Setup) -> Call:
+    surface = setup.config.polynomial.surface.model_dump(exclude={"repeats"})
+    return _call("surface:fit_surfaces", {**surface, "seed": setup.config.seed})
+
+
+def coefficients(setup: Setup) -> Call:
+    surface = setup.config.polynomial.surface
+    return _call(
+        "surface:recover_coefficients",
+        {**dict(surface), "seed": setup.config.seed},
+        seconds=_seconds(surface.repeats, surface.rows),
+    )
+
+
+def digits(setup: Setup) -> Call:
+    section = setup.config.polynomial.digits
+    return _call(
+        "digits:count_digits",
+        {**dict(section), "degrees": sorted(section.degrees), "seed": setup.config.seed},
+        seconds=section.repeats * sum(1e-6 * degree**5 for degree in section.degrees),
+    )
+
+
+def table_fits(setup: Setup) -> list[Call]:
+    return [
+        _on_table(
+            table,
+            "tables:fit_degrees",
+            degrees=table.degrees and sorted(table.degrees),
+            seed=setup.config.seed,
+        )
+        for table in setup.config.polynomial.tables
+    ]
+
+
+def table_predictions(setup: Setup) -> list[Call]:
+    pairs = zip(setup.config.polynomial.tables, table_fits(setup), strict=True)
+    return [_on_table(table, "tables:predict_rows", fits=fits) for table, fits in pairs]
+
+
+def summary(setup: Setup) -> Call:
+    parts = (curves, sweeps, surfaces, coefficients, digits, table_fits, table_predictions)
+    arguments: dict[str, Any] = {part.__name__: part(setup) for part in parts}
+    arguments["table_names"] = [table.name for table in setup.config.polynomial.tables]
+    return Call("studies.polynomial.summary:summarise", arguments)
+
+
+def _sample(setup: Setup) -> dict[str, Any]:
+    keys = ("function", "domain", "noise_sd", "rows")
+    return {key: getattr(setup.config.polynomial, key) for key in keys} | {
+        "seed": setup.config.seed
+    }
+
+
+def _on_table(table: Table, function: str, **arguments: Any) -> Call:
+    source = {key: getattr(table, key) for key in ("file", "target", "features", "decimal")}
+    model = {"source": source, "penalty": table.penalty, "intercept": table.intercept}
+    size = table.megabytes
+    return _call(function, model | arguments, table.name, 120 + 10 * size, megabytes=40 * size)
+
+
+def _seconds(fits: int, rows: int) -> float:
+    return fits * (1e-3 + 1e-6 * rows)
+
+
+def _call(
+    function: str,
+    arguments: dict[str, Any],
+    name: str = "",
+    seconds: float = 0,
+    megabytes: float = 0,
+) -> Call:
+    """`seconds` and `megabytes` are generous estimates."""
+    return Call(
+        f"studies.polynomial.{function}",
+        arguments,
+        name,
+        mem_mb=1500 + math.ceil(megabytes),
+        minutes=5 + math.ceil(seconds / 60),
+    )

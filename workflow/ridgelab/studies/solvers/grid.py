@@ -1,0 +1,181 @@
+"""The calls of the solver study: a function for each rule in `rules/solvers.smk`.
+
+A grid that cannot run is refused here.
+"""
+
+import math
+from typing import Any
+
+from ridgelab.config.fields import suggest
+from ridgelab.config.solvers import Solvers, Sweep
+from ridgelab.studies.calls import Call, Setup
+from ridgelab.studies.solvers.costs import COSTS, entrants, is_iterative, operations, peak_bytes
+
+_INTERPRETER = 2**29  # bytes that Python and the libraries hold
+_RATE = 1e9  # operations a second, low enough for the run time asked of a cluster
+
+
+def sweeps(setup: Setup) -> list[Call]:
+    config = setup.config.solvers
+    calls = [_sweep(setup, index) for index in range(len(config.sweeps))]
+    series = [(*case, sweep.vary) for sweep in config.sweeps for case in _cases(sweep)]
+    for index, (solver, stage, variable) in enumerate(series):
+        if series[index] in series[:index]:
+            raise ValueError(
+                f"config.solvers.sweeps: two sweeps time the {stage} stage of {solver} against "
+                f"{variable}; give all the values in one"
+            )
+    return calls
+
+
+def convergence(setup: Setup) -> list[Call]:
+    section = setup.config.solvers.convergence
+    problem, needs = _convergence_problem(setup, section.runs)
+    return [
+        Call(
+            "studies.solvers.convergence:excess_cost",
+            {**problem, "condition_number": number, "runs": section.runs},
+            name=f"{number:.12g}",
+            **needs,
+        )
+        for number in section.condition_numbers
+    ]
+
+
+def convergence_time(setup: Setup) -> Call:
+    config, numbers = setup.config.solvers, setup.config.solvers.convergence.condition_numbers
+    problem, needs = _convergence_problem(setup, len(numbers) * config.repeats)
+    timing = {"repeats": config.repeats, "threads": config.threads}
+    return Call(
+        "studies.solvers.convergence:elapsed",
+        {**problem, "condition_numbers": numbers, **timing},
+        threads=config.threads,
+        **needs,
+    )
+
+
+def race(setup: Setup) -> Call:
+    config, section = setup.config.solvers, setup.config.solvers.race
+    _require_known("race", section.solvers)
+    if all(map(is_iterative, section.solvers)):
+        raise ValueError("config.solvers.race: include a direct solver, so that each cell is won")
+    cells = [(n, d) for n in section.n for d in section.d if n >= 2 * d]
+    runs = [
+        (solver, n, d)
+        for n, d in cells
+        for solver in entrants(section.solvers, n, d, section.max_operations)
+    ]
+    problems = len(section.condition_numbers)
+    memory = max(peak_bytes(name, "total", n, d) + 8 * n * d * problems for name, n, d in runs)
+    work = section.repeats * problems * sum(operations(name, "total", n, d) for name, n, d in runs)
+    return Call(
+        "studies.solvers.race:race",
+        section.model_dump(exclude={"n", "d"})
+        | {"cells": cells, "noise": config.noise, "seed": setup.config.seed}
+        | {"threads": config.threads, "memory": memory},
+        device=device(setup),
+        threads=config.threads,
+        **_needs(config, "race", memory, work),
+    )
+
+
+def unbiased(setup: Setup) -> Call:
+    config, section = setup.config.solvers, setup.config.solvers.unbiased
+    memory = 8 * ((4 * section.n + 3 * section.trials) * section.d + max(section.samples))
+    work = section.trials * operations("sgd", "iterate", section.n, section.d, sum(section.samples))
+    return Call(
+        "studies.solvers.unbiased:gradient_error",
+        {**dict(section), "noise": config.noise, "seed": setup.config.seed},
+        **_needs(config, "unbiased", memory, work),
+    )
+
+
+def summary(setup: Setup) -> Call:
+    parts = (sweeps, convergence, convergence_time, race, unbiased)
+    arguments: dict[str, Any] = {part.__name__: part(setup) for part in parts}
+    arguments["fit"] = dict(setup.config.solvers.fit)
+    return Call("studies.solvers.summary:summarise", arguments)
+
+
+def device(setup: Setup) -> str:
+    """At the default sizes a card would time its own launches, so `auto` does not choose one."""
+    return "cuda" if (setup.config.solvers.device or setup.config.device) == "cuda" else "cpu"
+
+
+def _cases(sweep: Sweep) -> list[tuple[str, str]]:
+    return [
+        (solver, stage)
+        for solver in sweep.solvers
+        for stage in sweep.stages
+        if stage == "total" or stage in COSTS[solver].stages
+    ]
+
+
+def _sweep(setup: Setup, index: int) -> Call:
+    config = setup.config.solvers
+    sweep, key = config.sweeps[index], f"sweeps[{index}]"
+    _require_known(key, sweep.solvers)
+    fixed = {"n": sweep.n, "d": sweep.d, "k": sweep.k}
+    sizes = [tuple({**fixed, sweep.vary: value}.values()) for value in sweep.values]
+    cases = _cases(sweep)
+    n, d, _ = sizes[-1]
+    memory = max((peak_bytes(*case, n, d) for case in cases), default=0)
+    # Every size's y or A is held throughout, so that the sizes can take turns.
+    memory += sum(8 * (d * d if s == "factor" else n) for _, s in cases for n, d, _ in sizes)
+    work = config.repeats * sum(operations(*case, *size) for case in cases for size in sizes)
+    needs = _needs(config, key, memory, work)
+    _require_meaningful(f"config.solvers.{key}", sweep, sizes)
+    return Call(
+        "studies.solvers.sweep:sweep",
+        {"cases": cases, "variable": sweep.vary, "sizes": sizes, "seed": setup.config.seed}
+        | {"memory": memory, "repeats": config.repeats, "threads": config.threads},
+        name=f"{'+'.join(sweep.solvers)}_{'+'.join(sweep.stages)}_vs_{sweep.vary}",
+        device=device(setup),
+        threads=config.threads,
+        **needs,
+    )
+
+
+def _require_meaningful(place: str, sweep: Sweep, sizes: list[tuple[int, ...]]) -> None:
+    cases = _cases(sweep)
+    for solver in sweep.solvers:
+        if all(name != solver for name, _ in cases):
+            stages = ", ".join([*COSTS[solver].stages, "total"])
+            raise ValueError(f"{place}: {solver} has none of these stages; it has {stages}")
+    for wanted in sweep.stages:
+        if all(stage != wanted for _, stage in cases):
+            raise ValueError(f"{place}: none of these solvers has the stage {wanted}")
+    for solver, stage in cases:
+        direct = not is_iterative(solver)
+        if (sweep.vary == "k" and direct) or (sweep.vary == "n" and stage == "factor"):
+            raise ValueError(f"{place}: the {stage} stage of {solver} has no {sweep.vary} to vary")
+        if direct and stage == "total" and any(n < 2 * d for n, d, _ in sizes):
+            raise ValueError(f"{place}: to time all of {solver}, n must be at least twice d")
+
+
+def _convergence_problem(setup: Setup, runs: int) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The arguments that the curves and their timing share, and the needs of so many runs."""
+    config, section = setup.config.solvers, setup.config.solvers.convergence
+    n, d, most = section.n, section.d, {"gd": section.gd_steps, "sgd": section.sgd_steps}
+    memory = peak_bytes("qr", "total", n, d) + 8 * n * d * len(section.condition_numbers)
+    work = 6 * runs * sum(operations(solver, "iterate", n, d, k) for solver, k in most.items())
+    problem = {"n": n, "d": d, "noise": config.noise, "most": most, "seed": setup.config.seed}
+    return problem, _needs(config, "convergence", memory, work)
+
+
+def _require_known(key: str, solvers: list[str]) -> None:
+    for solver in solvers:
+        if solver not in COSTS:
+            hint = suggest(solver, list(COSTS))
+            raise ValueError(f"config.solvers.{key}.solvers: unknown value {solver!r}; {hint}")
+
+
+def _needs(config: Solvers, key: str, memory: int, work: float) -> dict[str, Any]:
+    size = memory + _INTERPRETER
+    if size > config.memory_gib * 2**30:
+        raise ValueError(
+            f"config.solvers.{key}: needs {size / 2**30:,.1f} GiB of memory, but "
+            f"solvers.memory_gib is {config.memory_gib:g}; use smaller sizes, or raise the limit"
+        )
+    # A further GiB is for torch, which only a CUDA job loads.
+    return {"mem_mb": math.ceil(size / 1e6) + 1024, "minutes": 10 + math.ceil(work / _RATE / 60)}
