@@ -85,7 +85,7 @@ def rehearsal_scale() -> Scale:
     return Scale("cpu", "torch", 512, 128, 256, icl, transformer, 2, 3)
 
 
-def beside_torch(call: Callable[..., torch.Tensor], scale: Scale) -> tuple[float, float]:
+def time_fused_and_torch(call: Callable[..., torch.Tensor], scale: Scale) -> tuple[float, float]:
     """Seconds for a public call, input checks included: by its kernel, and by the torch path."""
     calls = {"fused": partial(call, backend=scale.backend), "torch": partial(call, backend="torch")}
     torch.testing.assert_close(calls["fused"](), calls["torch"](), atol=5e-3, rtol=0)
@@ -101,7 +101,7 @@ def time_dmmse(scale: Scale) -> float:
     """Returns the torch path's rate, in prompts × tasks × K a second."""
     x, y = prompts_on(scale.device, scale.dmmse_prompts)
     pool = ridgelab.sample_pool(DIM, scale.dmmse_tasks).to(scale.device)
-    seconds, baseline = beside_torch(partial(ridgelab.dmmse, x, y, pool, NOISE), scale)
+    seconds, baseline = time_fused_and_torch(partial(ridgelab.dmmse, x, y, pool, NOISE), scale)
     work = y.numel() * len(pool)
     name = f"dMMSE, {len(x):,} prompts, M = {len(pool):,}: {work / seconds:.2g} a second"
     met = work / seconds >= 1.5e12 and baseline / seconds >= 20
@@ -111,7 +111,7 @@ def time_dmmse(scale: Scale) -> float:
 
 def time_ridge(scale: Scale) -> None:
     x, y = prompts_on(scale.device, scale.ridge_prompts)
-    seconds, baseline = beside_torch(partial(ridgelab.ridge, x, y, NOISE), scale)
+    seconds, baseline = time_fused_and_torch(partial(ridgelab.ridge, x, y, NOISE), scale)
     floor, met = (
         (x.nbytes + 2 * y.nbytes) / H100_BYTES,
         seconds <= 1e-3 and baseline / seconds >= 20,
@@ -120,7 +120,7 @@ def time_ridge(scale: Scale) -> None:
 
 
 def time_training(scale: Scale) -> None:
-    """Beside the step of release be85d90: each operation launched from Python, in float32."""
+    """Time a step against release be85d90's, which ran in float32 without a CUDA graph."""
     device, batch_size = scale.device, scale.transformer["training"]["batch_size"]
     new_network = partial(Transformer, DIM, POINTS, **scale.transformer["model"])
     pool, network = ridgelab.sample_pool(DIM, 1024), new_network().to(device)
@@ -167,15 +167,15 @@ def time_training(scale: Scale) -> None:
 
 
 def time_study(scale: Scale, torch_rate: float) -> bool:
-    """The torch path would take too long, so its time is extrapolated from dMMSE's rate above.
+    """Time the full-scale study, and return whether its claims hold.
 
-    False if a claim of the study fails.
+    The torch path would take too long, so its time is extrapolated from `torch_rate`.
     """
     whole_command = find_spec("snakemake") is not None
     start = time.perf_counter()
-    sound = True
+    claims_hold = True
     if whole_command:
-        sound = _through_snakemake(scale)
+        claims_hold = _through_snakemake(scale)
     else:
         _through_library(scale)
     seconds = time.perf_counter() - start
@@ -186,11 +186,11 @@ def time_study(scale: Scale, torch_rate: float) -> bool:
     scale.report(
         name, seconds, work / torch_rate, work / H100_EXPONENTIALS, "180 s", seconds <= 180
     )
-    return sound
+    return claims_hold
 
 
 def _through_snakemake(scale: Scale) -> bool:
-    """Whether its claims hold."""
+    """Run the study as a user would, and return whether its claims hold."""
     with tempfile.TemporaryDirectory() as folder:
         device = "auto" if scale.device == "cuda" else "cpu"  # as users run it
         preset = Path(folder, "preset.yaml")

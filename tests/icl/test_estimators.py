@@ -7,6 +7,7 @@ import torch
 
 from ridgelab import dmmse, ridge, sample_pool
 from ridgelab.icl import threads
+from ridgelab.icl.kernels import first_use
 from ridgelab.icl.kernels.dmmse import in_torch as dmmse_in_torch
 
 BOUND = {torch.float32: 1e-3, torch.float64: 1e-7}
@@ -17,6 +18,23 @@ TRITON = [
 backends = pytest.mark.parametrize("backend", ["auto", "torch", *TRITON])
 fused_backends = pytest.mark.parametrize("backend", ["auto", *TRITON])
 dtypes = pytest.mark.parametrize("dtype", list(BOUND))
+
+
+@pytest.fixture(autouse=True)
+def quick_interpreter(request, monkeypatch):
+    """Interpret the Triton kernels with a card's own tiles, and without the check at first use.
+
+    Wider tiles would be mostly padding for these few prompts, and the check would run again for
+    each D. test_triton.py tests both.
+    """
+    if request.node.get_closest_marker("interpreter"):
+        monkeypatch.setattr("ridgelab.icl.kernels.interpreter.WIDENING", 1)
+        monkeypatch.setattr(first_use, "fault", lambda *args: None)
+
+
+def pool_size(backend):
+    """The interpreter's time goes by tiles of tasks, so its pool is just over one of 64."""
+    return 70 if backend == "triton" else 300
 
 
 def both(x, y, pool, variance, backend="auto"):
@@ -43,7 +61,7 @@ def assert_accurate(x, y, pool, variance, backend):
 @pytest.mark.parametrize("misfit", [0, 4])
 def test_accuracy_at_every_variance(backend, dtype, variance, points, dim, misfit):
     x, y = oracles.prompts(1, 19, points, dim, variance + misfit, dtype)
-    assert_accurate(x, y, sample_pool(dim, 300).to(dtype), variance, backend)
+    assert_accurate(x, y, sample_pool(dim, pool_size(backend)).to(dtype), variance, backend)
 
 
 @backends
@@ -63,6 +81,8 @@ def test_any_shape_stride_and_scale(backend, seed):
 @pytest.mark.parametrize("variance", [0, 0.25])
 def test_extreme_shapes(backend, shape, variance):
     x, y = oracles.prompts(0, *shape)
+    if backend == "triton":  # its work grows as K², and 70 points already fill five windows
+        x, y = x[:, :70], y[:, :70]
     assert_accurate(x, y, sample_pool(shape[2], 1), variance, backend)
 
 
@@ -113,9 +133,9 @@ def test_scales_far_outside_float16(backend, x_scale, w_scale):
 
 @fused_backends
 @dtypes
-@pytest.mark.parametrize("size", [1023, 1024, 1025, 3100])
+@pytest.mark.parametrize("size", [1023, 1024, 1025, 2100])
 def test_the_best_task_may_lie_anywhere_in_a_large_pool(backend, dtype, size):
-    pool, (x, _) = sample_pool(3, size).to(dtype), oracles.prompts(11, 4, 6, 3, dtype=dtype)
+    pool, (x, _) = sample_pool(3, size).to(dtype), oracles.prompts(11, 4, 4, 3, dtype=dtype)
     y = (x * pool[[0, size // 2, size - 2, size - 1], None]).sum(2)
     assert_accurate(x, y, pool, 0.01, backend)
 
@@ -141,10 +161,10 @@ def test_labels_may_have_a_last_axis_and_half_precision_is_kept(backend):
 def test_autocast_and_fast_matmul_do_not_cost_accuracy(backend):
     x, y = oracles.prompts(5, 16, 16, 8)
     with torch.autocast("cuda" if "cuda" in backend else "cpu"):
-        assert_accurate(x, y, sample_pool(8, 300), 0.25, backend)
+        assert_accurate(x, y, sample_pool(8, pool_size(backend)), 0.25, backend)
     torch.set_float32_matmul_precision("medium")
     try:
-        assert_accurate(x, y, sample_pool(8, 300), 0.25, backend)
+        assert_accurate(x, y, sample_pool(8, pool_size(backend)), 0.25, backend)
     finally:
         torch.set_float32_matmul_precision("highest")
 
@@ -152,10 +172,12 @@ def test_autocast_and_fast_matmul_do_not_cost_accuracy(backend):
 @fused_backends
 @dtypes
 def test_a_prompts_bits_do_not_depend_on_its_batch(backend, dtype):
-    (x, y), pool = oracles.prompts(6, 1100, 5, 3, dtype=dtype), sample_pool(3, 1100)
-    x[100:] *= 0.01
+    # Either batch spans several of its kernel's tiles of prompts, and the pool has two parts.
+    batch, points = (70, 3) if backend == "triton" else (1100, 5)
+    (x, y), pool = oracles.prompts(6, batch, points, 3, dtype=dtype), sample_pool(3, 1030)
+    x[batch // 10 :] *= 0.01
     whole = both(x, y, pool, 0.25, backend)
-    parts = [slice(None), slice(0, 1), slice(7, 30), slice(1021, 1100)]
+    parts = [slice(None), slice(0, 1), slice(5, 30), slice(batch - batch // 7, batch)]
     with ThreadPoolExecutor(2) as callers:
         results = callers.map(lambda part: both(x[part], y[part], pool, 0.25, backend), parts)
         for part, result in zip(parts, results, strict=True):

@@ -102,7 +102,7 @@ def test_precision_is_chosen_once_and_many_blocks_go_in_a_launch(monkeypatch):
 
 def test_the_papers_largest_condition_is_scored_in_float32():
     pool, condition = sample_pool(8, 2**20), Condition(8, 16, 0.25, 2**20, 0, 0, "cpu")
-    x, y = baselines._first_prompts(condition, pool)
+    x, y = baselines._precision_sample(condition, pool)
     assert precision.for_dmmse(x, y, pool, 0.25) == precision.for_ridge(x, y, 0.25) == "float32"
 
 

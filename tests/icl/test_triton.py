@@ -40,11 +40,17 @@ def unchecked():
 
 
 @pytest.fixture
+def card_tiles(monkeypatch):
+    """Give each program the prompts that it has on a card, not the interpreter's wider tile."""
+    monkeypatch.setattr(interpreter, "WIDENING", 1)
+
+
+@pytest.fixture
 def as_on_a_card(monkeypatch, unchecked):
     """Send CPU tensors where CUDA tensors go by default."""
-    library = dispatch._library
+    library = dispatch._choose_library
     monkeypatch.setattr(
-        dispatch, "_library", lambda *args: library(*args).replace("numba", "triton")
+        dispatch, "_choose_library", lambda *args: library(*args).replace("numba", "triton")
     )
 
 
@@ -82,10 +88,19 @@ def test_every_tile_compiles_and_the_papers_setting_spills_nothing(capability):
 @interpreted
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize("dim", [1, 3, 8, 11, 20, 43, 64])
-def test_a_cards_own_tiles_pass_the_check_at_first_use(monkeypatch, unchecked, dtype, dim):
-    monkeypatch.setattr(interpreter, "WIDENING", 1)
-    for name in ("ridge", "dmmse"):
-        assert first_use.fault(name, dim, dtype, X.device) is None
+def test_ridges_tiles_on_a_card_pass_the_check_at_first_use(card_tiles, unchecked, dtype, dim):
+    assert first_use.fault("ridge", dim, dtype, X.device) is None
+
+
+@interpreted
+@pytest.mark.parametrize(
+    ("dtype", "dim"),
+    # One D for each width of the operands. In float32, 20 and 64 leave out the smallest piece.
+    [(torch.float32, dim) for dim in (1, 8, 20, 32, 64)]
+    + [(torch.float64, dim) for dim in (3, 20, 64)],
+)
+def test_dmmses_tiles_on_a_card_pass_the_check_at_first_use(card_tiles, unchecked, dtype, dim):
+    assert first_use.fault("dmmse", dim, dtype, X.device) is None
 
 
 @interpreted
@@ -143,7 +158,7 @@ FAULTS = {
 @interpreted
 @kernels
 @pytest.mark.parametrize("cause", FAULTS)
-def test_a_faulty_kernel_never_gives_a_number(monkeypatch, as_on_a_card, module, cause):
+def test_a_faulty_kernel_never_gives_a_number(monkeypatch, card_tiles, as_on_a_card, module, cause):
     predict, tries = module.predict, []
     monkeypatch.setattr(module, "predict", lambda *a: tries.append(1) or FAULTS[cause](predict, *a))
     with pytest.warns(RuntimeWarning, match=f"{cause}.*Using torch"):
@@ -175,8 +190,7 @@ def test_a_sound_kernel_is_used_in_silence_and_draws_nothing_from_torch(as_on_a_
 
 
 @interpreted
-def test_launches_of_bounded_size_give_the_same_bits(monkeypatch):
-    monkeypatch.setattr(interpreter, "WIDENING", 1)
+def test_launches_of_bounded_size_give_the_same_bits(monkeypatch, card_tiles):
     (x, y), pool = oracles.prompts(1, 150, 3, 2), sample_pool(2, 300)
     whole = dmmse_kernel.predict(x, y, pool, 0.25, smallest_part=64)
     sizes, of_examples = [], halves.of_examples

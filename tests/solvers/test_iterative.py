@@ -9,7 +9,7 @@ import pytest
 
 from ridgelab.solvers.gd import safe_step
 from ridgelab.solvers.iterative import ConvergenceWarning
-from ridgelab.solvers.problem import pose
+from ridgelab.solvers.problem import make_problem
 from ridgelab.solvers.solve import solve
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -117,7 +117,7 @@ def test_default_step_is_stable_and_not_timid():
     for _ in range(100):
         x, y = data(*rng.integers(1, 200, 2))
         x *= rng.lognormal(0, rng.uniform(0, 2), x.shape[1])
-        assert 0.6 < safe_step(pose(x, y)) * np.linalg.norm(x, 2) ** 2 / len(x) < 1.5
+        assert 0.6 < safe_step(make_problem(x, y)) * np.linalg.norm(x, 2) ** 2 / len(x) < 1.5
 
 
 @both

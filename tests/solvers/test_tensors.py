@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from ridgelab.solvers import tensor_kernels
-from ridgelab.solvers.problem import Options, pose
+from ridgelab.solvers.problem import Options, make_problem
 from ridgelab.solvers.solve import SOLVERS, solve
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
@@ -22,7 +22,7 @@ def in_torch(device, x, y, method, penalty=0.0, **options):
     if device == "cuda":
         solution = solve(x, y, method=method, penalty=penalty, **options)
     else:  # `solve` would hand CPU tensors to NumPy
-        solution = SOLVERS[method](pose(x, y, penalty), Options(**options))
+        solution = SOLVERS[method](make_problem(x, y, penalty), Options(**options))
     assert solution.coefficients.device == x.device
     return solution
 

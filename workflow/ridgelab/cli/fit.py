@@ -53,7 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.plot and arguments.plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise ValueError(f"--plot {arguments.plot}: the name must end in .png, .pdf or .svg")
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a column name's letters
+    # The terminal's encoding may lack some letters of a column's name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
@@ -65,7 +66,8 @@ def _fit(arguments: argparse.Namespace) -> None:
 
     table = read_table(arguments.file, arguments.target, arguments.features, arguments.decimal)
 
-    # After reading, so that a fault in the table is reported without waiting for numba.
+    # These are imported after the table is read, so that a fault in it is reported without waiting
+    # for numba to load.
     from ridgelab.polynomial.cross_validation import cross_validate
     from ridgelab.user_table.fit import degree_rows, fit_table, fitted_rows
 
@@ -82,13 +84,13 @@ def _fit(arguments: argparse.Namespace) -> None:
         "dropped_rows": table.dropped_rows,
         "terms": fit.terms,
         "coefficients": fit.coefficients.tolist(),
-        "standard_errors": [_defined(error) for error in fit.standard_errors],
+        "standard_errors": [_finite_or_none(error) for error in fit.standard_errors],
         "rank": fit.rank,
-        "r2": _defined(fit.r2),
-        "rmse": _defined(fit.rmse),
+        "r2": _finite_or_none(fit.r2),
+        "rmse": _finite_or_none(fit.rmse),
         "cross_validation": validation
         and [
-            {"degree": tried, "mse": mse, "se": _defined(se)}
+            {"degree": tried, "mse": mse, "se": _finite_or_none(se)}
             for tried, mse, se in zip(
                 validation.degrees, validation.mse, validation.se, strict=True
             )
@@ -103,7 +105,8 @@ def _fit(arguments: argparse.Namespace) -> None:
 
         degrees = None
         if validation:
-            with warnings.catch_warnings(action="ignore"):  # of the degrees that were not chosen
+            # Warnings about the degrees that were not chosen would only confuse.
+            with warnings.catch_warnings(action="ignore"):
                 fits = [fit_table(table, tried, **model) for tried in validation.degrees]
             degrees = degree_rows(validation, fits)
         with theme():
@@ -112,7 +115,7 @@ def _fit(arguments: argparse.Namespace) -> None:
 
 
 def _as_text(result: dict[str, Any]) -> str:
-    def short(value: float | None, digits: int = 4) -> str:
+    def rounded(value: float | None, digits: int = 4) -> str:
         return "undefined" if value is None else f"{value:.{digits}g}"
 
     model = f"{result['target']} on {', '.join(result['features'])}"
@@ -120,20 +123,21 @@ def _as_text(result: dict[str, Any]) -> str:
     terms = zip(result["terms"], result["coefficients"], result["standard_errors"], strict=True)
     blocks = [
         f"{model}: degree {result['degree']}{penalty}",
-        # Every digit: for x far from 0, rounded coefficients describe another curve.
+        # Coefficients keep every digit, because for x far from 0 rounded ones describe another
+        # curve.
         _align(
             ("term", "coefficient", "standard error"),
-            *((term, repr(value), short(error)) for term, value, error in terms),
+            *((term, repr(value), rounded(error)) for term, value, error in terms),
         ),
         f"rows {result['rows']} ({result['dropped_rows']} dropped), rank {result['rank']}, "
-        f"R^2 {short(result['r2'], 6)}, RMSE {short(result['rmse'])}",
+        f"R^2 {rounded(result['r2'], 6)}, RMSE {rounded(result['rmse'])}",
     ]
     if result["cross_validation"]:
         scores = [
             (
                 f"{row['degree']}{' (chosen)' * (row['degree'] == result['degree'])}",
-                short(row["mse"]),
-                short(row["se"]),
+                rounded(row["mse"]),
+                rounded(row["se"]),
             )
             for row in result["cross_validation"]
         ]
@@ -146,7 +150,7 @@ def _align(*rows: tuple[str, str, str]) -> str:
     return "\n".join(f"{a:<{first}}  {b:>{second}}  {c:>{third}}" for a, b, c in rows)
 
 
-def _defined(value: float) -> float | None:
+def _finite_or_none(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 

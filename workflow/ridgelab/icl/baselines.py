@@ -16,18 +16,18 @@ _SAMPLE_VALUES = 2**20  # the most numbers that are drawn to choose a precision
 
 def ridge(condition: Condition, pool: Tensor | None) -> Predictor:
     variance = condition.noise_variance
-    arithmetic = precision.for_ridge(*_first_prompts(condition, pool), variance)
+    arithmetic = precision.for_ridge(*_precision_sample(condition, pool), variance)
     return lambda x, y: dispatch.ridge(x, y, variance, arithmetic, condition.backend)
 
 
 def dmmse(condition: Condition, pool: Tensor) -> Predictor:
     variance, tasks = condition.noise_variance, pool.to(condition.device)
-    arithmetic = precision.for_dmmse(*_first_prompts(condition, pool), pool, variance)
+    arithmetic = precision.for_dmmse(*_precision_sample(condition, pool), pool, variance)
     return lambda x, y: dispatch.dmmse(x, y, tasks, variance, arithmetic, condition.backend)
 
 
 def least_squares(condition: Condition, pool: Tensor) -> Predictor:
-    """Of minimum norm, while there are fewer examples than dimensions."""
+    """Ordinary least squares. With fewer examples than dimensions, it is of minimum norm."""
     return lambda x, y: dispatch.ridge(x, y, 0, "float64", condition.backend)
 
 
@@ -70,30 +70,34 @@ def smoothed_dmmse(condition: Condition, pool: Tensor, variance: float = 0.1) ->
     if variance == 0:
         return dmmse(condition, pool)
 
-    def whitened(x: Tensor, y: Tensor) -> Tensor:
+    def by_whitening(x: Tensor, y: Tensor) -> Tensor:
         identity = torch.eye(x.shape[1], dtype=x.dtype, device=x.device)
         factor = torch.linalg.cholesky_ex(variance * x @ x.mT + noise * identity).L
         white = torch.linalg.solve_triangular(factor, torch.cat([x, y[..., None]], 2), upper=False)
         expected = dispatch.dmmse(white[..., :-1], white[..., -1], pool, 1.0, "float64", backend)
-        known = (factor.tril(-1) @ white[..., -1:])[..., 0]
-        return known + factor.diagonal(dim1=1, dim2=2) * expected
+        from_context = (factor.tril(-1) @ white[..., -1:])[..., 0]
+        return from_context + factor.diagonal(dim1=1, dim2=2) * expected
 
     def predict(x: Tensor, y: Tensor) -> Tensor:
-        # With next to no noise, D examples settle the task, and L is singular beyond them.
-        settled = noise < 1e-10 * variance
-        points = x.shape[2] if settled else x.shape[1]
+        # With almost no noise, D examples determine the task and L is singular beyond them, so
+        # later predictions are those of least squares.
+        noiseless = noise < 1e-10 * variance
+        points = x.shape[2] if noiseless else x.shape[1]
         size = max(1, 2**22 // points**2)
         chunks = zip(*(part[:, :points].double().split(size) for part in (x, y)), strict=True)
-        early = torch.cat([whitened(*chunk) for chunk in chunks]).to(x.dtype)
-        if not settled:
+        early = torch.cat([by_whitening(*chunk) for chunk in chunks]).to(x.dtype)
+        if not noiseless:
             return early
         return torch.cat([early, least_squares(condition, pool)(x, y)[:, points:]], 1)
 
     return predict
 
 
-def _first_prompts(condition: Condition, pool: Tensor | None) -> tuple[Tensor, Tensor]:
-    """Of every distribution. Later ones may be somewhat stiffer, for which the limits have room."""
+def _precision_sample(condition: Condition, pool: Tensor | None) -> tuple[Tensor, Tensor]:
+    """The first prompts of every distribution, from which a predictor's precision is chosen.
+
+    Later prompts may hold somewhat larger values, for which the limits in `precision` leave room.
+    """
     count = max(1, min(BLOCK, _SAMPLE_VALUES // (condition.points * condition.dim)))
     x, y = zip(*(each.draw(count) for each in condition.samplers(pool).values()), strict=True)
     return torch.cat(x), torch.cat(y)

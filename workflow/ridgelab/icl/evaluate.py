@@ -55,13 +55,13 @@ def evaluate(
         pool = tensor_checks.pool(pool, dim)
         tensor_checks.magnitude("pool", pool)
     size, seed = 0 if pool is None else len(pool), checks.whole("seed", seed, 0)
-    condition = Condition(dim, points, variance, size, 0, seed, _device(device, predictor))
+    condition = Condition(dim, points, variance, size, 0, seed, _resolve_device(device, predictor))
     model = vetted_predictor(name, predictor, condition, pool, batch_size)
     rows = score({name: model}, condition, pool, prompts)
     return Evaluation(tables.against_k(rows), tables.against_m(rows))
 
 
-def _device(device: str | torch.device, predictor: Any) -> str:
+def _resolve_device(device: str | torch.device, predictor: Any) -> str:
     if device == "auto":
         module = guard.module_of(predictor)
         for weight in () if module is None else module.parameters():

@@ -19,9 +19,10 @@ class Batch(NamedTuple):
 
 
 def feed(batches: Iterable[Batch], device: str) -> Iterator[tuple[Tensor, Tensor]]:
-    """x and y for each batch. A card works on one batch while the next is drawn.
+    """x and y for each batch. A GPU works on one batch while the next is drawn.
 
-    On the CPU the same cores draw and compute, and to take turns is quicker than to compete.
+    On the CPU the same cores would both draw and compute, so there it is quicker not to overlap the
+    two.
     """
     if torch.device(device).type == "cpu":
         return (sampler.draw(size, start) for sampler, start, size in batches)
@@ -31,10 +32,11 @@ def feed(batches: Iterable[Batch], device: str) -> Iterator[tuple[Tensor, Tensor
 
 
 def drawn_ahead(batches: Iterable[Batch], pinned: bool) -> Iterator[tuple[Tensor, Tensor]]:
+    """x and y for each batch, on the CPU. Threads draw the next one while this one is in use."""
     empty = partial(torch.empty, dtype=torch.float32, device="cpu", pin_memory=pinned)
     pending: deque[tuple[Tensor, Tensor, list[Future[None]]]] = deque()
 
-    def oldest() -> tuple[Tensor, Tensor]:
+    def wait_for_oldest() -> tuple[Tensor, Tensor]:
         x, y, drawings = pending.popleft()
         for drawing in drawings:
             drawing.result()
@@ -51,6 +53,6 @@ def drawn_ahead(batches: Iterable[Batch], pinned: bool) -> Iterator[tuple[Tensor
             ]
             pending.append((x, y, drawings))
             if len(pending) > 1:
-                yield oldest()
+                yield wait_for_oldest()
         if pending:
-            yield oldest()
+            yield wait_for_oldest()

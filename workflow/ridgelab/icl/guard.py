@@ -1,4 +1,4 @@
-"""Run someone else's predictor: in batches, untouched, and only if it is honest."""
+"""Run a user's predictor in batches without changing it, and check that it does not read ahead."""
 
 import copy
 from collections.abc import Iterator
@@ -38,7 +38,8 @@ def guarded(name: str, predictor: Any, batch_size: int, device: torch.device) ->
                 f"{name} returned shape {tuple(result.shape)}, and must return one prediction for "
                 f"each label: shape (B, K) = {tuple(y.shape)}"
             )
-        # To look on a card would mean waiting for it. There the scorer finds these in its sums.
+        # Checking this on a GPU would make the host wait for it. There, `Tally` finds such values
+        # in its final sums.
         if result.is_cpu and not result.isfinite().all():
             raise ValueError(f"{name} returned NaN or infinite predictions")
         return result.double()
@@ -96,27 +97,32 @@ def refuse_leaks(name: str, predict: Predictor, x: Tensor, y: Tensor) -> None:
 
     generator = torch.Generator().manual_seed(0)
     original = predict_from(y)
-    spread = float(y.square().mean().sqrt()) or 1.0
-    repeats = torch.equal(original, predict_from(y))
-    gross = 0.05 * max(spread, float(original.square().mean().sqrt())) if repeats else torch.inf
+    label_scale = float(y.square().mean().sqrt()) or 1.0
+    deterministic = torch.equal(original, predict_from(y))
+    scale = max(label_scale, float(original.square().mean().sqrt()))
+    beyond_rounding = 0.05 * scale if deterministic else torch.inf
 
-    def leaking(j: int) -> Tensor:
-        move = 3 * spread * torch.randn(y.shape, generator=generator)
+    def leaking_columns(j: int) -> Tensor:
+        """Which predictions up to column j react to one random change of the labels from j on."""
+        move = 3 * label_scale * torch.randn(y.shape, generator=generator)
         move[:, :j] = 0
-        first = _change(original, predict_from(y + move))[:, : j + 1]
-        moved = first.abs().amax(0) > 1e-4 * spread
+        first = _change_beyond_rounding(original, predict_from(y + move))[:, : j + 1]
+        moved = first.abs().amax(0) > 1e-4 * label_scale
         if not moved.any():
             return moved
         nudged = predict_from(y + 0.1 * move)
-        second = _change(nudged, predict_from(y + 1.1 * move))[:, : j + 1]
+        second = _change_beyond_rounding(nudged, predict_from(y + 1.1 * move))[:, : j + 1]
+        # Two changes a and b count as the same if 4 a·b > ‖a‖² + ‖b‖². Independent noise has a·b
+        # near 0.
         recurs = 4 * (first * second).sum(0) > (first**2 + second**2).sum(0)
-        return moved & (recurs | (_change(original, nudged)[:, : j + 1].abs().amax(0) > gross))
+        jumps = _change_beyond_rounding(original, nudged)[:, : j + 1].abs().amax(0)
+        return moved & (recurs | (jumps > beyond_rounding))
 
     for j in reversed(range(y.shape[1])):
-        suspects = leaking(j)
+        suspects = leaking_columns(j)
         for _ in range(_CONFIRMATIONS):
             if suspects.any():
-                suspects &= leaking(j)
+                suspects &= leaking_columns(j)
         if suspects.any():
             column = int(suspects.nonzero()[-1])
             which = "the label that it predicts" if column == j else "a later label"
@@ -126,8 +132,8 @@ def refuse_leaks(name: str, predict: Predictor, x: Tensor, y: Tensor) -> None:
             )
 
 
-def _change(before: Tensor, after: Tensor) -> Tensor:
-    """The difference, less any that is one step of a 16-bit format in which both are written."""
+def _change_beyond_rounding(before: Tensor, after: Tensor) -> Tensor:
+    """after − before. If both fit a 16-bit format, a change of one rounding step counts as 0."""
     change = after - before
     for dtype in (torch.bfloat16, torch.float16):
         if all(torch.equal(values, values.to(dtype).double()) for values in (before, after)):

@@ -14,7 +14,7 @@ Predictor = Callable[[Tensor, Tensor], Tensor]
 
 @dataclass(frozen=True)
 class Condition:
-    """What a factory is told, beside the (M, D) pool itself."""
+    """One cell of an experiment's grid. A factory gets this and the (M, D) pool of tasks."""
 
     dim: int
     points: int

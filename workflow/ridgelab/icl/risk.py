@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from ridgelab import checks
 
-LARGEST_DIM = 200  # a little beyond it, the Laguerre functions underflow inside the spectrum
-_NODES = 24  # to a panel of the quadrature
+LARGEST_DIM = 200  # a little above this, the Laguerre functions underflow where they matter
+_NODES = 24  # Gauss-Legendre nodes in each panel of the quadrature
 
 
 def ridge_risk(dim: int, points: int, noise_variance: float) -> NDArray[np.float64]:
@@ -32,9 +32,10 @@ def _shrinkage(rank: int, length: int, variance: float) -> float:
     then the Pfaffian of Aᵢⱼ = ∫∫ sign(t − s) gφᵢ(s) gφⱼ(t), bordered by ∫ gφᵢ if the rank is odd.
     With g = 1 + εf, the derivative of its logarithm in ε is the sum that we want: ½ tr A⁻¹A′.
     """
-    centre, reach = math.sqrt(length), math.sqrt(rank) + 8
-    edges = np.arange(max(0.0, centre - reach), centre + reach, 0.5)
-    if edges[0] == 0:  # f falls from 1 to 0 around s = σ, however small that is
+    centre, half_width = math.sqrt(length), math.sqrt(rank) + 8
+    edges = np.arange(max(0.0, centre - half_width), centre + half_width, 0.5)
+    # f falls from 1 to 0 around s = σ, so the panels halve in width until they are that small.
+    if edges[0] == 0:
         halvings = np.arange(max(2, 2 - math.log2(variance) / 2), 1, -1).astype(int)
         edges = np.concatenate([[0], 0.5**halvings, edges[1:]])
     nodes, weights = legendre.leggauss(_NODES)

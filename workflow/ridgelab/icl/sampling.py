@@ -15,7 +15,7 @@ from ridgelab.icl.pools import draw_pool
 from ridgelab.icl.threads import in_slices
 from ridgelab.streams import stream
 
-BLOCK = 1024  # prompts to a seed. To change it would change every stored result.
+BLOCK = 1024  # prompts that share a random stream. Changing it would change every stored result.
 _WORK_OF_A_DRAW = 100  # a random number takes as long as this many of a kernel's multiplications
 
 
@@ -74,7 +74,7 @@ class Sampler:
     training_step: int | None = None
 
     def draw(self, count: int, start: int = 0) -> tuple[Tensor, Tensor]:
-        """`count` prompts from `start` on, which is a multiple of BLOCK, on torch's threads."""
+        """Draw `count` prompts on torch's threads, from number `start`, a multiple of BLOCK."""
         x = np.empty((count, self.points, self.dim), np.float32)
         y = np.empty((count, self.points), np.float32)
 
@@ -86,10 +86,14 @@ class Sampler:
         return torch.from_numpy(x), torch.from_numpy(y)
 
     def fill(self, start: int, x: NDArray[np.float32], y: NDArray[np.float32]) -> None:
-        """Write the prompts of the block at `start`, as far as they fit. NumPy frees the GIL."""
+        """Fill x and y with the first prompts of the block at `start`.
+
+        NumPy releases the GIL while it draws, so threads can fill different blocks at once.
+        """
         purpose = "evaluation" if self.training_step is None else "training prompts"
         step, block = self.training_step or 0, start // BLOCK
-        # M and σ² are not in the address: conditions share x and the noise, which steadies curves.
+        # M and σ² are left out of the address, so conditions that differ only in them share x and
+        # the noise. That makes curves over M smoother.
         address = (self.dim, self.points, self.index, int(self.pool is None), step, block)
         for_x, for_task, for_noise = stream(self.seed, purpose, *address).spawn(3)
         for_x.standard_normal(dtype=np.float32, out=x)

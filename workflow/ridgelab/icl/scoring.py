@@ -17,10 +17,11 @@ from ridgelab.icl.tally import Tally
 from ridgelab.progress import progress
 from ridgelab.streams import stream
 
-# Numbers in a batch's x. A CPU is quickest while they stay in its cache, and a card needs enough
-# to outlast the launches. Sums are taken batch by batch, so threads must have no say in this.
+# How many numbers a batch's x may hold. A CPU is quickest while they stay in its cache, and a GPU
+# needs enough work to hide the cost of launching kernels. The size sets the order of the sums, so
+# it must not depend on the number of threads.
 _BATCH_VALUES = {"cpu": 2**21, "cuda": 2**22}
-_MOST_BLOCKS = 64  # in a batch
+_MAX_BLOCKS_PER_BATCH = 64
 
 
 def vetted_predictor(
@@ -38,11 +39,11 @@ def vetted_predictor(
         probe = sample_prompts(*setting, guard.PROBE_PROMPTS, pool=source)
         guard.refuse_leaks(name, predict, *probe)
     seeds = stream(condition.seed, "predictor", condition.pool)
-    prompts_to_a_seed = BLOCK * max(1, batch_size // BLOCK)
+    prompts_per_seed = BLOCK * max(1, batch_size // BLOCK)
 
     def repeatable(x: Tensor, y: Tensor) -> Tensor:
         results = []
-        for part in zip(x.split(prompts_to_a_seed), y.split(prompts_to_a_seed), strict=True):
+        for part in zip(x.split(prompts_per_seed), y.split(prompts_per_seed), strict=True):
             with guard.seeded(int(seeds.integers(2**63))):
                 results.append(predict(*part))
         return torch.cat(results)
@@ -55,28 +56,30 @@ def score(
 ) -> pd.DataFrame:
     """A row for each distribution, estimator and K. Ridge, and dMMSE with a pool, are added."""
     # Only CUDA and the CPU have the float64 that the baselines and the sums need.
-    c = condition if condition.device.startswith("cuda") else replace(condition, device="cpu")
-    everyone = dict(predictors)
-    if "ridge" not in everyone:
-        everyone["ridge"] = baselines.ridge(c, pool)
-    if pool is not None and "dmmse" not in everyone:
-        everyone["dmmse"] = baselines.dmmse(c, pool)
-    labels = {"dim": c.dim, "points": c.points, "noise_variance": c.noise_variance}
-    labels |= {"M": np.nan if pool is None else c.M, "pool": c.pool}
-    blocks = _BATCH_VALUES[torch.device(c.device).type] // (BLOCK * c.points * c.dim)
-    size = BLOCK * min(_MOST_BLOCKS, max(1, blocks))
+    if not condition.device.startswith("cuda"):
+        condition = replace(condition, device="cpu")
+    estimators = dict(predictors)
+    if "ridge" not in estimators:
+        estimators["ridge"] = baselines.ridge(condition, pool)
+    if pool is not None and "dmmse" not in estimators:
+        estimators["dmmse"] = baselines.dmmse(condition, pool)
+    dim, points, device = condition.dim, condition.points, condition.device
+    labels = {"dim": dim, "points": points, "noise_variance": condition.noise_variance}
+    labels |= {"M": np.nan if pool is None else condition.M, "pool": condition.pool}
+    blocks = _BATCH_VALUES[torch.device(device).type] // (BLOCK * points * dim)
+    size = BLOCK * min(_MAX_BLOCKS_PER_BATCH, max(1, blocks))
 
     rows = []
-    for distribution, sampler in c.samplers(pool).items():
+    for distribution, sampler in condition.samplers(pool).items():
         best = "dmmse" if distribution == "pool" else "ridge"
-        tally = Tally(list(everyone), best, prompts, c.points, c.dim, c.device)
+        tally = Tally(list(estimators), best, prompts, points, dim, device)
         batches = [Batch(sampler, at, min(size, prompts - at)) for at in range(0, prompts, size)]
-        label = f"M = {labels['M']}, pool {c.pool}, on {distribution}"
+        label = f"M = {labels['M']}, pool {condition.pool}, on {distribution}"
         with torch.no_grad():
-            for _, (x, y) in zip(progress(batches, label), feed(batches, c.device), strict=True):
-                tally.add({name: predict(x, y) for name, predict in everyone.items()}, y)
+            for _, (x, y) in zip(progress(batches, label), feed(batches, device), strict=True):
+                tally.add({name: predict(x, y) for name, predict in estimators.items()}, y)
         for name, results in tally.columns():
             columns = {**labels, "distribution": distribution, "estimator": name}
-            columns |= {"K": np.arange(1, c.points + 1), "prompts": prompts}
+            columns |= {"K": np.arange(1, points + 1), "prompts": prompts}
             rows.append(pd.DataFrame(columns | results))
     return pd.concat(rows, ignore_index=True)

@@ -35,28 +35,29 @@ class Tally:
     def __init__(
         self, names: list[str], best: str, prompts: int, points: int, dim: int, device: str
     ) -> None:
-        self.names, self.best, self.dim, self.seen = names, best, dim, 0
-        # Of each value and of its square: the squared error at each K, and then the averages.
+        self.names, self.best, self.dim, self.prompts_seen = names, best, dim, 0
+        # sums[0] adds up values, and sums[1] their squares. For each estimator, the values are the
+        # squared error at each K, followed by the quantities in `_AVERAGES`.
         shape = (2, len(names), points + len(_AVERAGES))
         self.sums = torch.zeros(shape, dtype=torch.float64, device=device)
         kept = min(prompts, BLOCK * math.ceil(_MEDIAN_VALUES / points / BLOCK))
         self.errors = torch.empty(len(names), points, kept, dtype=torch.float32, device=device)
 
     def add(self, predictions: Mapping[str, Tensor], y: Tensor) -> None:
-        """Only queues work on a card, and does not wait for it."""
+        """Add a batch. On a GPU this only queues work, and does not wait for it."""
         count, points = y.shape
         residuals = self.sums.new_empty(len(self.names), points, count)
         for row, name in zip(residuals, self.names, strict=True):
             row.copy_(predictions[name].T)
         residuals -= y.T.to(torch.float64, memory_format=torch.contiguous_format)
         errors = residuals * residuals
-        kept = self.errors[..., self.seen : self.seen + count]
+        kept = self.errors[..., self.prompts_seen : self.prompts_seen + count]
         kept.copy_(errors[..., : kept.shape[2]])
         averages = self._averages(residuals, errors.mean(1)) / self.dim
         for sums, values in (self.sums[..., :points], errors), (self.sums[..., points:], averages):
             sums[0] += values.sum(2)
             sums[1] += values.square_().sum(2)
-        self.seen += count
+        self.prompts_seen += count
 
     def _averages(self, residuals: Tensor, losses: Tensor) -> Tensor:
         found = {"mse_per_dim": losses}
@@ -72,12 +73,12 @@ class Tally:
 
     def columns(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each estimator's name, and its columns of a condition's table. This waits for a card."""
-        means, squares = self.sums.cpu().numpy() / self.seen
+        means, squares = self.sums.cpu().numpy() / self.prompts_seen
         points = self.errors.shape[1]
         for name, mean in zip(self.names, means, strict=True):
             if not np.isfinite(mean[:points]).all():
                 raise ValueError(f"{name} returned NaN or infinite predictions")
-        ses = np.sqrt(np.maximum(squares - means**2, 0) / (self.seen - 1))
+        ses = np.sqrt(np.maximum(squares - means**2, 0) / (self.prompts_seen - 1))
         medians = _medians(self.errors.cpu().numpy())
         for name, mean, se, median in zip(self.names, means, ses, medians, strict=True):
             columns = {"mse": mean[:points], "se": se[:points], "median": median.astype(float)}
@@ -87,7 +88,7 @@ class Tally:
 
 
 def _medians(values: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Along the last axis, which is reordered. `np.median` takes several times as long."""
+    """Medians along the last axis, which is reordered in place. `np.median` is far slower."""
     middle, odd = divmod(values.shape[-1], 2)
     values.partition(middle)
     return (values[..., : middle + odd].max(-1) + values[..., middle]) / 2

@@ -31,7 +31,8 @@ class Trainer:
         self.optimiser = torch.optim.Adam(network.parameters(), fused=True, capturable=self.graphed)
         if moments:
             self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
-        # A graph would keep a number's first value for ever, but reads a tensor at each replay.
+        # A graph would freeze a Python number at its first value, but reads a tensor at each
+        # replay. So the learning rate is a tensor.
         self.rate = torch.zeros((), dtype=torch.float32, device=self.device)
         self.replay: Step | None = None
 
@@ -39,17 +40,17 @@ class Trainer:
         """The loss before the step. On a card this only queues the work."""
         self.optimiser.param_groups[0]["lr"] = self.rate.fill_(rate) if self.graphed else rate
         if not self.graphed:
-            return self._descend(x, y)
+            return self._eager_step(x, y)
         self.replay = self.replay or self._record(x.clone(), y.clone())
         return self.replay(x, y)
 
     def moments(self) -> dict[int, Any]:
         return self.optimiser.state_dict()["state"]
 
-    def _descend(self, x: Tensor, y: Tensor) -> Tensor:
+    def _eager_step(self, x: Tensor, y: Tensor) -> Tensor:
         # Autocast's cache of cast weights must not outlive a graph's recording.
-        rough = self.precision == "bfloat16"
-        with torch.autocast(self.device.type, torch.bfloat16, rough, cache_enabled=False):
+        use_bfloat16 = self.precision == "bfloat16"
+        with torch.autocast(self.device.type, torch.bfloat16, use_bfloat16, cache_enabled=False):
             predictions = self.network(x, y)
         loss = nn.functional.mse_loss(predictions.float(), y)
         self.optimiser.zero_grad()
@@ -60,18 +61,18 @@ class Trainer:
     def _record(self, fixed_x: Tensor, fixed_y: Tensor) -> Step:
         """A graph replays the same kernels on the same memory, so each batch is copied in."""
         # Libraries and Adam set themselves up in their first steps, which cannot be recorded.
-        with self._undone(), warnings.catch_warnings():
+        with self._restoring_state(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*capturable=True")
             side = torch.cuda.Stream()
             side.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(side):
                 for _ in range(_WARM_UP_STEPS):
-                    self._descend(fixed_x, fixed_y)
+                    self._eager_step(fixed_x, fixed_y)
             torch.cuda.current_stream().wait_stream(side)
         self.optimiser.zero_grad()
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
-            loss = self._descend(fixed_x, fixed_y)
+            loss = self._eager_step(fixed_x, fixed_y)
 
         def replay(x: Tensor, y: Tensor) -> Tensor:
             fixed_x.copy_(x)
@@ -82,8 +83,8 @@ class Trainer:
         return replay
 
     @contextmanager
-    def _undone(self) -> Iterator[None]:
-        """Put the weights and Adam's state back, in the same memory. New state starts at zero."""
+    def _restoring_state(self) -> Iterator[None]:
+        """On exit, restore the weights and Adam's state in place. State made since is zeroed."""
 
         def tensors() -> list[Tensor]:
             states = self.optimiser.state.values()

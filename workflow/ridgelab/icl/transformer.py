@@ -39,7 +39,8 @@ class Transformer(nn.Module):
         pairs = [functional.pad(x, (0, 1)), functional.pad(y[..., None], (x.shape[2], 0))]
         tokens = torch.stack(pairs, 2).flatten(1, 2)[:, :-1]
         h = self.read_in(tokens) + self.positions[: tokens.shape[1]]
-        for block in self.blocks:  # nothing reads the last one's y tokens
+        # Predictions are read at the x tokens only, so the last block skips the y tokens.
+        for block in self.blocks:
             h = block(h, stride=2 if block is self.blocks[-1] else 1)
         return self.read_out(self.norm(h))[..., 0]
 

@@ -31,10 +31,10 @@ def plot_mse_vs_k(
     dMMSE gets a curve for each of `pool_sizes` (by default up to four, spread over the table's).
     Other estimators are shown at the largest of them, and ridge where it has the most prompts.
     """
-    rows, ax = _one_panel(result, "by_k", distribution), ax or _current_axes()
+    rows, ax = _panel_rows(result, "by_k", distribution), ax or _current_axes()
     dim, points, variance = (rows[column].iloc[0] for column in _SETTING)
     available = sorted(rows.M.dropna().unique())
-    sizes = sorted(spread_of(available) if pool_sizes is None else pool_sizes)
+    sizes = sorted(representative_sizes(available) if pool_sizes is None else pool_sizes)
     if not set(sizes) <= set(available) or (available and not sizes):
         raise ValueError(f"pool_sizes must be some of {[int(size) for size in available]}")
     styles = styles_of(rows.estimator)
@@ -47,14 +47,16 @@ def plot_mse_vs_k(
             shades = sns.color_palette("blend:#F4A582,#D55E00,#5C1A00", len(sizes))
             for index, size in enumerate(sizes):
                 style = {"color": shades[index], "marker": MARKERS[1 + index % 6]}
-                _curve(ax, part[part.M == size], f"{label}, $M = {power_of_two(size)}$", style)
+                _curve(ax, part[part.M == size], f"{label}, $M = {size_label(size)}$", style)
         elif name == "ridge":
             part = part[part.prompts == part.prompts.max()]
-            part = part[part.M == part.M.max()] if sizes else part  # the most typical pool
+            part = (
+                part[part.M == part.M.max()] if sizes else part
+            )  # the largest pool is the most typical
             _curve(ax, part, label, {**style, "linestyle": "none" if len(exact) else "-"}, zorder=4)
         elif part.M.nunique() > 1:
             size = max(set(part.M) & set(sizes), default=part.M.max())
-            _curve(ax, part[part.M == size], f"{label}, $M = {power_of_two(size)}$", style)
+            _curve(ax, part[part.M == size], f"{label}, $M = {size_label(size)}$", style)
         else:
             _curve(ax, part, label, style)
 
@@ -84,7 +86,7 @@ def plot_mse_vs_m(
     """
     if column not in LABELS:
         raise ValueError(f"column must be one of {', '.join(LABELS)}, got {column!r}")
-    rows, ax = _one_panel(result, "summary", distribution), ax or _current_axes()
+    rows, ax = _panel_rows(result, "summary", distribution), ax or _current_axes()
     styles = styles_of(rows.estimator)
     for name, part in rows.sort_values("M", kind="stable").groupby("estimator", sort=False):
         label, style = label_of(name), styles[name]
@@ -117,12 +119,12 @@ def mse_vs_k(table: pd.DataFrame, pool_sizes: Sequence[int] | None) -> Figure:
 def mse_vs_m(table: pd.DataFrame) -> Figure:
     def draw(rows: pd.DataFrame, axes: Any) -> None:
         delta = "delta_dmmse" if set(rows.estimator) == {"ridge"} else "delta_ridge"
-        against_m(rows, axes, ["mse_per_dim", delta])
+        draw_against_m(rows, axes, ["mse_per_dim", delta])
 
     return _for_each_setting(table, draw, columns=2)
 
 
-def against_m(rows: pd.DataFrame, axes: Any, columns: Sequence[str]) -> None:
+def draw_against_m(rows: pd.DataFrame, axes: Any, columns: Sequence[str]) -> None:
     """A row of `axes` for each of `columns`, with the pool's tasks on the left."""
     for pair, column in zip(axes, columns, strict=True):
         for ax, distribution in zip(pair, TITLES, strict=True):
@@ -175,7 +177,7 @@ def _for_each_setting(
     return figure
 
 
-def _one_panel(result: Any, kind: str, distribution: str) -> pd.DataFrame:
+def _panel_rows(result: Any, kind: str, distribution: str) -> pd.DataFrame:
     """The rows of one distribution. Several evaluations repeat their baselines, which show once."""
     results = result if isinstance(result, list | tuple) else [result]
     tables = [getattr(each, kind, each) for each in results]
@@ -201,17 +203,20 @@ def _curve(
     finite = rows.mse.where(np.isfinite(rows.mse))
     ax.plot(rows.K, finite, label=label, markevery=every, markersize=2.5, zorder=zorder, **style)
     _band(ax, rows.K, finite, 1.96 * rows.se, style["color"])
-    if finite.isna().any():  # where there is no mean, the median shows the peak
+    # Where the mean is infinite, the median still shows the peak.
+    if finite.isna().any():
         label = f"{label.split(',')[0]}, median"
         ax.plot(rows.K, rows["median"], color=style["color"], linestyle="-.", label=label)
 
 
-def _band(ax: Axes, x: pd.Series, centre: pd.Series, reach: pd.Series, color: Any) -> None:
-    ax.fill_between(x, centre - reach, centre + reach, color=color, alpha=0.25, linewidth=0)
+def _band(ax: Axes, x: pd.Series, centre: pd.Series, half_width: pd.Series, color: Any) -> None:
+    ax.fill_between(
+        x, centre - half_width, centre + half_width, color=color, alpha=0.25, linewidth=0
+    )
 
 
 def _pool_axis(ax: Axes, sizes: Sequence[float]) -> None:
-    """Up to five powers of two; or, where the range holds too few, its two ends."""
+    """A log₂ axis for M, with ticks at up to five powers of two, or else at its two ends."""
     ax.set_xscale("log", base=2)
     ticks = [*sizes[:1], *sizes[-1:]]
     if sizes:
@@ -232,12 +237,13 @@ def _log_axis(ax: Axes) -> None:
     ax.yaxis.set_minor_formatter(ticker.NullFormatter())
 
 
-def spread_of(sizes: Sequence[int]) -> set[int]:
-    """Up to four of `sizes`: the largest, and others on the way to it."""
+def representative_sizes(sizes: Sequence[int]) -> set[int]:
+    """Up to four of the ascending `sizes`: the largest, and others spread out below it."""
     return {sizes[round(share * (len(sizes) - 1))] for share in (0.1, 0.25, 0.6, 1) if sizes}
 
 
-def power_of_two(size: float) -> str:
+def size_label(size: float) -> str:
+    """A pool's size in TeX: as 2^k if it is a power of two above 512, and otherwise in digits."""
     return (
         f"2^{{{math.log2(size):.0f}}}" if size > 512 and math.log2(size) % 1 == 0 else f"{size:.0f}"
     )

@@ -39,7 +39,7 @@ def plot_curves(curves: pd.DataFrame) -> Figure:
         ax.remove()
     for ax in axes[:, 0]:
         ax.set_ylabel("$y$")
-    # A wild fit may leave the panel, rather than flatten the others.
+    # The limits follow the data, so that one wild fit does not flatten the other curves.
     known = pd.concat([sample["y"], function["y"]])
     margin = 0.25 * (known.max() - known.min()) or 1
     axes[0, 0].set_ylim(known.min() - margin, known.max() + margin)

@@ -9,31 +9,34 @@ from matplotlib.ticker import MaxNLocator
 
 from ridgelab.plots.theme import GUIDE, PALETTE, panels, plain
 
-_MANY = 2000  # more points than this are drawn small, and as pixels in a PDF
+_MANY_POINTS = 2000  # more points than this are drawn small, and as pixels in a PDF
 
 
 def plot_table(fitted: pd.DataFrame, degrees: pd.DataFrame | None = None) -> Figure:
-    """Columns of `fitted` are read by position, since a user's may have any name."""
+    """Draw the rows of `user_table.fit.fitted_rows`, and those of `degree_rows` if given.
+
+    `fitted` is read by position, since the user's own columns may have any name.
+    """
     *features, target = (plain(textwrap.fill(name, 30)) for name in fitted.columns[:-3])
     values = fitted.to_numpy(float)
     has_target = fitted.iloc[:, -4].notna().to_numpy()
     data, curve = values[has_target], values[~has_target]
     observed, predicted, residual = data[:, -4:-1].T
-    across = data[:, 0] if len(features) == 1 else predicted
-    many = len(data) > _MANY
+    horizontal = data[:, 0] if len(features) == 1 else predicted
+    many = len(data) > _MANY_POINTS
     dots = {"color": PALETTE[0], "marker": "o", "linestyle": "", "markeredgewidth": 0}
     style = {**dots, "markersize": 1 if many else 2.5, "alpha": 0.6, "rasterized": many}
 
     figure, (axes,) = panels(
         1, 2 + (degrees is not None), span=2, aspect=0.8 if degrees is None else 1
     )
-    axes[0].plot(across, observed, **style)
+    axes[0].plot(horizontal, observed, **style)
     if len(features) == 1:
         axes[0].plot(curve[:, 0], curve[:, -3], color=PALETTE[1])
     else:
         ends = [predicted.min(), predicted.max()]
         axes[0].plot(ends, ends, color=PALETTE[1])
-    axes[1].plot(across, residual, **style)
+    axes[1].plot(horizontal, residual, **style)
     axes[1].axhline(0, color=PALETTE[1])
     for ax, title, label in zip(
         axes, ["Fit", "Residuals"], [target, "observed − fitted"], strict=False

@@ -25,8 +25,10 @@ def convergence(curves: pd.DataFrame, times: pd.DataFrame) -> Figure:
     table = curves.merge(times[[*keys, "seconds"]], on=keys)
     parts = list(table.groupby("condition_number", sort=False))
     figure, axes = panels(len(parts), 3, span=2, aspect=0.92, sharex="col", sharey="row")
-    for row, (number, part) in zip(axes, parts, strict=True):
-        direct = times[(times["condition_number"] == number) & (times["solver"] == "cholesky")]
+    for row, (condition_number, part) in zip(axes, parts, strict=True):
+        direct = times[
+            (times["condition_number"] == condition_number) & (times["solver"] == "cholesky")
+        ]
         for ax, column in zip(row, AXES, strict=True):
             for method, curve in part.groupby(["solver", "schedule"], sort=False):
                 ax.loglog(curve[column], curve["excess"], lw=0.9, ms=2.2, **METHODS[method])
@@ -34,10 +36,10 @@ def convergence(curves: pd.DataFrame, times: pd.DataFrame) -> Figure:
             ax.loglog(gd[column], gd["bound"], **RATE)
             if column != "steps":
                 ax.axvline(direct[column].iloc[0], zorder=1, **DIRECT)
-        row[0].set_ylabel(f"condition number {number:g}\n$c(w) - c(w^*)$")
+        row[0].set_ylabel(f"condition number {condition_number:g}\n$c(w) - c(w^*)$")
     for ax, label in zip(axes[-1], AXES.values(), strict=True):
         ax.set_xlabel(label)
-    handles = [Line2D([], [], **look) for look in [*METHODS.values(), RATE, DIRECT]]
+    handles = [Line2D([], [], **style) for style in [*METHODS.values(), RATE, DIRECT]]
     figure.legend(handles=handles, loc="outside upper center", ncols=3)
     return figure
 

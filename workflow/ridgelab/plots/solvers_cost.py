@@ -75,7 +75,8 @@ def _panel(ax: Axes, title: str, part: pd.DataFrame, fits: Any, style: Any) -> N
             )
         else:
             label += "no fit"
-        # A whole call runs beside its own stages, where a second guide would only be clutter.
+        # The line of a whole call lies close to those of its stages, so it gets a guide to the
+        # theory's slope only if none of them is drawn.
         if fitted.any() and (
             stage != "total" or part["stage"][part["solver"] == solver].nunique() == 1
         ):

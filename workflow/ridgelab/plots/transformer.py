@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 from ridgelab.plots.icl import (
     LABELS,
     TITLES,
-    against_m,
+    draw_against_m,
     label_of,
-    power_of_two,
+    representative_sizes,
     share_legend,
-    spread_of,
+    size_label,
     styles_of,
 )
 from ridgelab.plots.theme import GUIDE, MARKERS, panels
@@ -19,7 +19,7 @@ from ridgelab.plots.theme import GUIDE, MARKERS, panels
 
 def mse_vs_m(table: pd.DataFrame, threshold: pd.DataFrame) -> Figure:
     figure, axes = panels(2, 3, span=2, aspect=0.75, sharex=True)
-    against_m(table, axes.T, list(LABELS))
+    draw_against_m(table, axes.T, list(LABELS))
     for row, title in zip(axes, TITLES.values(), strict=True):
         for ax, label in zip(row, LABELS.values(), strict=True):
             ax.set(title=title, ylabel=label)
@@ -38,7 +38,7 @@ def training(table: pd.DataFrame) -> Figure:
     for ax, column in zip(axes.flat, ("delta_dmmse", "delta_ridge"), strict=True):
         for index, (size, rows) in enumerate(sizes):
             style = {"color": colours[index], "marker": MARKERS[index % len(MARKERS)]}
-            ax.plot(rows.step, rows[column], label=f"$M = {power_of_two(size)}$", **style)
+            ax.plot(rows.step, rows[column], label=f"$M = {size_label(size)}$", **style)
         ax.set(xlabel="training step", title=f"{LABELS[column]}, on Gaussian tasks", yscale="log")
     axes[0, 0].set_ylabel("Δ")
     share_legend(figure, axes, columns=8)
@@ -46,7 +46,7 @@ def training(table: pd.DataFrame) -> Figure:
 
 
 def paths(table: pd.DataFrame) -> Figure:
-    sizes = sorted(spread_of(sorted(table.M.unique())))
+    sizes = sorted(representative_sizes(sorted(table.M.unique())))
     figure, axes = panels(1, len(sizes), span=2, aspect=0.3 * len(sizes), sharey=True)
     styles = styles_of(table.estimator)
     for ax, size in zip(axes.flat, sizes, strict=True):
@@ -54,7 +54,7 @@ def paths(table: pd.DataFrame) -> Figure:
             ax.plot(rows.alpha, rows.mse_per_dim, label=label_of(name), **styles[name])
             low, high = (rows.mse_per_dim + sign * 1.96 * rows.se for sign in (-1, 1))
             ax.fill_between(rows.alpha, low, high, color=styles[name]["color"], alpha=0.25, lw=0)
-        ax.set(title=f"$M = {power_of_two(size)}$", xlabel="position $α$", xticks=[0, 0.5, 1])
+        ax.set(title=f"$M = {size_label(size)}$", xlabel="position $α$", xticks=[0, 0.5, 1])
     axes[0, 0].set(ylabel=LABELS["mse_per_dim"], ylim=(0, None))
     share_legend(figure, axes, columns=3)
     return figure

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ridgelab.polynomial.kernels import Wide
+from ridgelab.polynomial.kernels import DoubleDouble
 
 
 def as_columns(values: Any, name: str) -> NDArray[np.inexact]:
-    """An array-like of shape (rows,) or (rows, columns), transposed: floats, or else `Wide`."""
+    """An array-like of shape (rows,) or (rows, columns), as an array (columns, rows).
+
+    The result is float64, or `DoubleDouble` if a value is so large that float64 might round it.
+    """
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values: drop those rows first")
     if hasattr(values, "detach"):  # a tensor, maybe on a GPU or in an autograd graph
@@ -36,14 +39,14 @@ def as_columns(values: Any, name: str) -> NDArray[np.inexact]:
     if largest < 2**53:
         return high.T
     # float64 rounds larger integers, for instance timestamps in nanoseconds.
-    wide, big = high.astype(np.complex128), np.abs(high) >= 2**53
+    extended, big = high.astype(np.complex128), np.abs(high) >= 2**53
     given = values.astype(object) if hasattr(values, "astype") else np.array(values, object)
     exact = np.asarray(given).reshape(high.shape)[big]
-    wide.imag[big] = [int(v) - int(float(v)) if isinstance(v, Integral) else 0 for v in exact]
-    return wide.T
+    extended.imag[big] = [int(v) - int(float(v)) if isinstance(v, Integral) else 0 for v in exact]
+    return extended.T
 
 
-def as_data(x: Any, y: Any) -> Wide:
+def as_data(x: Any, y: Any) -> DoubleDouble:
     """The variables and then y, as the rows of one array."""
     features, target = as_columns(x, "x"), as_columns(y, "y")
     if len(target) != 1:

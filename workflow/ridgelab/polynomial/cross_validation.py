@@ -14,7 +14,7 @@ from ridgelab.polynomial.least_squares import least_squares
 from ridgelab.polynomial.terms import check_size, count_terms
 
 FOLDS = 5
-_AUTO_DEGREE, _AUTO_TERMS = 10, 500
+_DEFAULT_MAX_DEGREE, _DEFAULT_MAX_TERMS = 10, 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +48,10 @@ def cross_validate(
         raise ValueError(f"cross-validation needs at least 3 rows, not {rows}")
     folds = min(FOLDS, rows)
     if degrees is None:
-        most = min(_AUTO_TERMS, rows - math.ceil(rows / folds) - 1)
-        higher = [p for p in range(2, _AUTO_DEGREE + 1) if count_terms(variables, p) <= most]
+        most_terms = min(_DEFAULT_MAX_TERMS, rows - math.ceil(rows / folds) - 1)
+        higher = [
+            p for p in range(2, _DEFAULT_MAX_DEGREE + 1) if count_terms(variables, p) <= most_terms
+        ]
         degrees = [*range(not intercept, 2), *higher]
     degrees = sorted({checks.whole("degree", degree, 0) for degree in degrees})
     if not degrees:
@@ -61,12 +63,15 @@ def cross_validate(
     fold_of = np.random.default_rng(seed).permutation(rows) % folds
     errors = np.empty((folds, len(degrees)))
     for fold in range(folds):
-        train, held = (data.compress(mask, axis=1) for mask in (fold_of != fold, fold_of == fold))
+        train, held_out = (
+            data.compress(mask, axis=1) for mask in (fold_of != fold, fold_of == fold)
+        )
         with np.errstate(all="ignore"):
             equations = normal_equations(train, degrees[-1], intercept)
             for k, degree in enumerate(degrees):
-                miss = least_squares(equations, degree, penalty).polynomial(held[:-1]) - held[-1]
-                errors[fold, k] = np.mean((miss.real + miss.imag) ** 2)
+                polynomial = least_squares(equations, degree, penalty).polynomial
+                residuals = polynomial(held_out[:-1]) - held_out[-1]
+                errors[fold, k] = np.mean((residuals.real + residuals.imag) ** 2)
     if not np.isfinite(errors).all():
         raise ValueError("validation errors are beyond the range of float64: rescale the data")
 

@@ -8,25 +8,30 @@ from numpy.typing import NDArray
 
 from ridgelab.polynomial import kernels
 from ridgelab.polynomial.basis import STEP, Steps, in_monomials, newton_basis, through_origin
-from ridgelab.polynomial.kernels import Wide
+from ridgelab.polynomial.kernels import DoubleDouble
 
 # A column this close to the span of the others, relative to its length, counts as dependent. Any
 # closer, and the squared condition number would leave the fitted values fewer than 9 digits.
-_DEPENDENT = 1e-11
-# The most that is put down to the rounding of the data, however far they lie from the origin.
-_NEGLIGIBLE = 1e-7
-_SAMPLE = 1024  # rows on which a constraint is tested
-ROUNDING = 1e-30  # of the arithmetic
-_ALIKE = 1e-6  # the least share of a variable's highest power that may be its own
+_DEPENDENCE_TOLERANCE = 1e-11
+# The largest relative error that is blamed on the rounding of x, however far x lies from 0.
+_MAX_NOISE = 1e-7
+_SAMPLE_ROWS = 1024  # rows on which a constraint is tested
+ROUNDING = 1e-30  # the relative error of double-double arithmetic
+# A variable is sheared if less than this share of its highest power is independent of the earlier
+# variables.
+_MIN_INDEPENDENT_SHARE = 1e-6
 
 
 @dataclass(frozen=True)
 class Constraint:
-    """A polynomial that is 0 on the data but not at the origin, as a + b − 1 for indicators."""
+    """A polynomial that is 0 on every row of the data, but not at the origin.
 
-    place: int  # of the basis function that it replaces
-    weights: Wide
-    slack: float  # up to which its value counts as 0
+    An example is a + b − 1, for two indicator columns of which exactly one is set.
+    """
+
+    place: int  # the index of the basis function that it replaces
+    weights: DoubleDouble
+    slack: float  # a value up to this size counts as 0
 
 
 @dataclass(frozen=True)
@@ -37,43 +42,47 @@ class NormalEquations:
     rows: int
     shear: NDArray[np.float64] | None  # if given, `steps` are in the variables shear @ x
     steps: Steps
-    to_raw: Wide
-    gram: Wide  # of the basis, and last of (y − shift)·scale
-    lengths: NDArray[np.float64]  # of those columns
+    to_raw: DoubleDouble  # turns weights of the basis into coefficients of the monomials
+    gram: DoubleDouble  # of the basis columns, with (y − shift)·scale as a last column
+    lengths: NDArray[np.float64]  # the norms of those columns
     shift: complex
     scale: float
-    noise: float  # in a column, relative to its length
-    constant: bool  # whether y is
-    mix: Wide | None = None  # with no intercept, the combinations of `steps` that are the basis
+    noise: float  # how far a column may be off, relative to its length
+    y_is_constant: bool
+    # With no intercept, the basis is these combinations of the functions in `steps`.
+    combinations: DoubleDouble | None = None
     constraint: Constraint | None = None
 
 
-def normal_equations(data: Wide, degree: int, intercept: bool) -> NormalEquations:
-    """For the last row of `data` as a polynomial in the other rows."""
+def normal_equations(data: DoubleDouble, degree: int, intercept: bool) -> NormalEquations:
+    """The equations for fitting the last row of `data` by a polynomial in the other rows."""
     shift = data[-1, 0] if intercept else 0j
-    full = _gather(data, degree, shift)
-    if (shear := _shear(full, degree)) is not None:
-        full = _gather(data, degree, shift, shear)
+    full = _with_intercept(data, degree, shift)
+    if (shear := _find_shear(full, degree)) is not None:
+        full = _with_intercept(data, degree, shift, shear)
     if intercept:
         return full
-    # Indicators that sum to 1 bring the constant back. Beside powers of a timestamp, which are
-    # vast at the origin, the plain basis would hold it only in digits that count as rounding.
-    plain = _without_intercept(full)
-    if len(_null_space(plain)[0]) and (constraint := _constraint(full, data[:-1])):
-        return _without_intercept(_constrained(full, constraint))
-    return plain
+    # If the data obey a constraint, as when indicators sum to 1, the model can express a constant
+    # even without an intercept. Next to powers of a timestamp, which are huge at the origin,
+    # `no_intercept` would hold that constant only in digits that count as rounding. So the
+    # constraint is made a basis function of its own.
+    no_intercept = _without_intercept(full)
+    if len(_null_space(no_intercept)[0]) and (constraint := _find_constraint(full, data[:-1])):
+        return _without_intercept(_with_constraint(full, constraint))
+    return no_intercept
 
 
-def involved(equations: NormalEquations, null: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """For each row of `null`, a polynomial that vanishes on the data, the monomials in it."""
-    size = null.shape[1]
-    shares, to_raw = np.abs(null) * equations.lengths[:size], equations.to_raw[:size, :size].real
-    null = np.where((shares > _NEGLIGIBLE * shares.max(1, keepdims=True)) | (null == 1), null, 0)
-    return np.abs(null @ to_raw.T) > _DEPENDENT * (np.abs(null) @ np.abs(to_raw.T))
+def monomials_in(equations: NormalEquations, null_space: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which monomials occur in each row of `null_space`, a polynomial that is 0 on the data."""
+    size = null_space.shape[1]
+    shares = np.abs(null_space) * equations.lengths[:size]
+    significant = (shares > _MAX_NOISE * shares.max(1, keepdims=True)) | (null_space == 1)
+    weights, to_raw = np.where(significant, null_space, 0), equations.to_raw[:size, :size].real
+    return np.abs(weights @ to_raw.T) > _DEPENDENCE_TOLERANCE * (np.abs(weights) @ np.abs(to_raw.T))
 
 
-def _gather(
-    data: Wide, degree: int, shift: complex, shear: NDArray[np.float64] | None = None
+def _with_intercept(
+    data: DoubleDouble, degree: int, shift: complex, shear: NDArray[np.float64] | None = None
 ) -> NormalEquations:
     """The equations with an intercept, in one pass over the rows."""
     x, y = data[:-1], data[-1]
@@ -94,82 +103,91 @@ def _gather(
         lengths=np.sqrt(gram.diagonal().real),
         shift=shift,
         scale=scale,
-        noise=_noise(x, data[:-1]),
-        constant=bool(np.all(y == y[0])),
+        noise=_rounding_noise(x, data[:-1]),
+        y_is_constant=bool(np.all(y == y[0])),
     )
 
 
-def _noise(x: Wide, sheared: Wide) -> float:
+def _rounding_noise(x: DoubleDouble, sheared: DoubleDouble) -> float:
     """How far a basis column may be off, relative to its length, because x itself was rounded.
 
-    Fahrenheit is a function of Celsius although its floats are not. Integers are exact.
+    A column in Fahrenheit should count as dependent on one in Celsius, although their floats obey
+    the relation only up to rounding. Columns of integers are taken as exact.
     """
-    noise = _DEPENDENT
+    noise = _DEPENDENCE_TOLERANCE
     for given, used in zip(x.real, sheared.real, strict=True) if len(x) > 1 else ():
         if (width := np.ptp(used)) > 0 and np.any(given != np.rint(given)):
             noise = max(noise, 8 * np.spacing(np.abs(given).max()) / width)
-    return min(noise, _NEGLIGIBLE)
+    return min(noise, _MAX_NOISE)
 
 
-def _shear(full: NormalEquations, degree: int) -> NDArray[np.float64] | None:
-    """Where a variable nearly follows from earlier ones, the matrix that leaves what does not.
+def _find_shear(full: NormalEquations, degree: int) -> NDArray[np.float64] | None:
+    """A matrix that replaces each nearly dependent variable by its residual on the earlier ones.
 
-    Start and end times become start and duration. Otherwise the duration's square would be lost
-    in the last digits of theirs. The polynomials of a degree are the same in either variables.
+    For example, start and end times become start and duration. Otherwise the duration's square
+    would be lost in the last digits of the times' squares. The polynomials of a given degree are
+    the same in either set of variables. The result is None if no variable needs this.
     """
     if degree < 2 or full.variables < 2:
         return None
     linear = slice(full.variables + 1)
     lengths = full.lengths[linear]
     upper, regressions = kernels.cholesky(full.gram[linear, linear].copy(), lengths * full.noise)
-    own = (upper.diagonal().real / lengths)[1:]  # the share that is a variable's own
-    alike = (own > 0) & (own < _ALIKE ** (1 / degree))
-    if not alike.any():
+    # The share of each variable's length that the earlier variables do not explain.
+    independent = (upper.diagonal().real / lengths)[1:]
+    nearly_dependent = (independent > 0) & (independent < _MIN_INDEPENDENT_SHARE ** (1 / degree))
+    if not nearly_dependent.any():
         return None
     scales = full.steps["scale"][linear][1:]
     slopes = regressions[1:, 1:].real
-    needed = np.abs(slopes) * lengths[1:] > 10 * (own * lengths[1:])[:, None]
-    return np.eye(full.variables) - slopes * scales / scales[:, None] * (needed & alike[:, None])
+    needed = np.abs(slopes) * lengths[1:] > 10 * (independent * lengths[1:])[:, None]
+    subtracted = needed & nearly_dependent[:, None]
+    return np.eye(full.variables) - slopes * scales / scales[:, None] * subtracted
 
 
 def _without_intercept(full: NormalEquations) -> NormalEquations:
-    mix = through_origin(full.to_raw[0], full.lengths[:-1])
-    change = np.pad(mix, (0, 1))
+    combinations = through_origin(full.to_raw[0], full.lengths[:-1])
+    change = np.pad(combinations, (0, 1))
     change[-1, -1] = 1
     return replace(
         full,
-        mix=mix,
-        to_raw=kernels.matmul(mix, full.to_raw[1:].T).T,
+        combinations=combinations,
+        to_raw=kernels.matmul(combinations, full.to_raw[1:].T).T,
         gram=kernels.matmul(change, kernels.matmul(change, full.gram).T),
         lengths=np.abs(change.real) @ full.lengths,
     )
 
 
-def _null_space(equations: NormalEquations) -> tuple[NDArray[np.intp], Wide]:
-    """The dependent basis functions, and each less its regression on those before it."""
+def _null_space(equations: NormalEquations) -> tuple[NDArray[np.intp], DoubleDouble]:
+    """The indices of the dependent basis functions, and each minus its fit by earlier ones."""
     noise = equations.lengths[:-1] * equations.noise
     upper, regressions = kernels.cholesky(equations.gram[:-1, :-1].copy(), noise)
     places = np.flatnonzero(upper.diagonal().real == 0)
     return places, (np.eye(len(upper)) - regressions)[places]
 
 
-def _constraint(full: NormalEquations, x: Wide) -> Constraint | None:
-    """That of the lowest degree, if the data obey any."""
-    sample = x[:, :: x.shape[1] // _SAMPLE + 1].copy()
+def _find_constraint(full: NormalEquations, x: DoubleDouble) -> Constraint | None:
+    """The constraint of the lowest degree that the data obey, or None if they obey none."""
+    sample = x[:, :: x.shape[1] // _SAMPLE_ROWS + 1].copy()
     sample = sample if full.shear is None else kernels.matmul(full.shear, sample)
     for place, weights in zip(*_null_space(full), strict=True):
-        breach = np.abs(kernels.evaluate(sample, full.steps, weights).real).max()
+        violation = np.abs(kernels.evaluate(sample, full.steps, weights).real).max()
         size = np.abs(weights.real) @ full.lengths[:-1]
         at_origin = kernels.matmul(full.to_raw[:1], weights)[0].real
-        # The last digits of a weight count for much where its function is vast.
+        # Rounding in a weight is multiplied by its function's value at the origin, which can be
+        # huge.
         rounding = ROUNDING * np.abs(weights.real).max() * np.abs(full.to_raw[0, : place + 1]).sum()
-        if abs(at_origin) > max(breach / _DEPENDENT, rounding / _NEGLIGIBLE):
+        if abs(at_origin) > max(violation / _DEPENDENCE_TOLERANCE, rounding / _MAX_NOISE):
             return Constraint(int(place), weights, float(full.noise * size))
     return None
 
 
-def _constrained(full: NormalEquations, constraint: Constraint) -> NormalEquations:
-    """With the constraint in the basis, where it cancels any value at the origin for nothing."""
+def _with_constraint(full: NormalEquations, constraint: Constraint) -> NormalEquations:
+    """The equations with the constraint in place of the basis function that it makes redundant.
+
+    The constraint is 0 on the data, so `through_origin` can use it to cancel any function's value
+    at the origin without changing a fitted value.
+    """
     to_raw, gram, lengths = full.to_raw.copy(), full.gram.copy(), full.lengths.copy()
     to_raw[:, constraint.place] = kernels.matmul(full.to_raw, constraint.weights)
     gram[constraint.place] = gram[:, constraint.place] = lengths[constraint.place] = 0

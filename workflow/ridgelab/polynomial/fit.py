@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from ridgelab import checks
 from ridgelab.polynomial.arguments import as_columns, as_data, variable_names
 from ridgelab.polynomial.equations import normal_equations
-from ridgelab.polynomial.least_squares import Polynomial, doubt, least_squares
+from ridgelab.polynomial.least_squares import Polynomial, estimate_rounding_error, least_squares
 from ridgelab.polynomial.terms import check_size, list_terms, name_term
 
-_NAMED = 20  # terms in a warning
+_MAX_TERMS_IN_WARNING = 20  # terms in a warning
 
 
 class RankWarning(UserWarning):
@@ -51,7 +51,9 @@ class PolynomialFit:
         Accurate even where summing `coefficients` times powers of x is not. A DataFrame that has
         the columns `names` is read by name.
         """
-        columns = np.ascontiguousarray(as_columns(_select(x, self.names), "x"), np.complex128)
+        columns = np.ascontiguousarray(
+            as_columns(_columns_by_name(x, self.names), "x"), np.complex128
+        )
         if len(columns) != len(self.names):
             raise ValueError(
                 f"x must have shape (rows, {len(self.names)}), as in the fit, not {np.shape(x)}"
@@ -94,8 +96,12 @@ def fit_polynomial(
     with np.errstate(all="ignore"):
         equations = normal_equations(data, degree, intercept)
         solution = least_squares(equations, degree, penalty)
-        shared = penalty > 0 and solution.rank < len(terms)
-        error = doubt(data, equations, degree, penalty, solution) if shared else 0.0
+        may_cancel = penalty > 0 and solution.rank < len(terms)
+        rounding_error = (
+            estimate_rounding_error(data, equations, degree, penalty, solution)
+            if may_cancel
+            else 0.0
+        )
     if not np.isfinite(solution.coefficients).all():
         raise ValueError(
             f"the coefficients at degree {degree} are beyond the range of float64: "
@@ -103,19 +109,20 @@ def fit_polynomial(
         )
     if solution.undetermined.any():
         involved = [terms[k] for k in np.flatnonzero(solution.undetermined)]
-        more = f" and {len(involved) - _NAMED} more" if len(involved) > _NAMED else ""
+        unnamed = len(involved) - _MAX_TERMS_IN_WARNING
+        more = f" and {unnamed} more" if unnamed > 0 else ""
         warnings.warn(
             f"rank {solution.rank} for {len(terms)} terms: the data do not determine the "
-            f"coefficients of {', '.join(involved[:_NAMED])}{more}. Terms that, to about 11 "
-            "digits, are combinations of earlier ones were left out",
+            f"coefficients of {', '.join(involved[:_MAX_TERMS_IN_WARNING])}{more}. "
+            "Terms that, to about 11 digits, are combinations of earlier ones were left out",
             RankWarning,
             stacklevel=2,
         )
-    if error > 1e-9 * np.ptp(data[-1].real) + 1e-14 * np.abs(data[-1].real).max():
+    if rounding_error > 1e-9 * np.ptp(data[-1].real) + 1e-14 * np.abs(data[-1].real).max():
         warnings.warn(
             f"rank {solution.rank} for {len(terms)} terms: with a penalty and x this far from 0, "
-            f"the fitted values may be off by {error:.1g}. Drop a variable that the others "
-            "determine, lower the degree, or shift x nearer to 0",
+            f"the fitted values may be off by {rounding_error:.1g}. Drop a variable that the "
+            "others determine, lower the degree, or shift x nearer to 0",
             RankWarning,
             stacklevel=2,
         )
@@ -131,5 +138,5 @@ def fit_polynomial(
     )
 
 
-def _select(x: Any, names: tuple[str, ...]) -> Any:
+def _columns_by_name(x: Any, names: tuple[str, ...]) -> Any:
     return x[list(names)] if set(names) <= set(getattr(x, "columns", ())) else x

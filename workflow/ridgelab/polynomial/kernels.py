@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ridgelab.jit import jit
 
-Wide = NDArray[np.complex128]
+DoubleDouble = NDArray[np.complex128]
 Floats = NDArray[np.float64]
 BLOCK = 256  # rows expanded at a time, so that the design matrix is never stored
 
@@ -72,7 +72,7 @@ def _dot(a: Floats, a_low: Floats, b: Floats, b_low: Floats, bound: float) -> co
 
 
 @jit()
-def _bound(a: Floats, b: Floats) -> float:
+def _sum_abs_products(a: Floats, b: Floats) -> float:
     total = 0.0
     for i in range(len(a)):
         total = _add_in_any_order(total, abs(a[i] * b[i]))
@@ -80,12 +80,12 @@ def _bound(a: Floats, b: Floats) -> float:
 
 
 @jit()
-def _wide_dot(a: Wide, b: Wide) -> complex:
-    return _dot(a.real, a.imag, b.real, b.imag, _bound(a.real, b.real))
+def _dot_double_double(a: DoubleDouble, b: DoubleDouble) -> complex:
+    return _dot(a.real, a.imag, b.real, b.imag, _sum_abs_products(a.real, b.real))
 
 
 @jit()
-def _matmul(a: Wide, b: Wide) -> Wide:
+def _matmul(a: DoubleDouble, b: DoubleDouble) -> DoubleDouble:
     out = np.zeros((len(a), b.shape[1]), np.complex128)
     for i in range(len(a)):
         for k in range(len(b)):
@@ -96,15 +96,20 @@ def _matmul(a: Wide, b: Wide) -> Wide:
     return out
 
 
-def matmul(a: NDArray[np.inexact], b: NDArray[np.inexact]) -> Wide:
+def matmul(a: NDArray[np.inexact], b: NDArray[np.inexact]) -> DoubleDouble:
     """a @ b, for a matrix or vector b. Quick where a is sparse."""
     columns = np.ascontiguousarray(b, np.complex128).reshape(len(b), -1)
     return _matmul(np.ascontiguousarray(a, np.complex128), columns).reshape(len(a), *b.shape[1:])
 
 
 @jit()
-def _expand(x: Wide, start: int, steps: NDArray[np.void], high: Floats, low: Floats) -> int:
-    """The basis at the block of rows from `start`, in halves for SIMD. Returns its length."""
+def _evaluate_block(
+    x: DoubleDouble, start: int, steps: NDArray[np.void], high: Floats, low: Floats
+) -> int:
+    """Write the basis at the block of rows from `start`, and return the number of those rows.
+
+    The high and low halves go to separate arrays, so that loops over them can be vectorised.
+    """
     rows = min(BLOCK, x.shape[1] - start)
     for k in range(1, len(steps)):
         column, parent = x[steps[k].variable, start : start + rows], steps[k].parent
@@ -118,16 +123,16 @@ def _expand(x: Wide, start: int, steps: NDArray[np.void], high: Floats, low: Flo
 
 
 @jit()
-def gram(x: Wide, steps: NDArray[np.void]) -> Wide:
+def gram(x: DoubleDouble, steps: NDArray[np.void]) -> DoubleDouble:
     """ΦᵀΦ, for x of shape (variables, rows)."""
     size = len(steps)
     out, norms = np.zeros((size, size), np.complex128), np.zeros(size)
     high, low = np.ones((size, BLOCK)), np.zeros((size, BLOCK))
     for start in range(0, x.shape[1], BLOCK):
-        rows = _expand(x, start, steps, high, low)
+        rows = _evaluate_block(x, start, steps, high, low)
         for k in range(size):
             row = high[k, :rows]
-            norms[k] = math.sqrt(_bound(row, row))
+            norms[k] = math.sqrt(_sum_abs_products(row, row))
             for j in range(k + 1):
                 out[k, j] = add(out[k, j], _dot(row, low[k], high[j], low[j], norms[k] * norms[j]))
     for k in range(size):
@@ -137,12 +142,12 @@ def gram(x: Wide, steps: NDArray[np.void]) -> Wide:
 
 
 @jit()
-def evaluate(x: Wide, steps: NDArray[np.void], weights: Wide) -> Wide:
+def evaluate(x: DoubleDouble, steps: NDArray[np.void], weights: DoubleDouble) -> DoubleDouble:
     """Φ @ weights"""
     out = np.zeros(x.shape[1], np.complex128)
     high, low = np.ones((len(steps), BLOCK)), np.zeros((len(steps), BLOCK))
     for start in range(0, x.shape[1], BLOCK):
-        rows, total = _expand(x, start, steps, high, low), out[start : start + BLOCK]
+        rows, total = _evaluate_block(x, start, steps, high, low), out[start : start + BLOCK]
         for k, weight in enumerate(weights):
             for i in range(rows):
                 total[i] = add(total[i], _multiply(weight, complex(high[k, i], low[k, i])))
@@ -150,10 +155,10 @@ def evaluate(x: Wide, steps: NDArray[np.void], weights: Wide) -> Wide:
 
 
 @jit()
-def monomials(steps: NDArray[np.void], shear: Floats, raised: NDArray[np.int64]) -> Wide:
+def monomials(steps: NDArray[np.void], shear: Floats, products: NDArray[np.int64]) -> DoubleDouble:
     """Row k holds basis function k, of the variables shear @ x, in raw monomials of x.
 
-    Monomial j times xᵥ is `raised[j, v]`.
+    Monomial j times xᵥ is monomial `products[j, v]`.
     """
     out = np.zeros((len(steps), len(steps)), np.complex128)
     out[0, 0] = 1
@@ -162,25 +167,25 @@ def monomials(steps: NDArray[np.void], shear: Floats, raised: NDArray[np.int64])
         for j in range(step.parent + 1):
             value = out[step.parent, j] * step.scale
             out[k, j] = add(out[k, j], -_multiply(value, step.node))
-            for v, share in enumerate(shear[step.variable]):
-                if share != 0:
-                    higher = raised[j, v]
-                    out[k, higher] = add(out[k, higher], _multiply(value, complex(share)))
+            for v, factor in enumerate(shear[step.variable]):
+                if factor != 0:
+                    higher = products[j, v]
+                    out[k, higher] = add(out[k, higher], _multiply(value, complex(factor)))
     return out
 
 
 @jit()
-def back_substitute(upper: Wide, b: Wide, out: Wide) -> None:
+def back_substitute(upper: DoubleDouble, b: DoubleDouble, out: DoubleDouble) -> None:
     """Solve the first len(b) equations of upper @ out = b, skipping those with no pivot."""
     size = len(b)
     for j in range(size - 1, -1, -1):
         if upper[j, j].real != 0:
-            known = _wide_dot(upper[j, j + 1 : size], out[j + 1 : size])
+            known = _dot_double_double(upper[j, j + 1 : size], out[j + 1 : size])
             out[j] = _divide(add(b[j], -known), upper[j, j])
 
 
 @jit()
-def cholesky(gram: Wide, noise: NDArray[np.float64]) -> tuple[Wide, Wide]:
+def cholesky(gram: DoubleDouble, noise: NDArray[np.float64]) -> tuple[DoubleDouble, DoubleDouble]:
     """R with RᵀR = ΦᵀΦ, and in row k the regression of Φ's column k on the columns before it.
 
     Column j is trusted to within a vector of length `noise[j]`. A column whose residual could come
@@ -190,23 +195,23 @@ def cholesky(gram: Wide, noise: NDArray[np.float64]) -> tuple[Wide, Wide]:
     upper, lower = np.zeros((size, size), np.complex128), np.zeros((size, size), np.complex128)
     regressions = np.zeros((size, size), np.complex128)
     for k in range(size):
-        row, doubt = lower[k, :k], noise[k]
+        row, uncertainty = lower[k, :k], noise[k]
         for j in range(k):
             if upper[j, j].real != 0:
-                known = _wide_dot(lower[j, :j], row)
+                known = _dot_double_double(lower[j, :j], row)
                 row[j] = upper[j, k] = _divide(add(gram[k, j], -known), upper[j, j])
         back_substitute(upper, row, regressions[k])
         for j in range(k):
-            doubt += abs(regressions[k, j].real) * noise[j]
-        pivot = add(gram[k, k], -_wide_dot(row, row))
-        if pivot.real > doubt * doubt:
+            uncertainty += abs(regressions[k, j].real) * noise[j]
+        pivot = add(gram[k, k], -_dot_double_double(row, row))
+        if pivot.real > uncertainty * uncertainty:
             root = complex(math.sqrt(pivot.real))
             upper[k, k] = add(root, _divide(pivot, root)) * 0.5  # one Newton step
     return upper, regressions
 
 
 @jit()
-def eliminate(a: Wide) -> tuple[Wide, Wide, NDArray[np.int64]]:
+def eliminate(a: DoubleDouble) -> tuple[DoubleDouble, DoubleDouble, NDArray[np.int64]]:
     """Gaussian elimination with complete pivoting, which destroys a: Lᵀ, U and an `order`.
 
     a = L @ U, where |L| ≤ 1 and U[:, order] is upper triangular.

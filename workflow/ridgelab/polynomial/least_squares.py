@@ -12,38 +12,39 @@ from numpy.typing import NDArray
 
 from ridgelab.polynomial import kernels
 from ridgelab.polynomial.basis import Steps
-from ridgelab.polynomial.equations import ROUNDING, Constraint, NormalEquations, involved
-from ridgelab.polynomial.kernels import Wide
+from ridgelab.polynomial.equations import ROUNDING, Constraint, NormalEquations, monomials_in
+from ridgelab.polynomial.kernels import DoubleDouble
 from ridgelab.polynomial.terms import count_terms
 
 
 @dataclass(frozen=True)
 class Polynomial:
-    """In Newton's basis, one of whose functions may have given its place to a constraint."""
+    """A polynomial in Newton's basis. A constraint, if any, replaces one function of the basis."""
 
     shear: NDArray[np.float64] | None
     steps: Steps
-    weights: Wide
+    weights: DoubleDouble
     constraint: Constraint | None
 
-    def __call__(self, x: Wide) -> Wide:
+    def __call__(self, x: DoubleDouble) -> DoubleDouble:
         """Its values at x of shape (variables, rows)."""
         if self.shear is not None:
             x = kernels.matmul(self.shear, x)
         if self.constraint is None or self.constraint.place >= len(self.weights):
             return kernels.evaluate(x, self.steps, self.weights)
-        # The constraint's weight is vast, so where it holds, its rounding must stay out.
+        # The constraint's weight is huge, and would magnify its rounding error. So it is evaluated
+        # apart, and set to exactly 0 at the points that obey it.
         weights, place = self.weights.copy(), self.constraint.place
         weight, weights[place] = weights[place], 0
-        breach = kernels.evaluate(x, self.steps, self.constraint.weights[: len(weights)])
-        breach[np.abs(breach.real) <= self.constraint.slack] = 0
-        both = np.column_stack([kernels.evaluate(x, self.steps, weights), breach])
+        violation = kernels.evaluate(x, self.steps, self.constraint.weights[: len(weights)])
+        violation[np.abs(violation.real) <= self.constraint.slack] = 0
+        both = np.column_stack([kernels.evaluate(x, self.steps, weights), violation])
         return kernels.matmul(both, np.array([1, weight]))
 
 
 @dataclass(frozen=True)
 class Solution:
-    """The arrays have an entry a term."""
+    """The result of a fit. Each array has one entry for each term."""
 
     polynomial: Polynomial
     coefficients: NDArray[np.float64]
@@ -56,8 +57,9 @@ class Solution:
 
 def least_squares(equations: NormalEquations, degree: int, penalty: float) -> Solution:
     """The fit at any degree up to that of `equations`."""
-    rows, mix, shift, scale = equations.rows, equations.mix, equations.shift, equations.scale
-    intercept = mix is None
+    rows, combinations = equations.rows, equations.combinations
+    shift, scale = equations.shift, equations.scale
+    intercept = combinations is None
     size = count_terms(equations.variables, degree, intercept)
     used = np.array([*range(size), -1])
     to_raw, lengths = equations.to_raw[:size, :size], equations.lengths[used]
@@ -66,34 +68,40 @@ def least_squares(equations: NormalEquations, degree: int, penalty: float) -> So
     noise = np.where(used < 0, 0, lengths * equations.noise)
     upper, regressions = kernels.cholesky(equations.gram.take(used, 0).take(used, 1), noise)
     pivots, projection = upper.diagonal().real[:-1], upper[:-1, -1].real
-    kept, residual = pivots > 0, upper[-1, -1].real ** 2
-    rank, total = int(kept.sum()), residual + np.sum(projection[intercept:] ** 2)
+    independent, rss = pivots > 0, upper[-1, -1].real ** 2
+    rank, total_squares = int(independent.sum()), rss + np.sum(projection[intercept:] ** 2)
 
-    errors, undetermined = np.full(len(kept), np.nan), np.zeros(len(kept), bool)
+    errors, undetermined = np.full(len(independent), np.nan), np.zeros(len(independent), bool)
     if penalty > 0:
-        weights, raw, excess = _penalised(upper[:-1][kept], to_raw, penalty, intercept)
-        residual += excess
+        weights, raw, extra_rss = _solve_penalised(
+            upper[:-1][independent], to_raw, penalty, intercept
+        )
+        rss += extra_rss
     else:
         weights = regressions[-1, :-1].copy()
         weights[np.abs(weights.real) * lengths[:-1] < ROUNDING * lengths[-1]] = 0
         raw = kernels.matmul(to_raw, weights)
-        # Each column less its regression on those before it: orthogonal to them, or else zero.
-        remainders = np.eye(len(kept)) - regressions[:-1, :-1]
-        if rank < len(kept):
-            undetermined[:] = involved(equations, remainders[~kept].real).any(0)
+        # Each column minus its regression on the earlier ones is orthogonal to them, or is zero if
+        # the column depends on them.
+        remainders = np.eye(len(independent)) - regressions[:-1, :-1]
+        if rank < len(independent):
+            undetermined[:] = monomials_in(equations, remainders[~independent].real).any(0)
         if 0 < rank < rows:
-            spread = kernels.matmul(to_raw, remainders[kept].T).real / pivots[kept]
-            sigma = math.sqrt(residual / (rows - rank)) / scale
-            errors = sigma * np.hypot.reduce(spread, axis=1, initial=0)
+            sensitivities = (
+                kernels.matmul(to_raw, remainders[independent].T).real / pivots[independent]
+            )
+            sigma = math.sqrt(rss / (rows - rank)) / scale
+            errors = sigma * np.hypot.reduce(sensitivities, axis=1, initial=0)
             errors[undetermined] = np.nan
 
     weights, raw = weights / scale, raw / scale
     if intercept:
         weights[0], raw[0] = kernels.add(weights[0], shift), kernels.add(raw[0], shift)
-    # What is left of a complete cancellation is rounding: y = x² has an intercept of exactly 0.
+    # A coefficient whose parts cancel down to their rounding error is reported as 0, so that y = x²
+    # has an intercept of exactly 0.
     cancelled = np.abs(raw.real) < ROUNDING * (np.abs(to_raw.real) @ np.abs(weights.real))
-    if mix is not None:
-        weights = kernels.matmul(mix[:size, : size + 1].T, weights)
+    if combinations is not None:
+        weights = kernels.matmul(combinations[:size, : size + 1].T, weights)
     steps = equations.steps[: len(weights)]
     return Solution(
         polynomial=Polynomial(equations.shear, steps, weights, equations.constraint),
@@ -101,32 +109,34 @@ def least_squares(equations: NormalEquations, degree: int, penalty: float) -> So
         standard_errors=errors,
         undetermined=undetermined,
         rank=rank,
-        r2=math.nan if equations.constant else float(1 - residual / total),
-        rmse=float(math.sqrt(residual / rows) / scale),
+        r2=math.nan if equations.y_is_constant else float(1 - rss / total_squares),
+        rmse=float(math.sqrt(rss / rows) / scale),
     )
 
 
-def doubt(
-    data: Wide, equations: NormalEquations, degree: int, penalty: float, solution: Solution
+def estimate_rounding_error(
+    data: DoubleDouble, equations: NormalEquations, degree: int, penalty: float, solution: Solution
 ) -> float:
-    """About how far rounding may have moved the fitted values.
+    """About how far rounding may have moved the fitted values of a penalised fit.
 
-    A penalty spreads weight over dependent terms, and far from the origin that can cancel more
-    digits than there are. It shows when the equations' last digits change, or in the residuals.
+    A penalty spreads weight over dependent terms, and far from the origin their sum can cancel more
+    digits than the arithmetic has. This looks for that in two ways: it solves again with the
+    equations' last digits perturbed, and it compares the RMSE of the actual residuals with the one
+    that the equations gave.
     """
     places = np.arange(len(equations.gram))
-    nudge = np.outer(equations.lengths, equations.lengths) * np.cos(np.outer(places, places))
-    nudged = replace(equations, gram=equations.gram + 1j * ROUNDING * nudge)
+    perturbation = np.outer(equations.lengths, equations.lengths) * np.cos(np.outer(places, places))
+    perturbed = replace(equations, gram=equations.gram + 1j * ROUNDING * perturbation)
     fitted = solution.polynomial(data[:-1])
-    moved = least_squares(nudged, degree, penalty).polynomial(data[:-1]) - fitted
-    miss = (fitted - data[-1]) * equations.scale
-    rmse = np.sqrt(np.mean((miss.real + miss.imag) ** 2)) / equations.scale
+    moved = least_squares(perturbed, degree, penalty).polynomial(data[:-1]) - fitted
+    residuals = (fitted - data[-1]) * equations.scale
+    rmse = np.sqrt(np.mean((residuals.real + residuals.imag) ** 2)) / equations.scale
     return float(max(np.abs(moved.real + moved.imag).max(), abs(rmse - solution.rmse)))
 
 
-def _penalised(
-    upper: Wide, to_raw: Wide, penalty: float, intercept: bool
-) -> tuple[Wide, Wide, float]:
+def _solve_penalised(
+    upper: DoubleDouble, to_raw: DoubleDouble, penalty: float, intercept: bool
+) -> tuple[DoubleDouble, DoubleDouble, float]:
     """Minimise ‖Ra − z‖² + λ‖Ta‖², for upper = [R z]. Returns a, Ta and ‖Ra − z‖².
 
     For years or timestamps the rows of [R; √λT] differ by more orders of magnitude than its normal
@@ -147,5 +157,5 @@ def _penalised(
     raw = fitted[rank:] / root
     if intercept:
         raw = np.concatenate([kernels.matmul(to_raw[:1], weights), raw])
-    miss = (fitted - z)[:rank]
-    return weights, raw, float(np.sum((miss.real + miss.imag) ** 2))
+    residuals = (fitted - z)[:rank]
+    return weights, raw, float(np.sum((residuals.real + residuals.imag) ** 2))

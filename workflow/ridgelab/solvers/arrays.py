@@ -23,9 +23,9 @@ def namespace(array: Array) -> Any:
     return sys.modules["torch"] if is_tensor(array) else np
 
 
-def beside(array: Array, values: np.ndarray) -> Array:
-    """`values`, as the same kind of array as `array` and on its device."""
-    return namespace(array).asarray(values, device=array.device)
+def from_numpy(values: np.ndarray, like: Array) -> Array:
+    """`values` as the same kind of array as `like`, and on its device."""
+    return namespace(like).asarray(values, device=like.device)
 
 
 def identity(size: int, like: Array) -> Array:
@@ -39,7 +39,8 @@ def solve_upper(r: Array, b: Array, *, transposed: bool = False) -> Array:
         return solve(r.T if transposed else r, b[:, None], upper=not transposed)[:, 0]
     if r.flags.f_contiguous:
         return blas.dtrsv(r, b, trans=transposed)
-    return blas.dtrsv(r.T, b, lower=True, trans=not transposed)  # the same, without a copy
+    # The transpose of a row-major R is column-major, which BLAS reads without a copy.
+    return blas.dtrsv(r.T, b, lower=True, trans=not transposed)
 
 
 def cholesky_upper(a: Array) -> Array | None:
@@ -47,7 +48,7 @@ def cholesky_upper(a: Array) -> Array | None:
     if is_tensor(a):
         lower, failed = namespace(a).linalg.cholesky_ex(a)
     else:
-        # A is symmetric, and Aᵀ is in LAPACK's order.
+        # A is symmetric, so Aᵀ is the same matrix in the column-major order that LAPACK wants.
         lower, failed = lapack.dpotrf(a.T, lower=True, clean=False)
     return None if failed else lower.T
 
@@ -70,4 +71,4 @@ def pivot_rows(a: Array) -> Array:
     order = np.arange(len(a))
     for row, other in enumerate(swaps):
         order[[row, other]] = order[[other, row]]
-    return beside(a, order[: a.shape[1]])
+    return from_numpy(order[: a.shape[1]], like=a)

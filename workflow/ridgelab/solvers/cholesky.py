@@ -11,6 +11,7 @@ def cholesky(problem: Problem, options: Options) -> Solution:
 
 
 def factor(a: Array) -> Inverse | None:
+    """The function v ↦ A⁻¹v, or None if A is not positive definite."""
     r = cholesky_upper(a)
     if r is None:
         return None

@@ -11,20 +11,28 @@ TOLERANCE = 1e-8
 
 
 def gd(problem: Problem, options: Options) -> Solution:
-    """O(knd) for k steps. Nears the minimum-norm solution by 1 − 1/cond(A) a step."""
+    """O(knd) for k steps.
+
+    It converges to the minimum-norm solution. Each step multiplies the error by about 1 − 1/κ,
+    where κ is A's condition number.
+    """
     require_safe_squares(problem, "gd")
     run = start(problem, options.step_size or safe_step(problem))
-    checks = checkpoints(options.steps or STEPS, first=8, growth=1.3)
+    check_at = checkpoints(options.steps or STEPS, first=8, growth=1.3)
     tolerance = TOLERANCE if options.tolerance is None else options.tolerance
-    return iterate(problem, "gd", run, checks, tolerance, lambda: safe_step(problem))
+    return iterate(problem, "gd", run, check_at, tolerance, lambda: safe_step(problem))
 
 
 def safe_step(problem: Problem) -> float:
-    """About 1/L. Steps up to 2/L are stable, which leaves room for the estimate's error."""
+    """About 1/L, where L is A's largest eigenvalue.
+
+    Steps up to 2/L are stable, which leaves room for the error in the estimate of L.
+    """
     return 1 / (curvature(problem) or 1.0)
 
 
 def start(problem: Problem, step_size: float | Schedule) -> Run:
+    """A run from w = 0. Each call of it continues from where the last one stopped."""
     w, done = namespace(problem.x).zeros_like(problem.b), 0
 
     def run(steps: int) -> Array:

@@ -11,6 +11,7 @@ def inverse(problem: Problem, options: Options) -> Solution:
 
 
 def factor(a: Array) -> Inverse | None:
+    """The function v ↦ A⁻¹v, or None if A is singular."""
     linalg = namespace(a).linalg
     try:
         inverted = linalg.inv(a)

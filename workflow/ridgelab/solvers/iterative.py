@@ -10,13 +10,16 @@ from ridgelab.solvers.arrays import Array, namespace
 from ridgelab.solvers.problem import Problem, Schedule, Solution
 from ridgelab.solvers.spectrum import largest_eigenvalue
 
-PROBES = 64  # the most conjugate-gradient steps that one estimate of the error takes
-FLAT = 1e-15  # a curvature below this share of A's diagonal is lost in rounding
-DIVERGED = 2.0  # a run has diverged if it ends at this many times the cost of w = 0,
-HOPELESS = 1e12  # and is ended early at this many, since a schedule may recover from less
+MAX_CG_STEPS = 64  # the most conjugate-gradient steps that one estimate of the error takes
+ROUNDING = 1e-15  # a curvature below this share of A's diagonal is lost in rounding
+# A run has diverged if it ends at this many times the cost of w = 0.
+DIVERGED_COST_RATIO = 2.0
+# It is only cut short at a far higher ratio, since a decaying step size may recover from less.
+ABORT_COST_RATIO = 1e12
 BLOCK_WORK = 2**26  # values of X read between returns to Python, so that Ctrl-C works
 
-Run = Callable[[int], Array]  # makes steps until their count is the argument; returns the answer
+# `run(k)` continues a solver until it has made k steps in all, and returns its coefficients.
+Run = Callable[[int], Array]
 
 
 class ConvergenceWarning(RuntimeWarning):
@@ -36,7 +39,7 @@ def rate_blocks(
     for first in range(start, stop, block):
         last = min(first + block, stop)
         if callable(step_size):
-            yield _scheduled(step_size, np.arange(first, last, dtype=np.float64))
+            yield _evaluate_schedule(step_size, np.arange(first, last, dtype=np.float64))
         else:
             yield np.full(last - first, float(step_size))
 
@@ -53,27 +56,30 @@ def iterate(
     problem: Problem,
     method: str,
     run: Run,
-    checks: list[int],
+    check_at: list[int],
     tolerance: float,
     safe_step: Callable[[], float],
 ) -> Solution:
-    """Run to each of `checks` in turn until within `tolerance`, and warn if that never happens."""
-    initial = float(problem.y @ problem.y) / (2 * len(problem.y))
-    for steps in checks if tolerance else checks[-1:]:
+    """Run until the error is within `tolerance`, and warn if that never happens.
+
+    The error is checked after each number of steps in `check_at`.
+    """
+    initial_cost = float(problem.y @ problem.y) / (2 * len(problem.y))
+    for steps in check_at if tolerance else check_at[-1:]:
         w = run(steps)
         gradient, cost = problem.gradient_and_cost(w)
-        if not cost <= HOPELESS * initial:
+        if not cost <= ABORT_COST_RATIO * initial_cost:
             break
-        if tolerance and relative_error(problem, w, gradient, give_up=tolerance) <= tolerance:
+        if tolerance and relative_error(problem, w, gradient, stop_above=tolerance) <= tolerance:
             return Solution(w, steps=steps)
-    if not cost <= DIVERGED * initial:
+    if not cost <= DIVERGED_COST_RATIO * initial_cost:
         _warn(
             f"{method} diverged within {steps:,} steps: the step size is too large for this data, "
-            f"for which {safe_step():.3g} is stable. {_uneven_columns(problem)}"
+            f"for which {safe_step():.3g} is stable. {_column_scale_advice(problem)}"
         )
     elif tolerance:
         error = relative_error(problem, w, gradient)
-        cause = _uneven_columns(problem) or (
+        cause = _column_scale_advice(problem) or (
             "The likely cause is too few steps for columns this correlated, or for this step size."
             + (" Larger batches or a decaying step reduce the noise." if method == "sgd" else "")
         )
@@ -84,37 +90,42 @@ def iterate(
     return Solution(w, converged=not gradient.any(), steps=steps)
 
 
-def relative_error(problem: Problem, w: Array, gradient: Array, give_up: float = math.inf) -> float:
-    """√((c(w) − c(w*)) / (c(0) − c(w*))), estimated from below. Returns once above `give_up`.
+def relative_error(
+    problem: Problem, w: Array, gradient: Array, stop_above: float = math.inf
+) -> float:
+    """√((c(w) − c(w*)) / (c(0) − c(w*))), estimated from below.
 
-    A small gradient proves little: in a flat valley it is small far from w*. Conjugate gradients
-    run along such valleys in a few steps, and whatever cost they save was excess.
+    A small gradient proves little: in a flat valley it is small far from w*. So this takes a few
+    steps of conjugate gradients from w, preconditioned by A's diagonal, which follow such valleys
+    quickly. The cost that they save is a lower bound on c(w) − c(w*). The bound only grows, so the
+    search ends once the error is above `stop_above`.
     """
     xp = namespace(w)
     diagonal = xp.where(problem.diagonal > 0, problem.diagonal, 1.0)
-    gained = float(w @ (problem.b - gradient)) / 2  # c(0) − c(w), without the cancellation
+    progress = float(w @ (problem.b - gradient)) / 2  # c(0) − c(w), without the cancellation
     excess = error = 0.0
     direction = gradient / diagonal
-    size = first = float(gradient @ direction)
-    for _ in range(PROBES):
+    norm2 = first_norm2 = float(gradient @ direction)
+    for _ in range(MAX_CG_STEPS):
         product = problem.times_a(direction)
-        bend = float(direction @ product)
-        if not bend > FLAT * float(direction @ (diagonal * direction)):
+        second_derivative = float(direction @ product)
+        if not second_derivative > ROUNDING * float(direction @ (diagonal * direction)):
             break
-        excess += size * (size / bend) / 2
-        error = math.sqrt(excess / (gained + excess)) if gained + excess > 0 else math.inf
-        gradient = gradient - size / bend * product
-        size, previous = float(gradient @ (gradient / diagonal)), size
-        if error > give_up or size <= FLAT * first:  # then not even the flattest valley is left
+        excess += norm2 * (norm2 / second_derivative) / 2
+        error = math.sqrt(excess / (progress + excess)) if progress + excess > 0 else math.inf
+        gradient = gradient - norm2 / second_derivative * product
+        norm2, previous_norm2 = float(gradient @ (gradient / diagonal)), norm2
+        # Once the gradient is down to rounding, further steps can save nothing.
+        if error > stop_above or norm2 <= ROUNDING * first_norm2:
             break
-        direction = gradient / diagonal + size / previous * direction
+        direction = gradient / diagonal + norm2 / previous_norm2 * direction
     return error
 
 
-def _scheduled(schedule: Schedule, t: np.ndarray) -> np.ndarray:
+def _evaluate_schedule(schedule: Schedule, t: np.ndarray) -> np.ndarray:
     try:
         rates = schedule(t)
-    except (TypeError, ValueError, IndexError):  # written for one number, as with an `if`
+    except (TypeError, ValueError, IndexError):  # it takes only one number at a time
         try:
             rates = [schedule(int(step)) for step in t]
         except ZeroDivisionError:
@@ -132,7 +143,8 @@ def _scheduled(schedule: Schedule, t: np.ndarray) -> np.ndarray:
     return rates
 
 
-def _uneven_columns(problem: Problem) -> str:
+def _column_scale_advice(problem: Problem) -> str:
+    """A sentence for a warning if x's columns differ widely in scale, or else an empty string."""
     sizes = problem.diagonal[problem.diagonal > 0]
     spread = math.sqrt(sizes.max() / sizes.min()) if len(sizes) else 1.0
     if spread < 10:

@@ -16,9 +16,9 @@ from ridgelab.jit import jit
 # Reordering a sum lets it use vector instructions. NaN and inf keep their meaning.
 kernel = jit(fastmath={"reassoc", "contract"})
 
-LINE = 8  # float64 values in a cache line
-AHEAD = 8  # how many samples ahead SGD asks for its rows
-AHEAD_COLUMNS = 128  # further along a row, the hardware's own prefetcher has taken over
+CACHE_LINE = 8  # float64 values in a cache line
+PREFETCH_SAMPLES = 8  # how many samples ahead SGD asks for its rows
+PREFETCH_COLUMNS = 128  # further along a row, the hardware's own prefetcher has taken over
 
 
 @intrinsic
@@ -37,12 +37,12 @@ def _prefetch(_context: Any, array: Any, offset: Any) -> Any:
 
 
 @jit(inline="always")
-def _quarter(n: int) -> int:
-    """How far apart the four rows are that a pass reads together.
+def _row_spacing(n: int) -> int:
+    """The distance between the four rows that a pass over X reads together.
 
-    They share the loads of the vectors, and one core draws more from memory through four streams
-    than through one. Streams that are a power of two apart get in each other's way, so this is
-    just short of n / 4.
+    Four rows share each load of w or of the sums, and one core reads memory faster in four streams
+    than in one. Streams that are a power of two apart compete for the same cache sets, so the
+    distance is just short of n / 4.
     """
     return n // 4 - n // 1111
 
@@ -52,7 +52,7 @@ def scan(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """Xᵀy, each column's sum of squares, and the largest sum of squares of a row."""
     n, d = x.shape
     xy, columns, longest = np.zeros(d), np.zeros(d), 0.0
-    quarter = _quarter(n)
+    quarter = _row_spacing(n)
     for i in range(quarter):
         a, b, c, e = x[i], x[i + quarter], x[i + 2 * quarter], x[i + 3 * quarter]
         ya, yb, yc, ye = y[i], y[i + quarter], y[i + 2 * quarter], y[i + 3 * quarter]
@@ -80,7 +80,7 @@ def residual_pass(
     """Xᵀr and rᵀr for r = Xw − y_weight · y, in one pass over X."""
     n, d = x.shape
     total, squares = np.zeros(d), 0.0
-    quarter = _quarter(n)
+    quarter = _row_spacing(n)
     for i in range(quarter):
         a, b, c, e = x[i], x[i + quarter], x[i + 2 * quarter], x[i + 3 * quarter]
         ra = rb = rc = re = 0.0
@@ -117,13 +117,18 @@ def gd_steps(x: np.ndarray, y: np.ndarray, w: np.ndarray, decay: float, rates: n
 
 
 @jit(inline="always")
-def _look_ahead(x: np.ndarray, y: np.ndarray, order: np.ndarray, now: int) -> None:
-    """A random row is a cache miss that the hardware cannot foresee, but the drawn order can."""
+def _prefetch_rows(x: np.ndarray, y: np.ndarray, order: np.ndarray, now: int) -> None:
+    """Start loading the rows that SGD will use a few samples after sample `now`.
+
+    A random row is a cache miss that the hardware cannot foresee, but the rows are drawn in
+    advance.
+    """
     d, last = x.shape[1], len(order) - 1
-    _prefetch(x, order[min(now + 2 * AHEAD, last)] * d)  # finds the row's page, earlier still
-    later = order[min(now + AHEAD, last)]
+    # Touching a row twice as far ahead gets its page's address translated in time.
+    _prefetch(x, order[min(now + 2 * PREFETCH_SAMPLES, last)] * d)
+    later = order[min(now + PREFETCH_SAMPLES, last)]
     _prefetch(y, later)
-    for j in range(0, min(d, AHEAD_COLUMNS), LINE):
+    for j in range(0, min(d, PREFETCH_COLUMNS), CACHE_LINE):
         _prefetch(x, later * d + j)
     _prefetch(x, later * d + d - 1)
 
@@ -136,22 +141,22 @@ def _single_steps(
     decay: float,
     rates: np.ndarray,
     order: np.ndarray,
-    total: np.ndarray,
+    iterate_sum: np.ndarray,
 ) -> None:
     """`sgd_steps` for batches of one. The loop that updates w also predicts the next row."""
     prediction = 0.0
     for j in range(len(w)):
         prediction += x[order[0], j] * w[j]
     for t in range(len(order)):
-        _look_ahead(x, y, order, t)
-        # An unsigned index spares the test for a negative one.
+        _prefetch_rows(x, y, order, t)
+        # With an unsigned index, numba leaves out its test for a negative one.
         i, following = np.uint64(order[t]), np.uint64(order[min(t + 1, len(order) - 1)])
         r, shrink = rates[t] * (prediction - y[i]), 1.0 - rates[t] * decay
         prediction = 0.0
         for j in range(len(w)):
             new = shrink * w[j] - r * x[i, j]
             w[j] = new
-            total[j] += new
+            iterate_sum[j] += new
             prediction += new * x[following, j]
 
 
@@ -163,13 +168,13 @@ def _batch_steps(
     decay: float,
     rates: np.ndarray,
     order: np.ndarray,
-    total: np.ndarray,
+    iterate_sum: np.ndarray,
 ) -> None:
     batch = len(order) // len(rates)
     gradient = np.zeros(len(w))
     for t in range(len(rates)):
         for s in range(t * batch, (t + 1) * batch):
-            _look_ahead(x, y, order, s)
+            _prefetch_rows(x, y, order, s)
             i = np.uint64(order[s])
             r = -y[i]
             for j in range(len(w)):
@@ -178,7 +183,7 @@ def _batch_steps(
                 gradient[j] += r * x[i, j]
         for j in range(len(w)):
             w[j] -= rates[t] * (gradient[j] / batch + decay * w[j])
-            total[j] += w[j]
+            iterate_sum[j] += w[j]
             gradient[j] = 0.0
 
 
@@ -189,8 +194,11 @@ def sgd_steps(
     decay: float,
     rates: np.ndarray,
     rows: np.ndarray,
-    total: np.ndarray,
+    iterate_sum: np.ndarray,
 ) -> None:
-    """As `gd_steps`, with step t using only the rows `rows[t]`. Adds each new w to `total`."""
+    """As `gd_steps`, with step t using only the rows `rows[t]`.
+
+    Each new w is added to `iterate_sum`, for averaging.
+    """
     steps = _single_steps if rows.shape[1] == 1 else _batch_steps
-    steps(x, y, w, decay, rates, rows.ravel(), total)
+    steps(x, y, w, decay, rates, rows.ravel(), iterate_sum)

@@ -7,7 +7,7 @@ from ridgelab.solvers.problem import Problem, Solution, require_safe_squares
 from ridgelab.solvers.spectrum import largest_eigenvalue
 
 # Rounding A costs about log10 ‖A⁻¹‖ of float64's 16 digits, once A has a unit diagonal.
-LARGEST_INVERSE = 1e10
+LARGEST_INVERSE_NORM = 1e10
 
 Inverse = Callable[[Array], Array]  # v ↦ A⁻¹v
 
@@ -34,7 +34,7 @@ def solve_normal(
     if not problem.diagonal.all():
         raise _refusal(method, f"singular, as column {int(problem.diagonal.argmin())} is all zero")
     inverse = factor(gram(problem))
-    if inverse is None or largest_eigenvalue(inverse, problem.b, 3) > LARGEST_INVERSE:
+    if inverse is None or largest_eigenvalue(inverse, problem.b, 3) > LARGEST_INVERSE_NORM:
         raise _refusal(method, "singular or nearly so, as the columns of x are (nearly) dependent")
     scale = problem.diagonal**0.5
     return Solution(inverse(problem.b / scale) / scale, rank=d)

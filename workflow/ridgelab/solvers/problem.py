@@ -61,7 +61,7 @@ class Problem:
 
     @property
     def kernels(self) -> Any:
-        return _kernels(self.x)
+        return _kernels_for(self.x)
 
     def gradient_and_cost(self, w: Array) -> tuple[Array, float]:
         total, squares = self.kernels.residual_pass(self.x, self.y, w, 1.0)
@@ -74,7 +74,7 @@ class Problem:
         return total / len(self.x) + self.decay * v
 
 
-def pose(x: Array, y: Array, penalty: float = 0.0) -> Problem:
+def make_problem(x: Array, y: Array, penalty: float = 0.0) -> Problem:
     """Check float64 data, in one pass over X that also gathers the sums that solvers need."""
     penalty = checks.nonnegative("penalty", penalty)
     if x.ndim != 2 or 0 in x.shape:
@@ -85,10 +85,11 @@ def pose(x: Array, y: Array, penalty: float = 0.0) -> Problem:
         raise ValueError(f"y must have shape ({n},), one value a row of x, not {tuple(y.shape)}")
     y = y.reshape(n)
     _require_finite("y", y)
-    xy, columns, longest_row = _kernels(x).scan(x, y)
-    if not math.isfinite(columns.max()):  # either x is not finite, or only its squares overflow
+    xy, column_squares, longest_row = _kernels_for(x).scan(x, y)
+    # x is searched only if a sum is not finite, which can also mean that the squares overflow.
+    if not math.isfinite(column_squares.max()):
         _require_finite("x", x)
-    return Problem(x, y, penalty, xy / n, (columns + penalty) / n, float(longest_row))
+    return Problem(x, y, penalty, xy / n, (column_squares + penalty) / n, float(longest_row))
 
 
 def require_safe_squares(problem: Problem, method: str) -> None:
@@ -96,15 +97,15 @@ def require_safe_squares(problem: Problem, method: str) -> None:
     xp = namespace(problem.x)
     sizes = xp.concatenate([problem.diagonal, (problem.y @ problem.y)[None]])
     tiny = sizes < 1e-150
-    vanished = tiny.any() and (problem.x[:, tiny[:-1]].any() or (tiny[-1] and problem.y.any()))
-    if vanished or not sizes.max() < 1e150:
+    underflowed = tiny.any() and (problem.x[:, tiny[:-1]].any() or (tiny[-1] and problem.y.any()))
+    if underflowed or not sizes.max() < 1e150:
         raise ValueError(
             f"{method} squares the data, which is unsafe for a column above 1e75 or below 1e-75 "
             'in size. Rescale x and y, or use method="qr".'
         )
 
 
-def _kernels(x: Array) -> Any:
+def _kernels_for(x: Array) -> Any:
     return tensor_kernels if is_tensor(x) else kernels
 
 

@@ -15,30 +15,34 @@ def qr(problem: Problem, options: Options) -> Solution:
     n, d = problem.x.shape
     if n < d:  # R would be as large as X, and need its SVD anyway
         return svd(problem, options)
-    reduced = _reduce(problem)
+    reduced = _triangular_factor(problem)
     r, z = reduced[:d, :d], reduced[:d, d]
     lengths = column_lengths(r)
-    unit = r / lengths
+    scaled_r = r / lengths
     inverse_norm = largest_eigenvalue(
-        lambda v: solve_upper(unit, solve_upper(unit, v, transposed=True)), z, 3
+        lambda v: solve_upper(scaled_r, solve_upper(scaled_r, v, transposed=True)), z, 3
     )
     # The singular values lie between inverse_norm^-½ and √d. As the first is an estimate, the
     # SVD decides whenever they come within a factor of 100 of the cut-off.
     if 100 * cut_off(n, d) * math.sqrt(d * inverse_norm) < 1:
-        return Solution(solve_upper(unit, z) / lengths, rank=d)
+        return Solution(solve_upper(scaled_r, z) / lengths, rank=d)
     w, rank = minimum_norm(r, z, cut_off(n, d))
     return Solution(w, rank=rank)
 
 
-def _reduce(problem: Problem) -> Array:
-    """[R  Qᵀy]: the R of [X  y], with the rows [√λ I  0] under it, taken a block at a time."""
+def _triangular_factor(problem: Problem) -> Array:
+    """[R Qᵀy], which is the triangular factor of [X y].
+
+    Each block of rows is factored together with the triangle of the rows before it. A penalty adds
+    the rows [√λ I 0].
+    """
     x, y = problem.x, problem.y
     xp, (n, d) = namespace(x), x.shape
     rows = n if is_tensor(x) else max(BLOCK_VALUES // d, 16 * d)
     reduced = identity(d + 1, x)[:0]
     for start in range(0, n, rows):
         block, above = slice(start, start + rows), len(reduced)
-        # The transpose is in LAPACK's order, column by column.
+        # Allocating the transpose makes the stack column-major, so that LAPACK needs no copy.
         stack = xp.empty((d + 1, above + len(y[block])), dtype=x.dtype, device=x.device).T
         stack[:above], stack[above:, :d], stack[above:, d] = reduced, x[block], y[block]
         reduced = qr_upper(stack)

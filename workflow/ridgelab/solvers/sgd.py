@@ -23,17 +23,21 @@ def sgd(problem: Problem, options: Options) -> Solution:
     run = start(problem, step_size, batch, options.seed, average=options.step_size is None)
     steps = options.steps or max(SAMPLES // batch, 1000)
     # A check reads all of X, so the first waits until the steps have read about as much.
-    checks = checkpoints(steps, first=max(len(problem.x) // batch, 64), growth=2)
+    check_at = checkpoints(steps, first=max(len(problem.x) // batch, 64), growth=2)
     tolerance = TOLERANCE if options.tolerance is None else options.tolerance
-    return iterate(problem, "sgd", run, checks, tolerance, lambda: safe_step(problem, batch))
+    return iterate(problem, "sgd", run, check_at, tolerance, lambda: safe_step(problem, batch))
 
 
 def safe_step(problem: Problem, batch: int = 1) -> float:
-    """One over a batch's curvature: the longest row's for one row, nearing L as batches grow."""
-    bend = (problem.longest_row + problem.decay) / batch
+    """One over the curvature of a batch's cost.
+
+    For one row that is at most the largest ‖xᵢ‖², plus the penalty's share. As batches grow it
+    nears A's largest eigenvalue.
+    """
+    batch_curvature = (problem.longest_row + problem.decay) / batch
     if batch > 1:
-        bend += (1 - 1 / batch) * curvature(problem)
-    return 1 / (bend or 1.0)
+        batch_curvature += (1 - 1 / batch) * curvature(problem)
+    return 1 / (batch_curvature or 1.0)
 
 
 def start(
@@ -44,19 +48,24 @@ def start(
     *,
     average: bool = False,
 ) -> Run:
-    """With `average`, each call of the run must at least double the number of steps."""
+    """A run from w = 0. Each call of it continues from where the last one stopped.
+
+    With `average` it returns the mean of the last half of the iterates. Earlier ones are not kept,
+    so each call must then at least double the number of steps.
+    """
     x, y, zeros = problem.x, problem.y, namespace(problem.x).zeros_like
     rng = np.random.default_rng(seed)  # on the CPU, so that every device sees the same rows
     w, done = zeros(problem.b), 0
 
     def advance(stop: int) -> Array:
+        """Step until `stop` steps are done, and return the sum of the new iterates."""
         nonlocal done
-        total = zeros(w)
+        iterate_sum = zeros(w)
         for rates in rate_blocks(step_size, done, stop, batch * max(len(w), 64)):
             rows = rng.integers(len(x), size=(len(rates), batch))
-            problem.kernels.sgd_steps(x, y, w, problem.decay, rates, rows, total)
+            problem.kernels.sgd_steps(x, y, w, problem.decay, rates, rows, iterate_sum)
         done = stop
-        return total
+        return iterate_sum
 
     def run(steps: int) -> Array:
         if not average:

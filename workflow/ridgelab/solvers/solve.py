@@ -10,7 +10,7 @@ from ridgelab.solvers.arrays import Array, is_tensor, namespace
 from ridgelab.solvers.cholesky import cholesky
 from ridgelab.solvers.gd import gd
 from ridgelab.solvers.inverse import inverse
-from ridgelab.solvers.problem import Options, Problem, Schedule, Solution, pose
+from ridgelab.solvers.problem import Options, Problem, Schedule, Solution, make_problem
 from ridgelab.solvers.qr import qr
 from ridgelab.solvers.sgd import sgd
 from ridgelab.solvers.svd import svd
@@ -66,15 +66,15 @@ def solve(
         raise ValueError(f"x is on the device {x.device}, but y is on {y.device}")
     device = x.device if is_tensor(x) and x.is_cuda else None
     with np.errstate(all="ignore"):  # solvers test for overflow themselves, and name its cause
-        problem = pose(_float64("x", x, device), _float64("y", y, device), penalty)
+        problem = make_problem(_as_float64("x", x, device), _as_float64("y", y, device), penalty)
         solution = SOLVERS[method](problem, options)
-        w = _like(x, solution.coefficients)
+        w = _as_result_for(x, solution.coefficients)
     if solution.converged and not namespace(w).isfinite(w).all():
         raise ValueError(f"the coefficients overflow {w.dtype}: rescale x or y")
     return replace(solution, coefficients=w)
 
 
-def _float64(name: str, values: Any, device: Any) -> Array:
+def _as_float64(name: str, values: Any, device: Any) -> Array:
     """A contiguous tensor on `device`, or with no device a NumPy array. Copies only if it must."""
     if is_tensor(values):
         if values.is_complex() or values.layout != namespace(values).strided:
@@ -98,7 +98,8 @@ def _float64(name: str, values: Any, device: Any) -> Array:
     return torch.tensor(array, device=device)
 
 
-def _like(x: Any, w: Array) -> Array:
+def _as_result_for(x: Any, w: Array) -> Array:
+    """w as the same kind of array as x: in float32 if x is, and otherwise in float64."""
     if is_tensor(x):
         torch = namespace(x)
         dtype = torch.float32 if x.dtype == torch.float32 else torch.float64

@@ -13,7 +13,8 @@ def svd(problem: Problem, options: Options) -> Solution:
     x, y = problem.x, problem.y
     xp, (n, d), root = namespace(x), x.shape, math.sqrt(problem.penalty)
     if root and n < d:
-        # The penalised w heads the shortest solution of [X  √λ I] z = y, with no d × d matrix.
+        # The penalised w is the first d entries of the shortest solution of [X  √λ I] z = y.
+        # Solving that needs no d × d matrix.
         z, _ = minimum_norm(xp.hstack([x, root * identity(n, x)]), y, cut_off(n, d))
         return Solution(z[:d], rank=d)
     if root:
@@ -53,34 +54,37 @@ def minimum_norm(a: Array, z: Array, relative_cut_off: float) -> tuple[Array, in
     # Every w with rows @ (lengths · w) = target fits equally well, and the one wanted is the
     # shortest in the caller's units.
     basis = pivot_rows(vt[:rank].T)
-    rows = _dependences(s[:rank, None] * vt[:rank], basis, relative_cut_off * s[0]) * lengths
+    rows = _express_in_basis(s[:rank, None] * vt[:rank], basis, relative_cut_off * s[0]) * lengths
     target = xp.linalg.solve(vt[:rank, basis], target)
     # Householder QR stays accurate on uneven rows and columns if the long ones go first.
     used = a.any(0)
-    order = xp.argsort(-lengths * used)[: int(used.sum())]
-    first = xp.argsort(-xp.amax(abs(rows), axis=1))
-    q, r = xp.linalg.qr(rows[first].T[order])
-    w[order] = q @ solve_upper(r, target[first], transposed=True)
+    column_order = xp.argsort(-lengths * used)[: int(used.sum())]
+    row_order = xp.argsort(-xp.amax(abs(rows), axis=1))
+    q, r = xp.linalg.qr(rows[row_order].T[column_order])
+    w[column_order] = q @ solve_upper(r, target[row_order], transposed=True)
     return w, rank
 
 
-def _dependences(a: Array, basis: Array, slack: float) -> Array:
-    """Each column of a as a combination of as few of the columns `basis` as `slack` allows.
+def _express_in_basis(a: Array, basis: Array, tolerance: float) -> Array:
+    """Each column of a as a combination of as few of the columns `basis` as `tolerance` allows.
 
-    Rounding would tie a column of ones to two equal columns of timestamps, and in the caller's
-    units the least tie is enough to move the shortest solution far.
+    Rounding leaves tiny weights on columns that have no part in a dependence, such as a column of
+    ones next to two equal columns of timestamps. In the caller's units even a tiny weight can move
+    the shortest solution far. So such weights are set to 0, and the others are refitted if need be.
+    A column that then misses the tolerance keeps all its weights.
     """
     xp = namespace(a)
     inverse = xp.linalg.inv(a[:, basis])
-    shares = xp.linalg.solve(a[:, basis], a)
-    shares[:, basis] = identity(len(a), a)
-    needed = abs(shares) > slack * column_lengths(inverse.T)[:, None]
-    fewer = shares * needed
-    for k in xp.argwhere(_misses(a[:, basis] @ (fewer - shares), slack))[:, 0].tolist():
+    weights = xp.linalg.solve(a[:, basis], a)
+    weights[:, basis] = identity(len(a), a)
+    needed = abs(weights) > tolerance * column_lengths(inverse.T)[:, None]
+    sparse = weights * needed
+
+    def misses() -> Array:
+        """For each column, whether `sparse` is further from it than the tolerance."""
+        return ((a[:, basis] @ (sparse - weights)) ** 2).sum(0) > tolerance**2
+
+    for k in xp.argwhere(misses())[:, 0].tolist():
         q, r = xp.linalg.qr(a[:, basis[needed[:, k]]])
-        fewer[needed[:, k], k] = xp.linalg.solve(r, a[:, k] @ q)
-    return xp.where(_misses(a[:, basis] @ (fewer - shares), slack), shares, fewer)
-
-
-def _misses(errors: Array, slack: float) -> Array:
-    return (errors**2).sum(0) > slack**2
+        sparse[needed[:, k], k] = xp.linalg.solve(r, a[:, k] @ q)
+    return xp.where(misses(), weights, sparse)

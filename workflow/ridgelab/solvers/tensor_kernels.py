@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ridgelab.solvers.arrays import Array, beside, namespace
+from ridgelab.solvers.arrays import Array, from_numpy, namespace
 
 BLOCK_ROWS = 512  # SGD samples that one triangular solve handles
 
@@ -23,12 +23,19 @@ def gd_steps(x: Array, y: Array, w: Array, decay: float, rates: np.ndarray) -> N
 
 
 def sgd_steps(
-    x: Array, y: Array, w: Array, decay: float, rates: np.ndarray, rows: np.ndarray, total: Array
+    x: Array,
+    y: Array,
+    w: Array,
+    decay: float,
+    rates: np.ndarray,
+    rows: np.ndarray,
+    iterate_sum: Array,
 ) -> None:
     block = max(1, BLOCK_ROWS // rows.shape[1])
-    for rate, row in zip(beside(x, rates).split(block), beside(x, rows).split(block), strict=True):
-        iterates = _sgd_block(x[row], y[row], w, decay, rate)
-        total += iterates.sum(0)
+    blocks = (from_numpy(values, like=x).split(block) for values in (rates, rows))
+    for block_rates, block_rows in zip(*blocks, strict=True):
+        iterates = _sgd_block(x[block_rows], y[block_rows], w, decay, block_rates)
+        iterate_sum += iterates.sum(0)
         w.copy_(iterates[-1])
 
 
@@ -41,10 +48,11 @@ def _sgd_block(x: Array, y: Array, w: Array, decay: float, rates: Array) -> Arra
     torch = namespace(x)
     steps, batch, _ = x.shape
     t = torch.arange(steps + 1, device=x.device)
-    # kept[t, u]: what the penalty's shrinking leaves at time t of a term that w had at time u
+    # The penalty shrinks w at each step. kept[t, u] is the product of those factors from time u to
+    # time t, and effect[t, u] is the weight that the gradients of step u have in w at time t.
     shrink = torch.cat([rates.new_ones(1), 1 - rates * decay])
     kept = torch.where(t[:, None] > t, shrink[:, None], 1.0).cumprod(0).tril()
-    effect = kept[:, 1:] * rates / batch  # of step u's summed gradients, on w at time t
+    effect = kept[:, 1:] * rates / batch
     residuals = kept[:-1, :1] * (x @ w) - y
     if steps > 1:
         coupling = torch.einsum("tad,ubd->taub", x, x) * effect[:-1, None, :, None]

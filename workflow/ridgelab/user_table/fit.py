@@ -51,7 +51,7 @@ def fitted_rows(table: UserTable, fit: PolynomialFit) -> "pd.DataFrame":
         curve = np.full((_CURVE_POINTS, rows.shape[1]), np.nan, rows.dtype)
         low, high = table.x.min(), table.x.max()
         steps = np.linspace(0, float(high - low), _CURVE_POINTS)
-        # Beside an integer beyond 2^53, a float would round it.
+        # Adding a float to an integer beyond 2^53 would round it.
         curve[:, 0] = [low + (int(step) if isinstance(low, int) else step) for step in steps]
         curve[:, 2] = fit.predict(curve[:, 0])
         rows = np.vstack([rows, curve])

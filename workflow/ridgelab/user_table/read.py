@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ridgelab.user_table.cells import Cells, matches, split
+from ridgelab.user_table.cells import Cells, matching_columns, split
 from ridgelab.user_table.numbers import TableWarning, is_numeric, read_numbers
 
-_LISTED = 10  # line numbers in a warning
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_MAX_LINES_IN_WARNING = 10  # line numbers in a warning
+_SUMMARY_LABEL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +49,10 @@ def read_table(
 def _read(
     cells: Cells, target: str, features: Sequence[str] | None, decimal: str | None
 ) -> UserTable:
-    last = _locate(cells, target)
-    used = [_locate(cells, name) for name in features or _numeric_columns(cells, last)] + [last]
+    target_index = _column_index(cells, target)
+    used = [
+        _column_index(cells, name) for name in features or _numeric_columns(cells, target_index)
+    ] + [target_index]
     names = [" ".join(cells.header[k].split()) for k in used]
     for place, name in enumerate(names):
         if name in names[:place]:
@@ -64,10 +66,11 @@ def _read(
     if dropped.all():
         raise ValueError(f"every row has a missing value, in {where}")
     if count := int(dropped.sum()):
-        listed = ", ".join(map(str, lines[dropped][:_LISTED])) + ", ..." * (count > _LISTED)
+        listed = ", ".join(map(str, lines[dropped][:_MAX_LINES_IN_WARNING]))
+        listed += ", ..." * (count > _MAX_LINES_IN_WARNING)
         plural = "s" * (count > 1)
         _warn(f"dropped {count} row{plural} with a missing value in {where}: line{plural} {listed}")
-    if not dropped[-1] and any(_SUMMARY.fullmatch(column[-1]) for column in cells.columns):
+    if not dropped[-1] and any(_SUMMARY_LABEL.fullmatch(column[-1]) for column in cells.columns):
         _warn(f"line {lines[-1]} looks like a total or mean of the rows, but is fitted as data")
     if np.abs(values[~dropped]).max() >= 2**53:
         values = np.array(columns, object).T
@@ -75,8 +78,8 @@ def _read(
     return UserTable(names[:-1], names[-1], values[:, :-1], values[:, -1], lines[~dropped], count)
 
 
-def _locate(cells: Cells, name: str) -> int:
-    first, *others = matches(name, cells.header)
+def _column_index(cells: Cells, name: str) -> int:
+    first, *others = matching_columns(name, cells.header)
     if others:
         raise ValueError(
             f"line {cells.header_line}: columns {first + 1} and {others[0] + 1} are both named "

@@ -22,13 +22,13 @@ def aligned_zeros(count: int, size: int, like: Array) -> Array:
 
 @jit()
 def into_lanes(rows: Array, first: int, count: int, vectors: Array) -> None:
-    """Put each of `count` rows in a lane of `vectors`."""
-    length, whole = rows.shape[1], 0
+    """Transpose `count` rows, from row `first` on, so that each fills one lane of `vectors`."""
+    length, blocked = rows.shape[1], 0
     if count == vectors.shape[1]:
-        whole = length - length % 4
+        blocked = length - length % 4
         for lane in range(0, count, 32 // rows.itemsize):
-            for index in range(0, whole, 4):
+            for index in range(0, blocked, 4):
                 transpose_block(rows, first + lane, index, vectors, lane)
     for lane in range(count):
-        for index in range(whole, length):
+        for index in range(blocked, length):
             vectors[index, lane] = rows[first + lane, index]

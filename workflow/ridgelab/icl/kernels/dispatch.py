@@ -26,15 +26,15 @@ Backend = Literal["auto", "torch", "triton"]
 TRITON_LARGEST_DIM = 64  # beyond it, a program outgrows a multiprocessor's registers
 TRITON_DMMSE_LARGEST_POINTS = 512  # that kernel's work grows as K² beyond a few dozen
 
-_CHUNK = 16_384  # prompts to a torch call: CUDA's batched factorisations take only so many
-_CHUNK_VALUES = {"cpu": 2**19, "other": 2**25}  # in its largest tensor
+_CHUNK_PROMPTS = 16_384  # the most in a torch call, since CUDA limits a factorisation's batch
+_CHUNK_VALUES = {"cpu": 2**19, "other": 2**25}  # the most numbers in a chunk's largest tensor
 _TRITON_LOCK = threading.Lock()  # its interpreter runs one kernel at a time
 
 
 def ridge(
     x: Tensor, y: Tensor, variance: float, arithmetic: Arithmetic, backend: Backend
 ) -> Tensor:
-    dtype, library = working_dtype(arithmetic, x, y), _library(backend, x, y)
+    dtype, library = working_dtype(arithmetic, x, y), _choose_library(backend, x, y)
     if variance == 0:
         return _in_chunks(ridge_in_torch.least_norm, x, y, dtype)
     if arithmetic == "svd":
@@ -42,9 +42,9 @@ def ridge(
     if library == "numba":
         from ridgelab.icl.kernels.ridge import in_numba
 
-        return _fused(in_numba.predict, [x, y], variance, dtype)
+        return _call_fused(in_numba.predict, [x, y], variance, dtype)
     if library == "triton" and x.shape[2] <= TRITON_LARGEST_DIM:
-        result = _in_triton("ridge", [x, y], variance, dtype, backend)
+        result = _try_triton("ridge", [x, y], variance, dtype, backend)
         if result is not None:
             return result
     return _in_chunks(partial(ridge_in_torch.predict, noise_variance=variance), x, y, dtype)
@@ -53,21 +53,21 @@ def ridge(
 def dmmse(
     x: Tensor, y: Tensor, pool: Tensor, variance: float, arithmetic: Arithmetic, backend: Backend
 ) -> Tensor:
-    dtype, library = working_dtype(arithmetic, x, y, pool), _library(backend, x, y, pool)
+    dtype, library = working_dtype(arithmetic, x, y, pool), _choose_library(backend, x, y, pool)
     if library == "numba":
         from ridgelab.icl.kernels.dmmse import in_numba
 
-        return _fused(in_numba.predict, [x, y, pool], variance, dtype)
+        return _call_fused(in_numba.predict, [x, y, pool], variance, dtype)
     fits = x.shape[1] <= TRITON_DMMSE_LARGEST_POINTS and x.shape[2] <= TRITON_LARGEST_DIM
     if library == "triton" and variance > 0 and fits:
-        result = _in_triton("dmmse", [x, y, pool], variance, dtype, backend)
+        result = _try_triton("dmmse", [x, y, pool], variance, dtype, backend)
         if result is not None:
             return result
     kernel = partial(dmmse_in_torch.predict, pool=pool.to(dtype), noise_variance=variance)
     return _in_chunks(kernel, x, y, dtype)
 
 
-def _library(backend: Backend, *inputs: Tensor) -> Literal["numba", "torch", "triton"]:
+def _choose_library(backend: Backend, *inputs: Tensor) -> Literal["numba", "torch", "triton"]:
     if backend not in get_args(Backend):
         raise ValueError(f"backend must be 'auto', 'torch' or 'triton', got {backend!r}")
     x = inputs[0]
@@ -77,27 +77,27 @@ def _library(backend: Backend, *inputs: Tensor) -> Literal["numba", "torch", "tr
             f"backend 'triton' needs CUDA tensors, and x is on {x.device}. For CPU tensors, "
             "start Python with TRITON_INTERPRET=1, which is slow and meant for tests"
         )
-    tracked = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in inputs)
+    needs_gradient = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in inputs)
     dual = any(unpack_dual(tensor).tangent is not None for tensor in inputs)  # forward mode
-    if backend == "torch" or tracked or dual:
+    if backend == "torch" or needs_gradient or dual:
         return "torch"
     if backend == "triton" or x.is_cuda:
         return "triton"
     return "numba" if x.is_cpu else "torch"
 
 
-def _in_triton(
+def _try_triton(
     estimator: first_use.Estimator,
     inputs: list[Tensor],
     variance: float,
     dtype: torch.dtype,
     backend: Backend,
 ) -> Tensor | None:
-    """None, with a warning, if this card cannot be trusted with the kernel."""
+    """The Triton kernel's result, or None, with a warning, if it failed its check at first use."""
     x = inputs[0]
     with _TRITON_LOCK, torch.cuda.device_of(x), _without_autocast(x):
         if not (fault := first_use.fault(estimator, x.shape[2], dtype, x.device)):
-            return _fused(first_use.load(estimator).predict, inputs, variance, dtype)
+            return _call_fused(first_use.load(estimator).predict, inputs, variance, dtype)
     message = f"The Triton kernel for {estimator} cannot be used on {x.device}: {fault}"
     if backend == "triton":
         raise ValueError(message)
@@ -105,18 +105,19 @@ def _in_triton(
     return None
 
 
-def _fused(
+def _call_fused(
     kernel: Callable[..., Tensor], inputs: list[Tensor], variance: float, dtype: torch.dtype
 ) -> Tensor:
     dense = [tensor.detach().to(dtype).contiguous() for tensor in inputs]
-    # For an odd address Triton would compile another kernel, which might sum in another order.
+    # For an address that is not a multiple of 16, Triton would compile another kernel, which might
+    # sum in another order.
     aligned = [tensor.clone() if tensor.data_ptr() % 16 else tensor for tensor in dense]
     return kernel(*aligned, variance).to(inputs[0].dtype)
 
 
 def _in_chunks(kernel: Callable[..., Tensor], x: Tensor, y: Tensor, dtype: torch.dtype) -> Tensor:
     values = _CHUNK_VALUES["cpu" if x.is_cpu else "other"]
-    size = max(1, min(_CHUNK, values // (x.shape[2] * max(x.shape[1:]))))
+    size = max(1, min(_CHUNK_PROMPTS, values // (x.shape[2] * max(x.shape[1:]))))
     with _without_autocast(x):
         chunks = zip(x.split(size), y.split(size), strict=True)
         return torch.cat([kernel(xs.to(dtype), ys.to(dtype)) for xs, ys in chunks]).to(x.dtype)

@@ -18,10 +18,12 @@ from ridgelab.icl.kernels.ridge import in_torch as ridge_in_torch
 
 Estimator = Literal["ridge", "dmmse"]
 
-# Each size ends part of the way through a second tile, window or part.
+# These sizes end partway through a second window of K and a second part of the pool, so that the
+# check covers the masks and the merging.
 _POINTS, _TASKS, _PART = 18, 150, 128
 _VARIANCE = 0.7
-# Of labels whose spread is 1. Products in TF32 or float16 would miss the first several times over.
+# The largest error allowed, for labels of standard deviation 1. A kernel that multiplied in TF32 or
+# float16 would exceed the float32 limit several times over.
 _TOLERANCE = {torch.float32: 3e-5, torch.float64: 1e-11}
 
 
@@ -50,7 +52,7 @@ def fault(estimator: Estimator, dim: int, dtype: torch.dtype, device: torch.devi
     except ImportError as cause:
         return f"Triton is missing, or does not load ({cause})"
     except torch.OutOfMemoryError:
-        raise  # says nothing of the kernel, so must not be remembered
+        raise  # this is no fault of the kernel, so it must not be cached as one
     except Exception as cause:  # from Triton's compiler, ptxas, the C compiler or the driver
         return f"it fails to compile or run ({type(cause).__name__}: {cause})"
     if not error <= _TOLERANCE[dtype]:

@@ -29,7 +29,7 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(lane, vector.count))
 
 
-def _row(context: Any, builder: Any, signature: Any, values: Any, vector: Vector) -> Any:
+def _row_pointer(context: Any, builder: Any, signature: Any, values: Any, vector: Vector) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     rows = builder.bitcast(data, context.get_value_type(vector).as_pointer())
     return builder.gep(rows, [values[1]])
@@ -41,7 +41,7 @@ def load(_: Any, array: Any, row: Any, size: Any) -> Any:
     vector = Vector(array.dtype, 8 * size.literal_value // array.dtype.bitwidth)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_row(context, builder, signature, values, vector), align=4)
+        return builder.load(_row_pointer(context, builder, signature, values, vector), align=4)
 
     return vector(array, types.intp, size), emit
 
@@ -49,7 +49,7 @@ def load(_: Any, array: Any, row: Any, size: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, row: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _row(context, builder, signature, values, vector), align=4)
+        builder.store(values[2], _row_pointer(context, builder, signature, values, vector), align=4)
 
     return types.void(array, types.intp, vector), emit
 
@@ -62,11 +62,14 @@ def _shuffle(builder: Any, value: Any, lanes: Any, more: Any = None) -> Any:
 
 @intrinsic
 def transpose_block(_: Any, source: Any, row: Any, column: Any, target: Any, lane: Any) -> Any:
-    """`target[column + j, lane + i] = source[row + i, column + j]`, for 4 j and 32 bytes of i."""
+    """Set `target[column + j, lane + i] = source[row + i, column + j]` for one block.
+
+    j takes 4 values, and i as many as fill 32 bytes: 8 in float32, and 4 in float64.
+    """
     height = 256 // source.dtype.bitwidth
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        def run_at(array: int, row: Any, offset: int, column: Any, length: int) -> Any:
+        def pointer_to(array: int, row: Any, offset: int, column: Any, length: int) -> Any:
             kind, index = signature.args[array], [builder.add(row, row.type(offset)), column]
             proxy = context.make_array(kind)(context, builder, values[array])
             start = cgutils.get_item_pointer(context, builder, kind, proxy, index)
@@ -75,10 +78,10 @@ def transpose_block(_: Any, source: Any, row: Any, column: Any, target: Any, lan
             )
 
         _, row, column, _, lane = values
-        parts = [builder.load(run_at(0, row, i, column, 4), align=4) for i in range(height)]
+        parts = [builder.load(pointer_to(0, row, i, column, 4), align=4) for i in range(height)]
         if height == 8:  # rows i and i + 4 share a register, as two 4 × 4 blocks side by side
             parts = [_shuffle(builder, parts[i], range(8), parts[i + 4]) for i in range(4)]
-        for _ in range(2):  # to interleave twice is to transpose
+        for _ in range(2):  # two rounds of interleaving transpose a 4 × 4 block
             halves = [[0, height, 1, height + 1], [2, height + 2, 3, height + 3]]
             masks = [
                 [at + block for block in range(0, height, 4) for at in half] for half in halves
@@ -87,7 +90,7 @@ def transpose_block(_: Any, source: Any, row: Any, column: Any, target: Any, lan
                 _shuffle(builder, parts[i], mask, parts[i + 2]) for i in (0, 1) for mask in masks
             ]
         for j, part in enumerate(parts):
-            builder.store(part, run_at(3, column, j, lane, height), align=4)
+            builder.store(part, pointer_to(3, column, j, lane, height), align=4)
 
     return types.void(source, types.intp, types.intp, target, types.intp), emit
 
@@ -97,7 +100,7 @@ def _lanewise(combine: Callable[..., Any]) -> Any:
     def apply(_: Any, left: Any, right: Any) -> Any:
         vector = left if isinstance(left, Vector) else right
 
-        def spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+        def broadcast(context: Any, builder: Any, value: Any, kind: Any) -> Any:
             if isinstance(kind, Vector):
                 return value
             number = context.cast(builder, value, kind, vector.dtype)
@@ -108,7 +111,7 @@ def _lanewise(combine: Callable[..., Any]) -> Any:
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             pairs = zip(values, signature.args, strict=True)
-            return combine(builder, *(spread(context, builder, *pair) for pair in pairs))
+            return combine(builder, *(broadcast(context, builder, *pair) for pair in pairs))
 
         return vector(left, right), emit
 
@@ -160,7 +163,10 @@ smallest = _across_lanes(_pick("<"))
 
 @intrinsic
 def exp2(_: Any, vector: Any) -> Any:
-    """2^t for t ≤ 0, to 3e-6 in float32 and 1e-14 in float64. It stops short of subnormals."""
+    """2^t for t ≤ 0, to 3e-6 in float32 and 1e-14 in float64.
+
+    t is clamped from below, so that the result is never subnormal, which would be slow.
+    """
     bits = vector.dtype.bitwidth
     mantissa, degree, floor = (23, 5, -100.0) if bits == 32 else (52, 11, -900.0)
     add, subtract, multiply = map(_instruction, ("fadd", "fsub", "fmul"))

@@ -1,7 +1,7 @@
 """Choose the cheapest arithmetic that keeps to the accuracy which docs/api.md states.
 
-Rounding errors grow with a stiffness: the size of the data over σ². To measure it reads the data,
-and so also refuses values that are not finite, and waits for a GPU.
+Rounding errors grow with the stiffness: the squared size of the data over σ². Measuring it reads
+the data, so these functions also refuse values that are not finite, and wait for a GPU.
 """
 
 import math
@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ridgelab.icl.tensor_checks import LARGEST, magnitude
 
-Arithmetic = Literal["float32", "float64", "svd"]  # the last is ridge's, in float64
+Arithmetic = Literal["float32", "float64", "svd"]  # "svd" is for ridge only, in float64
 
 # The largest stiffness that each arithmetic can take.
 _RIDGE_FLOAT32 = 5e4
@@ -30,24 +30,36 @@ def for_ridge(x: Tensor, y: Tensor, variance: float) -> Arithmetic:
     # With D far above K, the SVDs are also cheaper than a D × D covariance.
     if stiffness > _RIDGE_FLOAT64 or dim > max(256, 16 * points):
         return "svd"
-    return "float32" if stiffness <= _RIDGE_FLOAT32 and _moderate(variance, y_size) else "float64"
+    return (
+        "float32"
+        if stiffness <= _RIDGE_FLOAT32 and _safe_in_float32(variance, y_size)
+        else "float64"
+    )
 
 
 def for_dmmse(x: Tensor, y: Tensor, pool: Tensor, variance: float) -> Arithmetic:
     y_size = min(magnitude("y", y, limit=math.inf), LARGEST)
     size = max(y_size, magnitude("x", x) * magnitude("pool", pool))
     stiffness = x.shape[1] ** 1.5 * size**2 / variance if variance > 0 else math.inf
-    return "float32" if stiffness <= _DMMSE_FLOAT32 and _moderate(variance) else "float64"
+    return "float32" if stiffness <= _DMMSE_FLOAT32 and _safe_in_float32(variance) else "float64"
 
 
 def working_dtype(arithmetic: Arithmetic, *inputs: Tensor) -> torch.dtype:
-    """Float64 input is never rounded. Nor is float32 used while torch multiplies it roughly."""
+    """The dtype to compute in.
+
+    It is float64, whatever `arithmetic` says, if any input is float64 or if torch is set to
+    multiply float32 at reduced precision.
+    """
     library = torch.backends.cuda if inputs[0].is_cuda else torch.backends.mkldnn
     forced = inputs[0].is_cuda and os.environ.get("NVIDIA_TF32_OVERRIDE") == "1"
-    rough = forced or library.matmul.fp32_precision not in ("none", "ieee")
+    reduced_precision = forced or library.matmul.fp32_precision not in ("none", "ieee")
     double = any(tensor.dtype == torch.float64 for tensor in inputs)
-    return torch.float32 if arithmetic == "float32" and not (rough or double) else torch.float64
+    return (
+        torch.float32
+        if arithmetic == "float32" and not (reduced_precision or double)
+        else torch.float64
+    )
 
 
-def _moderate(*scales: float) -> bool:
+def _safe_in_float32(*scales: float) -> bool:
     return all(scale == 0 or 1e-12 < scale < 1e12 for scale in scales)

@@ -30,10 +30,10 @@ def fit_curves(
     """The first repeat's sample, the function, and the unpenalised fit of each degree."""
     low, high = domain
     x, grid = np.linspace(low, high, rows), np.linspace(low, high, _CURVE_POINTS)
-    y = _values(function, x) + stream(seed, "training").normal(0, noise_sd, rows)
+    y = _evaluate(function, x) + stream(seed, "training").normal(0, noise_sd, rows)
     parts: list[dict[str, Any]] = [
         {"series": "sample", "degree": None, "x": x, "y": y},
-        {"series": "function", "degree": None, "x": grid, "y": _values(function, grid)},
+        {"series": "function", "degree": None, "x": grid, "y": _evaluate(function, grid)},
     ]
     for degree in degrees:
         curve = fit_polynomial(x, y, degree).predict(grid)
@@ -60,28 +60,30 @@ def sweep_degrees(
     low, high = domain
     nodes, weights = np.polynomial.legendre.leggauss(_QUADRATURE_POINTS)
     x, grid = np.linspace(low, high, rows), low + (high - low) * (nodes + 1) / 2
-    clean, weights = _values(function, x), weights / 2
+    clean, weights = _evaluate(function, x), weights / 2
     # A fit is linear in y, so the mean of the fits is exactly the fit to the mean of y.
-    centres = np.array(
+    mean_fits = np.array(
         [fit_polynomial(x, clean, p, penalty=penalty).predict(grid) for p in degrees]
     )
-    truth = _values(function, grid)
-    bias2 = (centres - truth) ** 2 @ weights
-    bias2[bias2 < 1e-12 * truth.var()] = 0  # its digits would be those of the function's rounding
+    truth = _evaluate(function, grid)
+    bias2 = (mean_fits - truth) ** 2 @ weights
+    # A bias this small is only the rounding of the function's values, so it is reported as 0.
+    bias2[bias2 < 1e-12 * truth.var()] = 0
 
     training, test, variance, validation, chosen = np.empty((5, repeats, len(degrees)))
-    with warnings.catch_warnings(action="ignore", category=RankWarning):  # given once, above
+    # The fits above have already given any warning about the rank.
+    with warnings.catch_warnings(action="ignore", category=RankWarning):
         for repeat in progress(range(repeats), f"penalty {penalty:g}"):
             y = clean + stream(seed, "training", repeat).normal(0, noise_sd, rows)
             rng = stream(seed, "test", repeat)
             test_x = rng.uniform(low, high, test_rows)
-            test_y = _values(function, test_x) + rng.normal(0, noise_sd, test_rows)
+            test_y = _evaluate(function, test_x) + rng.normal(0, noise_sd, test_rows)
             points = np.concatenate([x, test_x, grid])
             curves = [fit_polynomial(x, y, p, penalty=penalty).predict(points) for p in degrees]
             at_x, at_test, at_grid = np.split(np.array(curves), [rows, rows + test_rows], axis=1)
             training[repeat] = np.mean((at_x - y) ** 2, axis=1)
             test[repeat] = np.mean((at_test - test_y) ** 2, axis=1)
-            variance[repeat] = (at_grid - centres) ** 2 @ weights
+            variance[repeat] = (at_grid - mean_fits) ** 2 @ weights
             folds_seed = int(rng.integers(2**63))
             scores = cross_validate(x, y, degrees, penalty=penalty, seed=folds_seed)
             validation[repeat], chosen[repeat] = scores.mse, np.equal(degrees, scores.chosen)
@@ -104,18 +106,20 @@ def sweep_degrees(
     return table.assign(training_rises=[0, *rises.sum(axis=0)], rows=rows, repeats=repeats)
 
 
-def _values(function: Function, x: Floats) -> Floats:
+def _evaluate(function: Function, x: Floats) -> Floats:
     """Call a function that may be a user's, and check what it returns."""
-    what = "polynomial.function must map a NumPy array of x to as many finite real numbers"
+    requirement = "polynomial.function must map a NumPy array of x to as many finite real numbers"
     try:
         with np.errstate(all="ignore"):
             values = np.asarray(function(x.copy()))
     except Exception as error:
-        failure = ValueError(f"{what}, but raised {type(error).__name__}: {error}")
+        failure = ValueError(f"{requirement}, but raised {type(error).__name__}: {error}")
         raise failure.with_traceback(error.__traceback__) from None
     if values.dtype.kind not in "biuf" or values.shape not in [x.shape, ()]:
-        raise ValueError(f"{what}, but gave {values.dtype} of shape {values.shape} for {x.shape}")
+        raise ValueError(
+            f"{requirement}, but gave {values.dtype} of shape {values.shape} for {x.shape}"
+        )
     values = np.broadcast_to(values, x.shape).astype(float)
     if len(bad := np.flatnonzero(~np.isfinite(values))):
-        raise ValueError(f"{what}, but gave {values[bad[0]]} at x = {x[bad[0]]:g}")
+        raise ValueError(f"{requirement}, but gave {values[bad[0]]} at x = {x[bad[0]]:g}")
     return values

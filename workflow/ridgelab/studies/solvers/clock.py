@@ -13,7 +13,7 @@ import numpy as np
 Key = TypeVar("Key")
 Call = Callable[[], object]
 
-SHORT = 0.005  # seconds; a quicker call is repeated for this long, and the mean taken
+MIN_SECONDS = 0.005  # a quicker call is repeated for this long, and the mean taken
 
 
 def now(device: str) -> float:
@@ -29,10 +29,10 @@ def seconds(call: Call, device: str) -> float:
     """One measurement. A short call's first run only warms the caches, and does not count."""
     start = now(device)
     call()
-    if (first := now(device) - start) >= SHORT:
+    if (first := now(device) - start) >= MIN_SECONDS:
         return first
     start, calls, elapsed = now(device), 0, 0.0
-    while elapsed < SHORT:
+    while elapsed < MIN_SECONDS:
         call()
         calls, elapsed = calls + 1, now(device) - start
     return elapsed / calls
@@ -68,15 +68,19 @@ def setting(device: str, threads: int, repeats: int) -> dict[str, Any]:
 
 
 def require_memory(size: int, device: str) -> None:
-    """The plan holds a grid to the config's limit; only the job can know its own machine."""
-    room = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    """Refuse a job that needs more bytes than its machine has.
+
+    The plan checks only the config's limit, since it cannot know where the job will run.
+    """
+    available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     if device == "cuda":
         import torch
 
-        room = min(room, torch.cuda.mem_get_info()[0])
-    if size > room:
+        available = min(available, torch.cuda.mem_get_info()[0])
+    if size > available:
         raise ValueError(
-            f"this grid needs {size / 2**30:,.1f} GiB, but the machine has {room / 2**30:,.1f} GiB"
+            f"this grid needs {size / 2**30:,.1f} GiB, "
+            f"but the machine has {available / 2**30:,.1f} GiB"
         )
 
 

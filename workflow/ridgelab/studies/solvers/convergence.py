@@ -9,14 +9,16 @@ from threadpoolctl import threadpool_limits
 
 from ridgelab.solvers import gd, sgd
 from ridgelab.solvers.iterative import Run
-from ridgelab.solvers.problem import Problem, pose
+from ridgelab.solvers.problem import Problem, make_problem
 from ridgelab.solvers.solve import solve
 from ridgelab.streams import stream
 from ridgelab.studies.solvers import clock
 from ridgelab.studies.solvers.costs import operations
 from ridgelab.studies.solvers.data import column_scales, regression
 
-FLOOR = 1e-12  # of the first excess; further down, rounding would enter the table's digits
+# Rows below this share of the excess at w = 0 are dropped, since rounding would show in their
+# digits.
+FLOOR = 1e-12
 
 Methods = dict[tuple[str, str], Callable[[int], Run]]  # (solver, schedule) to a run from a seed
 
@@ -34,10 +36,12 @@ def excess_cost(
     problem = _problem(n, d, condition_number, noise, seed)
     eigenvalues, vectors = np.linalg.eigh(problem.x.T @ problem.x / n)
     best = solve(problem.x, problem.y).coefficients
-    shares = eigenvalues * (best @ vectors) ** 2 / 2  # of the first excess, by eigenvector
-    initial = shares.sum()
+    # The excess at w = 0 is a sum with one component for each eigenvector of A.
+    components = eigenvalues * (best @ vectors) ** 2 / 2
+    initial = components.sum()
 
-    def excess(w: np.ndarray) -> float:  # ½(w − w*)ᵀA(w − w*), which does not cancel
+    # Computed as ½(w − w*)ᵀA(w − w*), because subtracting the two costs would lose digits.
+    def excess(w: np.ndarray) -> float:
         return eigenvalues @ ((w - best) @ vectors) ** 2 / 2
 
     frames = []
@@ -52,7 +56,7 @@ def excess_cost(
             frame["excess_se"] = curves.std(0, ddof=1) / np.sqrt(runs)
         else:  # each step multiplies the error along an eigenvector by 1 − ηλ
             left = (1 - gd.safe_step(problem) * eigenvalues) ** (2.0 * np.array(steps)[:, None])
-            frame = frame.assign(theory=left @ shares, bound=left.max(1) * initial)
+            frame = frame.assign(theory=left @ components, bound=left.max(1) * initial)
         frames.append(frame[(frame["excess"] >= FLOOR * initial) | (frame["steps"] == steps[0])])
     table = pd.concat(frames, ignore_index=True).assign(initial=initial)
     table.insert(0, "condition_number", condition_number)
@@ -69,29 +73,29 @@ def elapsed(
     repeats: int,
     threads: int,
 ) -> pd.DataFrame:
-    """What a run of each of those lengths takes, and a whole `cholesky` solve."""
+    """The time of a run of each length that `excess_cost` reports, and of a `cholesky` solve."""
     calls: dict[tuple[float, str, str, int], clock.Call] = {}
     with threadpool_limits(threads):
-        for number in condition_numbers:
-            problem = _problem(n, d, number, noise, seed)
+        for condition_number in condition_numbers:
+            problem = _problem(n, d, condition_number, noise, seed)
             direct = partial(solve, problem.x, problem.y, method="cholesky")
-            calls[number, "cholesky", "none", 0] = direct
-            direct()  # the warm-up, as is each first step below
+            calls[condition_number, "cholesky", "none", 0] = direct
+            direct()  # this call and the single steps below load or compile the code
             for (solver, schedule), start in _methods(problem).items():
                 start(seed)(1)
                 for k in _steps(solver, most[solver], d):
-                    calls[number, solver, schedule, k] = partial(_run, start, seed, k)
+                    calls[condition_number, solver, schedule, k] = partial(_run, start, seed, k)
         times = clock.measure(calls, repeats, "cpu")
     rows = [
         {
-            "condition_number": number,
+            "condition_number": condition_number,
             "solver": solver,
             "schedule": schedule,
             "steps": k,
             "operations": int(operations(solver, "iterate" if k else "total", n, d, k)),
             **values,
         }
-        for (number, solver, schedule, k), values in times.items()
+        for (condition_number, solver, schedule, k), values in times.items()
     ]
     return pd.DataFrame(rows).assign(**clock.setting("cpu", threads, repeats))
 
@@ -99,7 +103,7 @@ def elapsed(
 def _problem(n: int, d: int, condition_number: float, noise: float, seed: int) -> Problem:
     x, y = regression(seed, n, d, noise)
     x *= column_scales(d, condition_number)
-    return pose(x, y)
+    return make_problem(x, y)
 
 
 def _methods(problem: Problem) -> Methods:

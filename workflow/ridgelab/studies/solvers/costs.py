@@ -18,11 +18,11 @@ class Term(NamedTuple):
 class Cost(NamedTuple):
     stages: dict[str, Term]  # the parts that can be timed apart
     rest: tuple[Term, ...]  # what else a call of `solve` does
-    copies: int = 0  # of X
+    copies: int = 0  # how many copies of X a call makes
 
 
 SCAN = Term(5, n=1, d=1)  # the input check
-LAST_CHECK = Term(4, n=1, d=1)  # for divergence
+LAST_CHECK = Term(4, n=1, d=1)  # the final pass over X, which looks for divergence
 GRAM = Term(1, n=1, d=2)
 
 COSTS = {
@@ -55,8 +55,11 @@ def peak_bytes(solver: str, stage: str, n: int, d: int) -> int:
 
 
 def entrants(solvers: list[str], n: int, d: int, max_operations: float) -> list[str]:
-    """Who runs in a race. A direct solver cannot be stopped once it has lost, so above
-    `max_operations` only the one with the fewest operations starts."""
+    """The solvers that run in a race at this size.
+
+    A direct solver cannot be stopped once it has lost. So those that need over `max_operations` are
+    left out, apart from the cheapest direct solver, which always runs.
+    """
     direct = {name: operations(name, "total", n, d) for name in solvers if not is_iterative(name)}
     limit = max(max_operations, min(direct.values(), default=0))
     return [name for name in solvers if direct.get(name, 0) <= limit]

@@ -19,7 +19,8 @@ from ridgelab.studies.solvers.data import column_scales, regression
 PATIENCE = 0.01  # seconds that an iterative solver gets, however quick the direct ones are
 RESOLUTION = 1.25  # the steps found are within this factor of a number that is too few
 
-Attempt = Callable[[int], tuple[float, float]]  # steps to the error and the seconds of one call
+# Makes one call with a number of steps, and returns its relative error and its seconds.
+Attempt = Callable[[int], tuple[float, float]]
 
 
 def race(
@@ -40,18 +41,26 @@ def race(
     clock.require_memory(memory, device)
     rows = []
     with threadpool_limits(threads), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # errors are measured here
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the race measures errors itself
         small = [clock.on_device(values, device) for values in regression(seed, 64, 4, noise)]
         for solver in solvers:  # the warm-up: loads, or compiles, the code
             solve(*small, method=solver, steps=8)
         for n, d in cells:
             x, y = (clock.on_device(values, device) for values in regression(seed, n, d, noise))
             running = entrants(solvers, n, d, max_operations)
-            results = _cell(x, y, running, accuracies, condition_numbers, seed, repeats, device)
+            results = _race_at_one_size(
+                x, y, running, accuracies, condition_numbers, seed, repeats, device
+            )
             rows += [
-                {"n": n, "d": d, "condition_number": number, "accuracy": accuracy, "solver": solver}
-                | results.get((number, accuracy, solver), {"outcome": "not run"})
-                for number in condition_numbers
+                {
+                    "n": n,
+                    "d": d,
+                    "condition_number": condition_number,
+                    "accuracy": accuracy,
+                    "solver": solver,
+                }
+                | results.get((condition_number, accuracy, solver), {"outcome": "not run"})
+                for condition_number in condition_numbers
                 for accuracy in accuracies
                 for solver in solvers
             ]
@@ -61,13 +70,17 @@ def race(
 
 
 def fewest_steps(attempt: Attempt, accuracy: float, limit: float) -> int | None:
-    """Double, then bisect. None once a call that is still too rough takes over `limit` seconds."""
+    """About the fewest steps that reach `accuracy`, found by doubling and then bisecting.
+
+    The result is None if a call diverges, or takes over `limit` seconds and still misses the
+    accuracy.
+    """
     low, high = 0, 1
     while not attempt(high)[0] <= accuracy:
         error, seconds = attempt(high)
         if seconds > limit or not math.isfinite(error):
             return None
-        # Leap while a call is still mostly its fixed cost.
+        # While a call's time is mostly its fixed cost, extra steps are cheap, so multiply by 8.
         low, high = high, high * (8 if seconds < min(1.5 * attempt(1)[1], limit / 4) else 2)
     while high > max(low + 1, RESOLUTION * low):
         middle = max(math.isqrt(low * high), low + 1)
@@ -75,8 +88,8 @@ def fewest_steps(attempt: Attempt, accuracy: float, limit: float) -> int | None:
     return high
 
 
-def _cell(
-    z: Array,
+def _race_at_one_size(
+    unscaled: Array,
     y: Array,
     solvers: list[str],
     accuracies: list[float],
@@ -86,32 +99,36 @@ def _cell(
     device: str,
 ) -> dict[tuple[float, float, str], dict[str, Any]]:
     # Scaling the columns changes neither the fitted values nor a direct solver's work. So the
-    # exact answer is found, and the direct solvers are timed, once, on the unscaled columns z.
+    # exact answer is found, and the direct solvers are timed, once, on the unscaled columns.
     direct = [solver for solver in solvers if not is_iterative(solver)]
-    cheapest = min(direct, key=lambda solver: operations(solver, "total", *z.shape))
+    cheapest = min(direct, key=lambda solver: operations(solver, "total", *unscaled.shape))
     began = clock.now(device)
-    best = solve(z, y, method=cheapest).coefficients
+    best = solve(unscaled, y, method=cheapest).coefficients
     limit = max(clock.now(device) - began, PATIENCE)
-    fitted = z @ best
+    fitted = unscaled @ best
     results: dict[tuple[float, float, str], dict[str, Any]] = {}
-    calls: dict[Any, clock.Call] = {name: partial(solve, z, y, method=name) for name in direct}
-    for number in condition_numbers:
-        x = z * clock.on_device(column_scales(z.shape[1], number), device)
+    calls: dict[Any, clock.Call] = {
+        name: partial(solve, unscaled, y, method=name) for name in direct
+    }
+    for condition_number in condition_numbers:
+        x = unscaled * clock.on_device(column_scales(unscaled.shape[1], condition_number), device)
         for solver in filter(is_iterative, solvers):
             call = partial(solve, x, y, method=solver, tolerance=0, seed=seed)
             attempt = cache(partial(_attempt, call, x, fitted, device))
             for accuracy in accuracies:
                 steps = fewest_steps(attempt, accuracy, limit)
                 outcome = "reached" if steps else "gave up"
-                results[number, accuracy, solver] = {"outcome": outcome, "steps": steps}
+                results[condition_number, accuracy, solver] = {"outcome": outcome, "steps": steps}
                 if steps:
-                    calls[number, accuracy, solver] = partial(call, steps=steps)
+                    calls[condition_number, accuracy, solver] = partial(call, steps=steps)
     for key, times in clock.measure(calls, repeats, device).items():
         if key in results:
             results[key] |= times
         else:
-            for number in condition_numbers:
-                results |= {(number, a, key): {"outcome": "reached", **times} for a in accuracies}
+            for condition_number in condition_numbers:
+                results |= {
+                    (condition_number, a, key): {"outcome": "reached", **times} for a in accuracies
+                }
     return results
 
 
@@ -119,5 +136,5 @@ def _attempt(call: Any, x: Array, fitted: Array, device: str, steps: int) -> tup
     began = clock.now(device)
     w = call(steps=steps).coefficients
     seconds = clock.now(device) - began
-    miss = x @ w - fitted
-    return math.sqrt((miss @ miss) / (fitted @ fitted)), seconds
+    residual = x @ w - fitted
+    return math.sqrt((residual @ residual) / (fitted @ fitted)), seconds

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from ridgelab.solvers import cholesky, gd, inverse, normal, sgd
 from ridgelab.solvers.iterative import ConvergenceWarning
-from ridgelab.solvers.problem import Problem, pose
+from ridgelab.solvers.problem import Problem, make_problem
 from ridgelab.solvers.solve import solve
 from ridgelab.streams import stream
 from ridgelab.studies.solvers import clock
@@ -49,13 +49,13 @@ def sweep(
     for n, d, k in sizes:
         if with_x:
             x = buffer[: n * d].reshape(n, d)
-            problem = pose(x, x.sum(1))
+            problem = make_problem(x, x.sum(1))
         for solver, stage in cases:
             if stage == "factor":
                 a = clock.on_device(_positive_definite(rng, d), device)
                 call: clock.Call = partial(FACTORS[solver], a)
             else:
-                call = _call(solver, stage, problem, k)
+                call = _stage_call(solver, stage, problem, k)
             calls[solver, stage, n, d, k] = call
     with threadpool_limits(threads), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the answers are not used
@@ -78,11 +78,12 @@ def sweep(
     return pd.DataFrame(rows).assign(**clock.setting(device, threads, repeats))
 
 
-def _call(solver: str, stage: str, problem: Problem, k: int) -> clock.Call:
+def _stage_call(solver: str, stage: str, problem: Problem, k: int) -> clock.Call:
     if stage == "gram":
         return partial(normal.gram, problem)
     step_size = 1 / problem.longest_row  # stable for either iterative solver
-    seeds = itertools.count()  # the same rows each time would be in the cache
+    # Each call gets a new seed, or SGD would find its rows in the cache.
+    seeds = itertools.count()
     if stage == "iterate":
         return lambda: LOOPS[solver](problem, step_size, next(seeds))(k)
     options: dict[str, Any] = {"steps": k, "step_size": step_size, "tolerance": 0}
@@ -90,7 +91,7 @@ def _call(solver: str, stage: str, problem: Problem, k: int) -> clock.Call:
 
 
 def _positive_definite(rng: np.random.Generator, d: int) -> np.ndarray:
-    """Dense, and made in O(d²)."""
+    """A dense positive definite matrix, I + vvᵀ, which takes only O(d²) to make."""
     v = rng.standard_normal(d) / math.sqrt(d)
     a = np.outer(v, v)
     a.flat[:: d + 1] += 1

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ridgelab.solvers import sgd
-from ridgelab.solvers.problem import pose
+from ridgelab.solvers.problem import make_problem
 from ridgelab.streams import stream
 from ridgelab.studies.solvers.data import regression
 
@@ -20,7 +20,7 @@ def gradient_error(
     variance = gradients.var(0).sum() / (full @ full)
     # This tests the solver's own sampling and kernel. With the residuals as targets, its first
     # step from 0, of size 1, is its estimate of the gradient at w.
-    problem = pose(x, residuals)
+    problem = make_problem(x, residuals)
     rows = []
     for m in samples:
         seeds = stream(seed, "trials", m).integers(2**63, size=trials)

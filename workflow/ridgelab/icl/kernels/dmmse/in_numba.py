@@ -23,10 +23,10 @@ def predict(x: Tensor, y: Tensor, pool: Tensor, noise_variance: float) -> Tensor
     """x (B, K, D), y (B, K) and `pool` (M, D) are contiguous and of one dtype; σ² may be 0."""
     largest = torch.finfo(x.dtype).max
     sharpness = min(math.log2(math.e) / 2 / noise_variance, largest) if noise_variance else largest
-    # All the tasks that lie this far behind the best weigh under 2^-20 together (float64: 2^-40).
-    reach = (math.log2(len(pool)) + 5 * x.itemsize) / sharpness
+    # Tasks whose error is this far above the best weigh under 2^-20 together (float64: 2^-40).
+    max_gap = (math.log2(len(pool)) + 5 * x.itemsize) / sharpness
     out = torch.empty_like(y)
-    kernel = partial(_dmmse, x.numpy(), y.numpy(), pool.numpy(), sharpness, reach, out.numpy())
+    kernel = partial(_dmmse, x.numpy(), y.numpy(), pool.numpy(), sharpness, max_gap, out.numpy())
     in_slices(kernel, len(x), _GROUP, x.numel() * max(len(pool), 64))
     return out
 
@@ -37,7 +37,7 @@ def _dmmse(
     y: Array,
     pool: Array,
     sharpness: float,
-    reach: float,
+    max_gap: float,
     out: Array,
     start: int,
     stop: int,
@@ -45,8 +45,9 @@ def _dmmse(
     """An online softmax over tiles of the pool, with a task in each lane.
 
     A task weighs 2^(sharpness · (best − error)), where `error` is its running sum of squared
-    residuals and `best` the least so far at that K. Errors only grow with K, so a tile that is out
-    of `reach` of the best at the last K is out of reach at every K still to come.
+    residuals and `best` the least so far at that K. A tile whose errors are all over `max_gap`
+    above the best adds nothing. Errors only grow with K, so once they are that far above the best
+    at the last K, the tile can be skipped at every K still to come.
     """
     size = _TASK_LANES
     _, points, dim = x.shape
@@ -55,13 +56,13 @@ def _dmmse(
     for first in range(start, stop, _GROUP):
         count = min(_GROUP, stop - first)
         best = np.full((count, points), np.inf)
-        mass, moment = np.zeros((count, points)), np.zeros((count, points))
+        weight_sum, weighted_sum = np.zeros((count, points)), np.zeros((count, points))
         for task in range(0, len(pool), lanes):
             tasks = min(lanes, len(pool) - task)
             into_lanes(pool, task, tasks, tile)
             padding[0, :tasks], padding[0, tasks:] = 0, np.inf
             for b in range(count):
-                error, limit = load(padding, 0, size), best[b, points - 1] + reach
+                error, limit = load(padding, 0, size), best[b, points - 1] + max_gap
                 for k in range(points):
                     least = smallest(error)
                     if least > limit:
@@ -71,15 +72,15 @@ def _dmmse(
                         prediction += x[first + b, k, i] * load(tile, i, size)
                     if least < best[b, k]:
                         shrink = np.exp2((least - best[b, k]) * sharpness)
-                        mass[b, k] *= shrink
-                        moment[b, k] *= shrink
+                        weight_sum[b, k] *= shrink
+                        weighted_sum[b, k] *= shrink
                         best[b, k] = least
-                    if least <= best[b, k] + reach:
+                    if least <= best[b, k] + max_gap:
                         weight = exp2((best[b, k] - error) * sharpness)
-                        mass[b, k] += total(weight)
-                        moment[b, k] += total(weight * prediction)
+                        weight_sum[b, k] += total(weight)
+                        weighted_sum[b, k] += total(weight * prediction)
                     residual = y[first + b, k] - prediction
                     error += residual * residual
         for b in range(count):
             for k in range(points):
-                out[first + b, k] = moment[b, k] / mass[b, k]
+                out[first + b, k] = weighted_sum[b, k] / weight_sum[b, k]

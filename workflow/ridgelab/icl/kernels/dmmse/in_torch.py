@@ -7,13 +7,13 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 _TILE = {"cpu": 2**17, "other": 2**24}  # prompts × tasks at a time
-_FLOOR = -60.0  # of a weight's logarithm: subnormal weights are slow, and change nothing
+_MIN_LOG_WEIGHT = -60.0  # subnormal weights would be slow, and change nothing
 
 
 def predict(x: Tensor, y: Tensor, pool: Tensor, noise_variance: float) -> Tensor:
     if len(pool) <= _tile_size(x):
-        _, mass, moment = _sums(x, y, pool, noise_variance)
-        return moment / mass
+        _, weight_sum, weighted_sum = _sums(x, y, pool, noise_variance)
+        return weighted_sum / weight_sum
     return _TiledSoftmax.apply(x, y, pool, noise_variance)
 
 
@@ -24,54 +24,55 @@ def _tile_size(x: Tensor) -> int:
 def _weight(best: Tensor, error: Tensor, noise_variance: float) -> Tensor:
     if noise_variance == 0:
         return (error == best).to(error.dtype)
-    return ((best - error) / (2 * noise_variance)).clamp_min_(_FLOOR).exp_()
+    return ((best - error) / (2 * noise_variance)).clamp_min_(_MIN_LOG_WEIGHT).exp_()
 
 
 def _sums(x: Tensor, y: Tensor, tasks: Tensor, variance: float) -> tuple[Tensor, Tensor, Tensor]:
     """For each prompt and K: the least squared error, Σ weight and Σ weight · prediction."""
     error = x.new_zeros(len(x), len(tasks))
-    bests, masses, moments = [], [], []
+    bests, weight_sums, weighted_sums = [], [], []
     for k in range(x.shape[1]):
         prediction = x[:, k] @ tasks.T
         bests.append(error.detach().amin(1, keepdim=True))
         weight = _weight(bests[-1], error, variance)
-        masses.append(weight.sum(1))
-        moments.append((weight * prediction).sum(1))
+        weight_sums.append(weight.sum(1))
+        weighted_sums.append((weight * prediction).sum(1))
         residual = y[:, k, None] - prediction
         error = torch.addcmul(error, residual, residual)
-    return torch.cat(bests, 1), torch.stack(masses, 1), torch.stack(moments, 1)
+    return torch.cat(bests, 1), torch.stack(weight_sums, 1), torch.stack(weighted_sums, 1)
 
 
 class _TiledSoftmax(torch.autograd.Function):
-    """An online softmax over tiles. The gradient visits them again, so as to store none."""
+    """An online softmax over tiles of the pool. The gradient recomputes each, to save memory."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, y: Tensor, pool: Tensor, variance: float) -> Tensor:
         best = torch.full_like(y, torch.inf)
-        mass, moment = (torch.zeros_like(y, dtype=torch.float64) for _ in range(2))
+        weight_sum, weighted_sum = (torch.zeros_like(y, dtype=torch.float64) for _ in range(2))
         for tasks in pool.split(_tile_size(x)):
-            tile_best, tile_mass, tile_moment = _sums(x, y, tasks, variance)
+            tile_best, tile_weight, tile_weighted = _sums(x, y, tasks, variance)
             lower = torch.minimum(best, tile_best)
             old, new = _weight(lower, best, variance), _weight(lower, tile_best, variance)
-            mass, moment = old * mass + new * tile_mass, old * moment + new * tile_moment
+            weight_sum = old * weight_sum + new * tile_weight
+            weighted_sum = old * weighted_sum + new * tile_weighted
             best = lower
-        result = (moment / mass).to(x.dtype)
+        result = (weighted_sum / weight_sum).to(x.dtype)
         ctx.variance = variance
-        ctx.save_for_backward(x, y, pool, best, mass, result)
+        ctx.save_for_backward(x, y, pool, best, weight_sum, result)
         return result
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> Any:
-        x, y, pool, best, mass, result = (tensor.detach() for tensor in ctx.saved_tensors)
+        x, y, pool, best, weight_sum, result = (tensor.detach() for tensor in ctx.saved_tensors)
         x, y, upstream = x.requires_grad_(), y.requires_grad_(), upstream.detach()
         pool_gradient, size = torch.zeros_like(pool), _tile_size(x)
         for start in range(0, len(pool), size):
             tasks = pool[start : start + size].requires_grad_()
             with torch.enable_grad():
-                tile_best, tile_mass, tile_moment = _sums(x, y, tasks, ctx.variance)
-                # The quotient rule: d(moment / mass) = (d moment − result · d mass) / mass.
-                scale = upstream * _weight(best, tile_best, ctx.variance) / mass
-                (scale * (tile_moment - result * tile_mass)).sum().backward()
+                tile_best, tile_weight, tile_weighted = _sums(x, y, tasks, ctx.variance)
+                # The quotient rule: for result = N / W, d result = (dN − result · dW) / W.
+                scale = upstream * _weight(best, tile_best, ctx.variance) / weight_sum
+                (scale * (tile_weighted - result * tile_weight)).sum().backward()
             pool_gradient[start : start + size] = tasks.grad
         return x.grad, y.grad, pool_gradient, None

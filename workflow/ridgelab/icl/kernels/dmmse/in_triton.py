@@ -1,7 +1,9 @@
 """dMMSE at every K on a GPU, shaped like flash attention: prompts are queries, and tasks keys.
 
-A program takes a tile of prompts, one part of the pool and one window of K. A second kernel merges
-the parts in order. Where the pool is cut depends on M alone, so no result depends on the batch.
+A program takes a tile of prompts, one part of the pool and one window of K. For each prompt and K
+it keeps the least error (`best`), Σ weight (`mass`) and Σ weight · product (`moment`). A second
+kernel merges the parts in order. Where the pool is cut depends on M alone, so no result depends on
+the batch.
 """
 
 import math
@@ -18,8 +20,8 @@ from ridgelab.icl.kernels.dmmse import halves
 
 _MOST_PARTS = 256
 _WINDOW = 16  # values of K whose running sums a program keeps in registers
-_LAUNCH_VALUES = 2**26  # in a launch's operands and partial sums, which bounds the memory
-_MERGED = 256  # predictions to a program of the second kernel
+_LAUNCH_VALUES = 2**26  # the most numbers in one launch's operands and sums, to bound the memory
+_MERGE_BLOCK = 256  # predictions that each program of `_merge_parts` finishes
 _INTERPRETED = tl.constexpr(interpreter.ACTIVE)
 
 
@@ -37,7 +39,8 @@ def tile(dim: int, dtype: torch.dtype) -> Tile:
 
 
 def _compiler_options(shape: Tile, operands: torch.dtype) -> dict[str, int]:
-    # To load the next example ahead takes a second buffer, for which wide ones leave no room.
+    # Loading the next example in advance takes a second buffer, and wide operands leave no room for
+    # one.
     stages = 2 if shape.width * operands.itemsize <= 128 else 1
     if operands == torch.float64:
         return {"num_warps": 8, "num_stages": stages}
@@ -64,7 +67,7 @@ def predict(
     # A task weighs 2^(−sharpness · error). In float32 the residuals are scaled beforehand, which
     # saves the kernel a product; in float64 their squares might then overflow.
     sharpness = min(math.log2(math.e) / 2 / noise_variance, torch.finfo(x.dtype).max)
-    stretch = math.sqrt(sharpness) if x.dtype == torch.float32 else 1.0
+    residual_scale = math.sqrt(sharpness) if x.dtype == torch.float32 else 1.0
     sharpness_on_device = x.new_full((1,), sharpness)  # only the float64 kernels use it
     tasks, task_unit = halves.of_tasks(pool, shape.width)
     out = torch.empty_like(y)
@@ -75,10 +78,10 @@ def predict(
         grid = (triton.cdiv(len(xs), shape.prompts), parts, triton.cdiv(points, _WINDOW))
         _sum_over_part[grid](
             examples=examples,
-            units=units * stretch,
-            labels=ys * stretch,
+            units=units * residual_scale,
+            labels=ys * residual_scale,
             pool=tasks,
-            sharpness=sharpness_on_device,
+            sharpness_pointer=sharpness_on_device,
             sums=sums,
             prompts=len(xs),
             points=points,
@@ -90,8 +93,8 @@ def predict(
             WINDOW=_WINDOW,
             **_compiler_options(shape, tasks.dtype),
         )
-        _merge_parts[(triton.cdiv(ys.numel(), _MERGED),)](
-            sums, units, sharpness_on_device, outs, ys.numel(), parts, _MERGED
+        _merge_parts[(triton.cdiv(ys.numel(), _MERGE_BLOCK),)](
+            sums, units, sharpness_on_device, outs, ys.numel(), parts, _MERGE_BLOCK
         )
     return out
 
@@ -102,7 +105,7 @@ def _sum_over_part(
     units: tl.tensor,
     labels: tl.tensor,
     pool: tl.tensor,
-    sharpness: tl.tensor,
+    sharpness_pointer: tl.tensor,
     sums: tl.tensor,
     prompts: int,
     points: int,
@@ -122,7 +125,7 @@ def _sum_over_part(
     starts = tl.minimum(rows, prompts - 1) * points  # rows past the batch repeat its last prompt
     part, first_k = tl.program_id(1), tl.program_id(2) * WINDOW
     dims, ks = tl.arange(0, WIDTH), first_k + tl.arange(0, WINDOW)
-    sharp = tl.load(sharpness)
+    sharpness = tl.load(sharpness_pointer)
     dtype = labels.dtype.element_ty
     zeros = tl.zeros((PROMPTS, WINDOW), dtype)
     best, mass, moment = zeros + float("inf"), zeros, zeros
@@ -134,19 +137,23 @@ def _sum_over_part(
         w = tl.load(pool + tasks * WIDTH + dims[:, None], tasks < length, 0)
         error = tl.zeros((PROMPTS, TASKS), dtype) + tl.where(tasks < length, 0, float("inf"))
         for k in range(first_k):
-            _, residual = _meet_example(examples, units, labels, starts + k, dims, w)
+            _, residual = _products_and_residuals(examples, units, labels, starts + k, dims, w)
             error += residual * residual
         tile_best, tile_mass, tile_moment = zeros, zeros, zeros
         for k in range(first_k, tl.minimum(first_k + WINDOW, points)):
-            product, residual = _meet_example(examples, units, labels, starts + k, dims, w)
+            product, residual = _products_and_residuals(
+                examples, units, labels, starts + k, dims, w
+            )
             least = tl.min(error, 1)[:, None]
-            weight = _weight(least, error, sharp)
+            weight = _weight(least, error, sharpness)
             here = ks[None, :] == k
             tile_best = tl.where(here, least, tile_best)
             tile_mass = tl.where(here, tl.sum(weight, 1)[:, None], tile_mass)
             tile_moment = tl.where(here, tl.sum(weight * product, 1)[:, None], tile_moment)
             error += residual * residual
-        best, mass, moment = _merge(best, mass, moment, tile_best, tile_mass, tile_moment, sharp)
+        best, mass, moment = _merge(
+            best, mass, moment, tile_best, tile_mass, tile_moment, sharpness
+        )
     count = prompts * points
     place = sums + part * 3 * count + starts[:, None] + ks[None, :]
     live = (rows[:, None] < prompts) & (ks[None, :] < points)
@@ -156,7 +163,7 @@ def _sum_over_part(
 
 
 @triton.jit
-def _meet_example(
+def _products_and_residuals(
     examples: tl.tensor,
     units: tl.tensor,
     labels: tl.tensor,
@@ -202,7 +209,7 @@ def _merge(
 def _merge_parts(
     sums: tl.tensor,
     units: tl.tensor,
-    sharpness: tl.tensor,
+    sharpness_pointer: tl.tensor,
     out: tl.tensor,
     count: int,
     parts: int,
@@ -210,10 +217,10 @@ def _merge_parts(
 ) -> None:
     entries = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     at = tl.minimum(entries, count - 1)
-    sharp, place = tl.load(sharpness), sums + at
+    sharpness, place = tl.load(sharpness_pointer), sums + at
     best, mass, moment = tl.load(place), tl.load(place + count), tl.load(place + 2 * count)
     for _ in range(1, parts):
         place += 3 * count
         new = tl.load(place), tl.load(place + count), tl.load(place + 2 * count)
-        best, mass, moment = _merge(best, mass, moment, new[0], new[1], new[2], sharp)
+        best, mass, moment = _merge(best, mass, moment, new[0], new[1], new[2], sharpness)
     tl.store(out + entries, moment / mass * tl.load(units + at), entries < count)

@@ -31,7 +31,8 @@ def _ridge(x: Array, y: Array, variance: float, out: Array, start: int, stop: in
 
     The posterior covariance is kept as P = U diag(d) Uᵀ, with U unit upper triangular (Bierman's
     update). That costs what updating P does, and does not lose P's small eigenvalues to rounding.
-    A sweep over U's columns updates U and d, and builds up u = Px and spread = σ² + x·u.
+    A sweep over U's columns updates U and d, and builds up u = Px and the variance of the
+    next label, σ² + x·u.
     """
     size = _PROMPT_LANES
     prompts, points, dim = x.shape
@@ -63,8 +64,8 @@ def _ridge(x: Array, y: Array, variance: float, out: Array, start: int, stop: in
             store(ys, k, prediction)
             if k == points - 1:
                 break
-            spread, column = zero + variance, 0
-            inverse = 1 / spread
+            label_variance, column = zero + variance, 0
+            inverse = 1 / label_variance
             for j in range(dim):
                 f_j = load(f, j, size)
                 v_j, pull = load(d, j, size) * f_j, inverse * f_j
@@ -73,9 +74,9 @@ def _ridge(x: Array, y: Array, variance: float, out: Array, start: int, stop: in
                     store(upper, column + i, old - pull * u_i)
                     store(u, i, u_i + old * v_j)
                 store(u, j, v_j)
-                inverse = 1 / (spread + f_j * v_j)
-                store(d, j, load(d, j, size) * (spread * inverse))
-                spread += f_j * v_j
+                inverse = 1 / (label_variance + f_j * v_j)
+                store(d, j, load(d, j, size) * (label_variance * inverse))
+                label_variance += f_j * v_j
                 column += j
             for j in range(dim):
                 store(w, j, load(w, j, size) + residual * inverse * load(u, j, size))

@@ -3,13 +3,14 @@
 import torch
 from torch import Tensor
 
-_CONDITION_LIMIT = 1e5  # of a prompt's first D examples
+_MAX_CONDITION_NUMBER = 1e5  # of a prompt's first D examples, for QR to be used
 
 
 def predict(x: Tensor, y: Tensor, noise_variance: float) -> Tensor:
     """Recursive least squares on a square root S of the posterior covariance (Potter's update).
 
-    Only products: nothing here makes a GPU wait for the host, or loses small eigenvalues of SSᵀ.
+    It has no factorisation, so a GPU never waits for the host. Updating S instead of SSᵀ keeps the
+    covariance's small eigenvalues from being lost to rounding.
     """
     mean = torch.zeros_like(x[:, 0])
     root = _identity(x.shape[2], x).expand(len(x), -1, -1)
@@ -17,10 +18,11 @@ def predict(x: Tensor, y: Tensor, noise_variance: float) -> Tensor:
     for example, label in zip(x.unbind(1), y.unbind(1), strict=True):
         predictions.append((example * mean).sum(1))
         f = example[:, None] @ root
-        spread = noise_variance + f.square().sum(2, keepdim=True)
-        gain = (root * f).sum(2, keepdim=True) / spread
+        label_variance = noise_variance + f.square().sum(2, keepdim=True)
+        gain = (root * f).sum(2, keepdim=True) / label_variance
         mean = mean + gain[..., 0] * (label - predictions[-1])[:, None]
-        root = torch.addcmul(root, gain / (1 + (noise_variance / spread).sqrt()), f, value=-1)
+        shrink = gain / (1 + (noise_variance / label_variance).sqrt())
+        root = torch.addcmul(root, shrink, f, value=-1)
     return torch.stack(predictions, 1)
 
 
@@ -42,12 +44,13 @@ def least_norm(x: Tensor, y: Tensor) -> Tensor:
         return _least_norm_by_qr(x, y)
     triangle = torch.linalg.qr(x.detach()[:, : x.shape[2]].mT, mode="r").R
     inverse = torch.linalg.solve_triangular(triangle, _identity(triangle.shape[1], x), upper=True)
-    sound = x.detach().norm(dim=2).amax(1) * torch.linalg.matrix_norm(inverse) < _CONDITION_LIMIT
+    condition_number = x.detach().norm(dim=2).amax(1) * torch.linalg.matrix_norm(inverse)
+    well_conditioned = condition_number < _MAX_CONDITION_NUMBER
     predictions = torch.zeros_like(y)
-    if sound.any():
-        predictions[sound] = _least_norm_by_qr(x[sound], y[sound])
-    if not sound.all():
-        predictions[~sound] = by_svd(x[~sound], y[~sound], 0.0)
+    if well_conditioned.any():
+        predictions[well_conditioned] = _least_norm_by_qr(x[well_conditioned], y[well_conditioned])
+    if not well_conditioned.all():
+        predictions[~well_conditioned] = by_svd(x[~well_conditioned], y[~well_conditioned], 0.0)
     return predictions
 
 
@@ -59,8 +62,8 @@ def _least_norm_by_qr(x: Tensor, y: Tensor) -> Tensor:
     """
     dim = x.shape[2]
     basis, triangle = torch.linalg.qr(x[:, :dim].mT)
-    surprises = torch.linalg.solve_triangular(triangle.mT, y[:, :dim, None], upper=False)
-    early = (triangle.mT.tril(-1) @ surprises).squeeze(2)
+    innovations = torch.linalg.solve_triangular(triangle.mT, y[:, :dim, None], upper=False)
+    early = (triangle.mT.tril(-1) @ innovations).squeeze(2)
     if x.shape[1] <= dim:
         return early
     later = torch.linalg.solve_triangular(triangle.mT, x[:, dim:] @ basis, upper=False, left=False)

@@ -15,12 +15,12 @@ class Tile(NamedTuple):
 
     dim: int
     width: int  # D, rounded up to a power of two
-    prompts: int  # to a program
+    prompts: int  # in each program
     warps: int
 
 
 def tile(dim: int, dtype: torch.dtype) -> Tile:
-    """A thread holds up to 256 bytes of a D × D matrix: at D = 8 in float32, a whole one."""
+    """The tile in which a thread holds at most 256 bytes of a prompt's D × D matrix."""
     width = triton.next_power_of_2(dim)
     threads_per_prompt = max(1, width**2 * dtype.itemsize // 256)
     warps = max(1, threads_per_prompt // 32)
@@ -71,8 +71,8 @@ def _ridge(
         prediction = tl.sum(x * mean, 0)
         tl.store(out + at, prediction, live)
         f = tl.sum(x[:, None, :] * root, 0)
-        spread = variance + tl.sum(f * f, 0)
-        gain = tl.sum(root * f[None, :, :], 1) * (1 / spread)[None, :]
+        label_variance = variance + tl.sum(f * f, 0)
+        gain = tl.sum(root * f[None, :, :], 1) * (1 / label_variance)[None, :]
         mean += gain * (label - prediction)[None, :]
-        shrink = gain * (1 / (1 + tl.sqrt(variance / spread)))[None, :]
+        shrink = gain * (1 / (1 + tl.sqrt(variance / label_variance)))[None, :]
         root -= shrink[:, None, :] * f[None, :, :]
