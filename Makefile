@@ -11,7 +11,7 @@ all: $(ENV)
 env: $(ENV)
 
 test: $(ENV)
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 gpu-check: $(ENV)
 	.venv/bin/python benchmarks/gpu_check.py

@@ -1,18 +1,22 @@
 """`compare_tables.py COMMITTED NEW`: fail unless a new default run bears the committed one out."""
 
-import contextlib
 import sys
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 import yaml
 
-from ridgelab import files
-from ridgelab.run import Run
+from ridgelab.config.load import StudyName, load
+from ridgelab.pipeline import files, stamps
+from ridgelab.pipeline.keys import Keys
+from ridgelab.studies.calls import Setup
 
 _ROUNDING = 1e-6
+_TIMINGS = ("timings", "exponents", "convergence_time", "race", "fastest")  # of the solver study
 
 
 def differences(old: pd.DataFrame, new: pd.DataFrame) -> Iterator[str]:
@@ -40,16 +44,15 @@ def comparable(claims: pd.DataFrame) -> pd.DataFrame:
 
 
 def faults(committed: Path, new: Path) -> Iterator[str]:
-    run = Run(yaml.safe_load((committed / "config.yaml").read_text()), [str(committed)], "cpu")
-    paths = list(run.claims.files)
-    for name, study in run.studies.items():
-        with contextlib.chdir(committed):
-            stamp = Path(study.summary.path)
-            current = stamp.exists() and stamp.read_bytes() == study.summary.stamp()
-        if not current:
+    config = load(yaml.safe_load((committed / "config.yaml").read_text()), [committed])
+    paths = ["results/claims.csv"]
+    for name in get_args(StudyName):
+        summary = import_module(f"ridgelab.studies.{name}.grid").summary(Setup(config, "cpu"))
+        stored = sorted(committed.glob(f"results/{name}/*.csv"))
+        if not stamps.holds(committed / f"results/{name}/stamp/{Keys().of(summary)}", stored):
             yield f"results/{name} is not from this code and config: run `snakemake {name}`"
-        if name in run.config.studies:
-            paths += [study.table(each).path for each in study.tables if each not in study.timings]
+        if name in config.studies:
+            paths += [f"results/{name}/{path.name}" for path in stored if path.stem not in _TIMINGS]
     for path in paths:
         tables = [files.read(folder / path) for folder in (committed, new)]
         if path.endswith("/claims.csv"):
@@ -63,4 +66,4 @@ def faults(committed: Path, new: Path) -> Iterator[str]:
 if __name__ == "__main__":
     if found := list(faults(Path(sys.argv[1]), Path(sys.argv[2]))):
         sys.exit("\n".join(found))
-    print("The new tables agree with the committed ones, and their claims hold.")
+    print("The new tables agree with the committed ones. Their claims hold, timings left aside.")

@@ -34,15 +34,16 @@ def shared():
 
 
 class Project:
-    """A copy of the workflow in a folder of its own, to run and to edit."""
+    """The workflow in a folder of its own, to run and to edit."""
 
     def __init__(self, folder):
         self.folder = folder
 
     @classmethod
     def create(cls, folder, config):
-        for name in ("workflow", "profiles", "envs"):
+        for name in ("profiles", "envs"):
             shutil.copytree(ROOT / name, folder / name)
+        (folder / "workflow").symlink_to(ROOT / "workflow")  # to share numba's compiled kernels
         for name in ("Snakefile", ".gitignore"):
             shutil.copy(ROOT / name, folder)
         project = cls(folder)
@@ -54,6 +55,13 @@ class Project:
 
     def configure(self, config):
         (self / "config.yaml").write_text(yaml.safe_dump(config))
+
+    def source(self, name):
+        """A file below `workflow/`, in a copy of the code that this project alone uses."""
+        if (self / "workflow").is_symlink():
+            (self / "workflow").unlink()
+            shutil.copytree(ROOT / "workflow", self / "workflow")
+        return self / "workflow" / name
 
     def start(self, *arguments, cores=2, variables=(), **options):
         command = [sys.executable, "-m", "snakemake", *map(str, arguments)]

@@ -28,7 +28,9 @@ def conditions():
         # So few rows that normal intervals, in place of Student's, would cover only 86%.
         "coefficients": recover_coefficients(QUADRATIC, 0.5, 9, 1000, 0),
         "digits": count_digits([1, 6, 8, 14], 30, 3, 0),
-        "tables": [],
+        "table_names": [],
+        "table_fits": [],
+        "table_predictions": [],
     }
 
 

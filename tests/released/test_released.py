@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import ridgelab
-from ridgelab import files
 from ridgelab.icl.transformer import Transformer
+from ridgelab.pipeline import files
 
 FOLDER = Path(__file__).parent / "be85d90"
 STORED = FOLDER / "stored"

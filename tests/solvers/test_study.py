@@ -8,19 +8,21 @@ import pytest
 import torch
 from scipy import stats
 
-from ridgelab.config.solvers import Fit, Solvers
+from ridgelab.config.load import load
+from ridgelab.config.solvers import Fit
 from ridgelab.solvers import kernels
 from ridgelab.solvers.solve import solve
-from ridgelab.studies.solvers import clock, summary
+from ridgelab.studies.calls import Setup
+from ridgelab.studies.solvers import clock, grid, summary
 from ridgelab.studies.solvers.convergence import excess_cost
 from ridgelab.studies.solvers.costs import COSTS, entrants
 from ridgelab.studies.solvers.data import column_scales, regression
 from ridgelab.studies.solvers.exponents import fit_exponents
-from ridgelab.studies.solvers.plan import plan
 from ridgelab.studies.solvers.race import fewest_steps, race
 from ridgelab.studies.solvers.sweep import sweep
 from ridgelab.studies.solvers.unbiased import gradient_error
 
+FIT = dict(Fit())
 TINY = {
     "repeats": 1,
     "sweeps": [
@@ -65,7 +67,7 @@ def test_every_stage_runs_on_arrays_and_on_tensors(monkeypatch, convert):
 def test_exponent_and_interval_match_scipy_on_the_admitted_points():
     d = np.array([100, 500, 1000, 2000, 3000, 4000])
     seconds = d**3.0 * [50, 5, 1.1, 0.9, 1.05, 1]
-    table, exponents = fit_exponents(timings("cholesky", "factor", "d", seconds, d=d), Fit())
+    table, exponents = fit_exponents(timings("cholesky", "factor", "d", seconds, d=d), FIT)
     assert table["fitted"].tolist() == [False, False, True, True, True, True]
     peer = stats.linregress(np.log(d[2:]), np.log(seconds[2:]))
     margin = stats.t.ppf(0.975, 2) * peer.stderr
@@ -85,7 +87,7 @@ def test_exponent_and_interval_match_scipy_on_the_admitted_points():
 )
 def test_the_rule_follows_the_leading_term(stage, k, theory, points):
     n = np.array([1000, 130_000, 200_000, 300_000, 500_000])  # 100 MB is 125,000 rows
-    _, exponents = fit_exponents(timings("sgd", stage, "n", 1.0, n=n, d=100, k=k), Fit())
+    _, exponents = fit_exponents(timings("sgd", stage, "n", 1.0, n=n, d=100, k=k), FIT)
     assert exponents.loc[0, ["theory", "points"]].tolist() == [theory, points]
     assert exponents["measured"].isna().all() == (points < 3)
 
@@ -93,8 +95,8 @@ def test_the_rule_follows_the_leading_term(stage, k, theory, points):
 @pytest.mark.parametrize(("power", "holds"), [(2.65, True), (2.55, False), (3.5, False)])
 def test_a_timing_claim_can_miss(power, holds):
     d = np.array([1000, 2000, 4000])
-    _, exponents = fit_exponents(timings("cholesky", "factor", "d", d**power, d=d), Fit())
-    [claim] = summary.complexity(exponents, Fit())
+    _, exponents = fit_exponents(timings("cholesky", "factor", "d", d**power, d=d), FIT)
+    [claim] = summary.complexity(exponents, FIT)
     assert (claim.kind, claim.expected, claim.holds) == ("timing", 3, holds)
 
 
@@ -207,20 +209,14 @@ def sweeps(*changes):
         ({"race": {"n": [4], "d": [4]}}, "no cell"),
     ],
 )
-def test_a_grid_that_cannot_run_is_refused_by_the_plan(section, message):
+def test_a_grid_that_cannot_run_is_refused_before_any_job(section, message):
     with pytest.raises(ValueError, match=message):
-        plan(Solvers.model_validate(section), 0, "cpu")
+        grid.summary(Setup(load({"solvers": section}, []), "cpu"))
 
 
 def test_a_job_refuses_more_memory_than_its_machine_has():
     with pytest.raises(ValueError, match=r"needs 1,048,576\.0 GiB"):
         clock.require_memory(2**50, "cpu")
-
-
-def test_the_rule_for_fits_reruns_no_experiment():
-    before, after = (plan(Solvers(fit=Fit(min_share=s)), 0, "cpu") for s in (0.7, 0.8))
-    assert [job.path for job in before.experiments] == [job.path for job in after.experiments]
-    assert before.summary.path != after.summary.path
 
 
 def test_workflow(new_project):

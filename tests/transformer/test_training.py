@@ -9,9 +9,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import ridgelab
-from ridgelab import files
 from ridgelab.icl import training
 from ridgelab.icl.transformer import Transformer
+from ridgelab.pipeline import files
+from ridgelab.pipeline.resume import Resume
 from ridgelab.streams import stream
 from ridgelab.studies.transformer.train import train, triangle
 
@@ -74,10 +75,11 @@ def device(request, monkeypatch):
     assert graphs[0].replays == STEPS
 
 
-def trained(device, resume, precision="float32"):
+def trained(device, path, precision="float32"):
     recipe = {"batch_size": 16, "steps": STEPS, "learning_rate": RATE, "warmup": 0.5}
     options = {"snapshots": 3, "precision": precision, "seed": 0, "device": device}
-    return train(SETTING, POOL[None].numpy(), MODEL, **recipe, **options, resume=resume)["weights"]
+    pools = POOL[None].numpy()
+    return train(SETTING, pools, MODEL, **recipe, **options, resume=Resume(path))["weights"]
 
 
 def predictions(weights):

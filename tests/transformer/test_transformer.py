@@ -12,6 +12,7 @@ import yaml
 import ridgelab
 from ridgelab.config.load import load
 from ridgelab.icl.transformer import Transformer
+from ridgelab.pipeline.resume import Resume
 from ridgelab.studies.transformer.score import between
 from ridgelab.studies.transformer.summary import crossings
 from ridgelab.studies.transformer.train import train, triangle
@@ -61,7 +62,7 @@ def test_a_few_steps_of_the_papers_recipe(tmp_path, device):
     preset = Path(__file__).parents[2] / "presets/full-transformer.yaml"
     config = load(yaml.safe_load(preset.read_text()), []).transformer
     assert (config.training.steps, config.training.warmup) == (500_000, 0.5)
-    recipe = {**dict(config.training), "steps": 2, "seed": 0, "resume": tmp_path / "resume.pt"}
+    recipe = {**dict(config.training), "steps": 2, "seed": 0, "resume": Resume(tmp_path / "a.pt")}
     pools = ridgelab.sample_pool(8, 4)[None].numpy()
     result = train(dict(config.setting), pools, dict(config.model), **recipe, device=device)
     first, second = (weights["blocks.7.mlp_in.weight"] for weights in result["weights"].values())
@@ -72,7 +73,7 @@ def test_a_few_steps_of_the_papers_recipe(tmp_path, device):
 def test_the_study_resumes_after_a_kill_to_the_same_model(new_project):
     project = new_project({"studies": ["transformer"], "transformer": TINY})
     project.run()
-    [path] = project.folder.glob("results/transformer/checkpoints/*/*")
+    [path] = project.folder.glob("results/transformer/checkpoints/*/*.pt")
     undisturbed = torch.load(path, weights_only=True)
     assert list(undisturbed["weights"]) == [200, 400, 600]
 

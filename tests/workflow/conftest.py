@@ -52,7 +52,7 @@ def finished(new_project):
 
 @pytest.fixture
 def project(finished, tmp_path):
-    return type(finished)(shutil.copytree(finished.folder, tmp_path / "a copy"))
+    return type(finished)(shutil.copytree(finished.folder, tmp_path / "a copy", symlinks=True))
 
 
 @pytest.fixture

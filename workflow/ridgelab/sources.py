@@ -93,7 +93,8 @@ def _imported_by(file: Path, user_folder: Path | None) -> list[Path]:
 @cache
 def _imports(tree: ast.Module, by_user: bool) -> list[tuple[int, str]]:
     """The number of leading dots, and the dotted name, of everything that is imported."""
-    found, names = [], set()
+    found: list[tuple[int, str]] = []
+    names: set[str] = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             found += [(0, alias.name) for alias in node.names]

@@ -138,8 +138,9 @@ class Summary(Stamped):
         tables = [path for path in output if path != output.provenance]
         config = self.run.setup.config.model_dump(mode="json", exclude={"custom", *self.run.faults})
         record = {"config": config, "device": self._devices()[-1], "devices": self._devices()}
-        flags = ["--stamp", self._stamp(tables), "--provenance", output.provenance]
-        return command(self.run, self.call, input, tables, *flags, json.dumps(record))
+        provenance = ["--provenance", output.provenance, json.dumps(record)]
+        stamp = self._stamp(tables)
+        return command(self.run, self.call, input, tables, "--stamp", stamp, *provenance)
 
     def remake_if_from_another_device(self, provenance: str) -> None:
         """The stamp must hold on every machine, so cannot say which device made the tables."""
