@@ -1,7 +1,9 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -86,13 +88,15 @@ class Project:
 
     def pending(self, *arguments):
         """How many jobs of each working rule a run would start."""
-        lines = self.run(*arguments, "--dry-run").splitlines()
-        names = [
-            line.split()[1].rstrip(":")
-            for line in lines
-            if line.startswith(("rule ", "localrule "))
-        ]
-        return {name: names.count(name) for name in names if "_" in name}
+        return self.jobs_in(self.run(*arguments, "--dry-run"))
+
+    @staticmethod
+    def jobs_in(output):
+        return dict(Counter(re.findall(r"^(?:local)?rule (\w+_\w+):", output, re.M)))
+
+    def assert_same(self, other, names):
+        for name in names:
+            assert (self / name).read_bytes() == (other / name).read_bytes(), name
 
     def table(self, name):
         return pd.read_csv(self / f"results/{name}.csv")

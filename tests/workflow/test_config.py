@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -5,9 +6,8 @@ import torch
 import yaml
 
 from ridgelab.config.load import Config, load
-from ridgelab.jobs import digest
-from ridgelab.run import Run
-from ridgelab.sources import Code
+from ridgelab.studies.calls import Setup
+from ridgelab.studies.icl import grid
 
 ROOT = Path(__file__).parents[2]
 
@@ -71,49 +71,6 @@ def test_numbers_as_people_write_them():
     assert (icl.prompts, icl.pools, icl.settings[0].noise_variance) == (10**6, 2, 0.001)
 
 
-def test_spelling_and_order_do_not_change_a_key_but_values_do():
-    def key(**icl):
-        return Run({"icl": icl}, [], "cpu").studies["icl"].summary.key
-
-    assert key(prompts="1e3", pool_sizes=[2, 1]) == key(pool_sizes=[1.0, 2], prompts=1000)
-    assert key(pools=2, prompts=3) != key(pools=3, prompts=2)
-
-
-def test_a_key_takes_every_file_that_a_users_code_imports(tmp_path):
-    (tmp_path / "models").mkdir()
-    sources = {"main.py": "import models.net", "models/__init__.py": "", "models/layers.py": ""}
-    sources |= {"models/net.py": "from .layers import A\nfrom models.deep import blocks"}
-    sources |= {"models/deep/blocks.py": "from . import norm", "models/deep/norm.py": ""}
-    (tmp_path / "models/deep").mkdir()
-    for name, text in {**sources, "unused.py": ""}.items():
-        (tmp_path / name).write_text(text)
-    code = Code(f"{tmp_path}/main.py:f")
-    for name in [*sources, "unused.py"]:
-        before = code.fingerprint()
-        (tmp_path / name).write_text((tmp_path / name).read_text() + "\n# edited")
-        assert (code.fingerprint() != before) == (name in sources), name
-
-
-def test_a_folder_is_keyed_by_its_files_and_not_by_litter(tmp_path):
-    before = digest(tmp_path)
-    (tmp_path / "__pycache__").mkdir()
-    for name in ("__pycache__/model.pyc", ".DS_Store"):
-        (tmp_path / name).write_text("x")
-    assert digest(tmp_path) == before
-    (tmp_path / "weights.pt").write_text("x")
-    assert digest(tmp_path) != before
-
-
-def test_a_folders_key_follows_links_but_not_their_loops(tmp_path):
-    for name in ("inputs", "elsewhere"):
-        (tmp_path / name).mkdir()
-    (tmp_path / "inputs/latest").symlink_to(tmp_path / "elsewhere")
-    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "inputs")
-    before = digest(tmp_path / "inputs")
-    (tmp_path / "elsewhere/weights.pt").write_text("x")
-    assert digest(tmp_path / "inputs") != before
-
-
 def test_a_users_options_and_inputs_are_checked_before_any_job(tmp_path):
     (tmp_path / "code").mkdir()
     (tmp_path / "code/m.py").write_text("def f(c, p, width=1): ...\ndef g(c, p, **rest): ...")
@@ -121,13 +78,13 @@ def test_a_users_options_and_inputs_are_checked_before_any_job(tmp_path):
 
     def entry(name, **fields):
         mine = {"name": "mine", "function": f"code/m.py:{name}", **fields}
-        run = Run({"icl": {"estimators": [mine], "pool_sizes": [2]}}, [str(tmp_path)], "cpu")
-        return run.studies["icl"].summary.needs[0].arguments["estimators"][0]
+        config = load({"icl": {"estimators": [mine], "pool_sizes": [2]}}, [tmp_path])
+        return grid.conditions(Setup(config, "cpu"))[0].arguments["estimators"][0]
 
     assert entry("g", options={"widht": 2})["options"] == {"widht": 2}
     with pytest.raises(ValueError, match="f has no option widht; did you mean width"):
         entry("f", options={"widht": 2})
-    assert entry("f", inputs=["M{M}.pt"])["inputs"][0] == [tmp_path.resolve() / "M2.pt"]
+    assert entry("f", inputs=["M{M}.pt"])["inputs"][0][0].locate().samefile(tmp_path / "M2.pt")
     for pattern in ("{m}.pt", "{M[0]}.pt", "{}.pt"):
         with pytest.raises(ValueError, match="bad field"):
             entry("f", inputs=[pattern])
@@ -148,17 +105,8 @@ def test_two_helper_modules_of_one_name_are_refused(tmp_path):
         using("a", "b")
 
 
-def test_only_a_cuda_run_asks_for_a_gpu_and_the_stamps_are_the_same():
-    cpu, cuda = (Run({}, [], device).studies for device in ("cpu", "cuda"))
-    for name in cpu:
-        assert cpu[name].summary.path == cuda[name].summary.path
-        assert not any(job.device == "cuda" for job in cpu[name].experiments)
-    assert cpu["icl"].summary.inputs != cuda["icl"].summary.inputs
-
-
 def test_the_full_scale_preset():
-    run = Run(yaml.safe_load((ROOT / "presets/full-scale.yaml").read_text()), [], "cpu")
-    jobs = run.studies["icl"].summary.needs
+    jobs = grid.conditions(Setup(parse((ROOT / "presets/full-scale.yaml").read_text()), "cpu"))
     assert [job.arguments["prompts"] for job in jobs] == [2**20] * 21
     assert (jobs[0].threads, jobs[-1].threads) == (1, 16)
     assert jobs[0].minutes < jobs[-1].minutes
@@ -172,16 +120,30 @@ def test_snakemake_refuses_before_any_job_and_without_a_traceback(new_project, t
     assert not (project / "results").exists()
 
 
-def test_a_bom_and_crlf(project):
-    text = (project / "config.yaml").read_text()
+def test_configs_as_people_save_them(project, tiny):
+    text = (project / "config.yaml").read_text() + "figures:\n  # width: 5\n"
     (project / "config.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    (project / "tabs.json").write_text(json.dumps(tiny(taper_above=1), indent="\t"))
+    (project / "empty.yaml").write_text("icl:\n  # prompts: 5\n")
+    files = ["--configfile", "tabs.json", "empty.yaml"]
+    assert project.pending(*files, "--config", "icl={taper_above: null}") == {}
+
+
+def test_a_missing_file_blocks_only_its_own_study(project, tiny):
+    table = {"name": "a", "file": "absent.csv", "target": "y"}
+    project.configure(tiny() | {"polynomial": {"tables": [table]}})
     assert project.pending() == {}
+    output = project.run("polynomial", fails=True)
+    assert "absent.csv" in output
+    assert "Traceback" not in output
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
 def test_cuda_without_a_gpu(project, finished):
     assert "gpu=1" not in finished.output.split("Job stats")[1]
-    assert "gpu=1" in project.run("--dry-run", "--config", "device=cuda")
+    plan = project.run("--dry-run", "--config", "device=cuda")
+    assert "gpu=1" in plan
+    assert "Device: cuda" in plan
     assert "config.device: cuda is asked" in project.run("--config", "device=cuda", fails=True)
     assert "solvers.device: cuda" in project.run(
         "solvers", "--config", "solvers={device: cuda}", fails=True

@@ -11,9 +11,13 @@ import torch
 import yaml
 
 import ridgelab
-from ridgelab import cards, gpu
-from ridgelab.run import Run
+from ridgelab import gpu
+from ridgelab.config.load import load
+from ridgelab.pipeline import cards
+from ridgelab.studies.calls import Setup
+from ridgelab.studies.icl.grid import conditions
 from ridgelab.studies.solvers.exponents import fit_exponents
+from ridgelab.studies.solvers.grid import sweeps
 
 ROOT = Path(__file__).parents[2]
 NO_KERNEL = "CUDA error: no kernel image is available for execution on the device"
@@ -64,14 +68,13 @@ def test_a_driver_with_no_card_is_no_fault(monkeypatch):
     assert gpu.probe() == gpu.Probe(cards=0, fault="")
 
 
-def devices(config, study="icl", local=True):
-    jobs = Run(config, [str(ROOT)], "cuda", local).studies[study].experiments
-    return [job.device for job in jobs if job.device]
+def devices(config, grid=conditions, on_cluster=False):
+    return [call.device for call in grid(Setup(load(config, [ROOT]), "cuda", on_cluster))]
 
 
 def test_small_conditions_leave_the_card_only_in_a_local_run_on_auto():
     assert devices({}) == ["cpu"] * 16 + ["cuda"] * 5
-    assert devices({}, local=False) == ["cuda"] * 21
+    assert devices({}, on_cluster=True) == ["cuda"] * 21
     slow = {"name": "gradient_descent", "options": {"steps": 1000}}
     for config in [
         {"device": "cuda"},
@@ -94,21 +97,19 @@ def test_small_conditions_leave_the_card_only_in_a_local_run_on_auto():
     ],
 )
 def test_the_solvers_device(device, override, expected):
-    assert set(devices({"device": device, "solvers": {"device": override}}, "solvers")) == {
-        expected
-    }
+    assert set(devices({"device": device, "solvers": {"device": override}}, sweeps)) == {expected}
 
 
 def test_the_solver_preset_for_a_card_can_fit_every_exponent():
-    run = Run(yaml.safe_load((ROOT / "presets/gpu-solvers.yaml").read_text()), [], "cpu")
+    config = load(yaml.safe_load((ROOT / "presets/gpu-solvers.yaml").read_text()), [])
     rows = [
         (*case, job.arguments["variable"], job.device, *size, 1.0)
-        for job in run.studies["solvers"].summary.arguments["sweeps"]
+        for job in sweeps(Setup(config, "cpu"))
         for case in job.arguments["cases"]
         for size in job.arguments["sizes"]
     ]
     columns = ["solver", "stage", "variable", "device", "n", "d", "k", "seconds"]
-    _, exponents = fit_exponents(pd.DataFrame(rows, columns=columns), run.config.solvers.fit)
+    _, exponents = fit_exponents(pd.DataFrame(rows, columns=columns), config.solvers.fit)
     assert set(exponents.device) == {"cuda"}
     assert exponents.query("stage != 'total'").points.min() >= 3
 
@@ -118,7 +119,7 @@ def test_jobs_hold_different_cards_and_a_kill_frees_one(tmp_path, monkeypatch):
     monkeypatch.setenv("RIDGELAB_CARDS", "")
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "workflow"))
     cards.offer(2)
-    code = "import os; from ridgelab import cards\n"
+    code = "import os; from ridgelab.pipeline import cards\n"
     code += "with cards.own_card(): print(os.environ['CUDA_VISIBLE_DEVICES']); input()"
     jobs = []
 
@@ -145,7 +146,7 @@ def test_jobs_hold_different_cards_and_a_kill_frees_one(tmp_path, monkeypatch):
 
 def imitate(project, probe):
     """Edit the project's copy of the code, so that the probe finds what the test wants."""
-    with (project / "workflow/ridgelab/gpu.py").open("a") as stream:
+    with project.source("ridgelab/gpu.py").open("a") as stream:
         stream.write(f"import os\nload_driver = lambda: 1\nprobe = lambda *_: {probe}\n")
 
 
@@ -164,15 +165,15 @@ def test_small_conditions_run_beside_the_card_and_a_job_that_loses_its_card_fail
     output = project.run("icl", "--keep-going", "--resources", "gpu=1", fails=True)
     assert "Device: cuda" in output
     assert "torch finds no GPU" in output
-    made = {path.name.split("_")[-1] for path in project.folder.glob("results/icl/conditions/*/*")}
-    assert made == {"M2.csv", "M4.csv", "M64.csv"}
+    made = {path.stem.split("_")[-1] for path in project.folder.glob("results/icl/*/*/*.csv")}
+    assert made == {"M2", "M4", "M64"}
 
 
 def test_with_two_cards_two_jobs_run_at_once_each_on_its_own(new_project, tiny):
     project = new_project(tiny(estimators=[{"name": "a", "function": "a.py:meet"}], pools=1))
     imitate(project, "Probe(cards=2)")
-    execute = project / "workflow/ridgelab/execute.py"
-    execute.write_text(execute.read_text().replace('["device"] = job.device', '["device"] = "cpu"'))
+    step = project.source("ridgelab/pipeline/step.py")
+    step.write_text(step.read_text().replace('"] = command.device', '"] = "cpu"'))
     (project / "a.py").write_text("""
 import glob, os, time
 def meet(condition, pool):
@@ -203,9 +204,9 @@ def meet(condition, pool):
 def test_the_triton_kernels_give_the_committed_numbers(new_project, device):
     project = new_project({"device": device, "backend": "triton", "icl": {"pool_sizes": [32]}})
     # With the other kernels out of action, nothing else can have made the numbers.
-    for path in project.folder.glob("workflow/ridgelab/icl/kernels/*/in_numba.py"):
+    for path in project.source("ridgelab/icl/kernels").glob("*/in_numba.py"):
         path.write_text("raise SystemExit('numba was used')")
-    project.run("icl", "--resources", "gpu=1")
+    project.run("summarise_icl", "--resources", "gpu=1")
     for name in ("mse_vs_k", "mse_vs_m"):
         committed = pd.read_csv(ROOT / f"results/icl/{name}.csv").query("M == 32")
         ours = project.table(f"icl/{name}")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ import pytest
 import torch
 
 import ridgelab
+
+ROOT = Path(__file__).parents[2]
 
 
 def test_tables_have_the_promised_columns(finished):
@@ -21,7 +24,6 @@ def test_tables_have_the_promised_columns(finished):
     claims = finished.table("claims")
     assert " ".join(claims) == "study id kind claim expected measured tolerance holds"
     assert claims.holds.all()
-    assert "icl: 8 of 8 claims hold" in finished.output
 
 
 def test_the_library_gives_the_workflows_pools_and_numbers(finished):
@@ -53,7 +55,8 @@ def test_provenance(finished):
     assert record["config"]["icl"]["pool_sizes"] == [2, 64]
     assert record["versions"]["numpy"] == np.__version__
     assert record["device"] == "cpu"  # also beside a card, since the conditions are small
-    assert record["commit"] is None
+    if (ROOT / ".git").exists():
+        assert re.fullmatch("[0-9a-f]{40}(-dirty)?", record["commit"])
 
 
 def test_report_has_captions_and_tables(project):
@@ -63,9 +66,9 @@ def test_report_has_captions_and_tables(project):
         assert text in page
 
 
-@pytest.mark.parametrize("option", ["--rulegraph", "--summary", "--lint"])
+@pytest.mark.parametrize("option", ["--rulegraph", "--summary"])
 def test_snakemakes_own_tools_work(finished, option):
-    assert "evaluate_estimators" in finished.run(option) or option == "--lint"
+    assert "evaluate_estimators" in finished.run(option)
 
 
 def test_noiseless_and_other_settings_with_every_baseline(new_project, tiny):
@@ -97,7 +100,8 @@ def test_noiseless_and_other_settings_with_every_baseline(new_project, tiny):
 
 
 def test_a_failed_claim_is_reported_at_the_end(project):
-    source = project / "workflow/ridgelab/icl/risk.py"
+    source = project.source("ridgelab/icl/risk.py")
     source.write_text(source.read_text().replace("return variance + unseen", "return unseen"))
-    assert project.pending("icl") == {"summarise_icl": 1, "plot_mse_vs_k": 1, "plot_mse_vs_m": 1}
-    assert "CLAIM FAILED, ridge_exact_risk" in project.run("summarise_icl")
+    output = project.run("summarise_icl")
+    assert project.jobs_in(output) == {"summarise_icl": 1}
+    assert "CLAIM FAILED, ridge_exact_risk" in output

@@ -1,15 +1,17 @@
 """Against the real Slurm of .ci/with-slurm."""
 
+import re
 import subprocess
 import time
 from contextlib import contextmanager
 
 import pytest
-
-from ridgelab.run import Run
+import yaml
 
 pytestmark = pytest.mark.slurm
-PROFILE = ["--profile", "profiles/slurm"]
+# This Slurm has no accounting, and its jobs take seconds.
+PROFILE = ["--profile", "profiles/slurm", "--slurm-status-command", "squeue"]
+PROFILE += ["--slurm-init-seconds-before-status-checks", "5"]
 
 
 def slurm(*command):
@@ -19,6 +21,13 @@ def slurm(*command):
 def submitted(project):
     jobs = slurm("scontrol", "show", "jobs", "--oneliner").splitlines()
     return [job for job in jobs if str(project.folder) in job]
+
+
+def set_in_profile(project, **resources):
+    file = project / "profiles/slurm/config.yaml"
+    profile = yaml.safe_load(file.read_text())
+    profile["default-resources"] |= resources
+    file.write_text(yaml.safe_dump(profile))
 
 
 @contextmanager
@@ -47,25 +56,33 @@ def test_a_large_condition_asks_for_more_threads(new_project):
 def test_tables_equal_a_local_runs_though_the_config_is_edited_in_the_queue(
     new_project, tiny, finished
 ):
-    project = new_project(tiny())
-    with queued(project) as run:
-        (project / "config.yaml").write_text("seed: [half typed")
+    project = new_project(tiny(prompts=9))
+    (project / "more.yaml").write_text("icl: {prompts: 1500}")
+    with queued(project, "--configfile", "more.yaml") as run:
+        for name in ("config.yaml", "more.yaml"):
+            (project / name).write_text("seed: [half typed")
     output = run.communicate()[0]
     assert run.returncode == 0, output
-    for name in ("icl/mse_vs_k.csv", "icl/mse_vs_m.csv", "claims.csv", "paper.pdf"):
-        assert (project / "results" / name).read_bytes() == (
-            finished / "results" / name
-        ).read_bytes()
+    names = ("icl/mse_vs_k.csv", "icl/mse_vs_m.csv", "claims.csv", "paper.pdf")
+    project.assert_same(finished, [f"results/{name}" for name in names])
     jobs = submitted(project)
     assert len(jobs) == 2  # pools, tables, figures and the paper were made locally
     assert all("gpu" not in job and "TimeLimit=00:11:00" in job for job in jobs)
 
 
-def test_a_gpu_partition_gives_jobs_a_gpu_whatever_config_flags_there_are(new_project, tiny):
+@pytest.mark.parametrize(
+    ("site", "asked"),
+    [
+        ({"gpu_model": "dummy"}, "TresPerJob=gres:gpu:dummy:1"),
+        ({"gpu_gres": "'gpu:1'"}, "TresPerNode=gres:gpu:1"),
+    ],
+)
+def test_a_gpu_partition_gives_jobs_a_gpu_whatever_config_flags_there_are(
+    new_project, tiny, site, asked
+):
     project = new_project(tiny(pool_sizes=[2]))
-    profile = project / "profiles/slurm/config.yaml"
-    profile.write_text(profile.read_text().replace("gpu_partition: none", "gpu_partition: gpus"))
-    spy = project / "workflow/job.py"
+    set_in_profile(project, gpu_partition="gpus", **site)
+    spy = project.source("step.py")
     spy.write_text(
         f"import os; print('Cards:', os.getenv('CUDA_VISIBLE_DEVICES'))\n{spy.read_text()}"
     )
@@ -73,7 +90,7 @@ def test_a_gpu_partition_gives_jobs_a_gpu_whatever_config_flags_there_are(new_pr
     output = project.run(*PROFILE, "--config", "seed=1", fails=True)
     [job] = submitted(project)
     assert "Partition=gpus" in job
-    assert "TresPerJob=gres:gpu:1" in job.replace("gres/gpu", "gres:gpu")
+    assert re.findall(r"TresPer(?:Job|Node)=\S+", job.replace("gres/gpu", "gres:gpu")) == [asked]
     assert "Cards: 0" in output
     assert "finds no GPU" in output
 
@@ -81,17 +98,18 @@ def test_a_gpu_partition_gives_jobs_a_gpu_whatever_config_flags_there_are(new_pr
 def test_timing_jobs_get_the_node_and_the_other_studies_equal_a_local_run(new_project, every_study):
     local, cluster = new_project(every_study), new_project(every_study)
     targets = ["summarise_solvers", "summarise_polynomial"]
+    set_in_profile(cluster, slurm_extra="'--nice=7'", gpu_model="dummy")
     local.run(*targets)
     cluster.run(*targets, *PROFILE)
     tables = [
         path.relative_to(local.folder) for path in local.folder.glob("results/polynomial/*.csv")
     ]
-    for name in [*tables, "results/solvers/convergence.csv", "results/solvers/unbiased.csv"]:
-        assert (cluster / name).read_bytes() == (local / name).read_bytes(), name
-    timed = {job.rule for job in Run(every_study, [], "cpu").jobs() if job.timing}
+    tables += ["results/solvers/convergence.csv", "results/solvers/unbiased.csv"]
+    cluster.assert_same(local, tables)
+    assert all("Nice=7" in job and "gres" not in job for job in submitted(cluster))
     alone = {
         job.split("/rule_")[1].split("/")[0]
         for job in submitted(cluster)
         if "OverSubscribe=NO" in job
     }
-    assert alone == timed != set()
+    assert alone == {"time_solvers", "time_convergence", "race_solvers"}

@@ -16,18 +16,26 @@ def test_the_factory_in_the_docs_is_scored_and_reruns_when_its_files_change(new_
     (project / "checkpoints").mkdir()
     torch.save(torch.zeros(3), project / "checkpoints/M2.pt")
     torch.save(torch.ones(3), project / "checkpoints/M64.pt")
-    variant = ["icl", "--directory", "runs/mine"]
+    (project / "runs").mkdir()
+    (project / "config.yaml").rename(project / "runs/mine.yaml")
+    (project / "runs/config.yaml").write_text("{}")
+    (project / "Snakefile").rename(project / "runs/Snakefile")
+    (project / "runs/workflow").symlink_to(project / "workflow")
+    # The model's files are neither in the working folder nor beside a config file.
+    variant = ["icl", "-s", "runs/Snakefile", "-d", "runs/mine", "--configfile", "runs/mine.yaml"]
     project.run(*variant)
     table = type(project)(project / "runs/mine").table("icl/mse_vs_m")
     assert set(table.estimator) == {"ridge", "mine"}
     for row in table.query("estimator == 'mine' and distribution == 'gaussian'").itertuples():
         assert abs(row.mse_per_dim - {2: 3.25, 64: 6.25}[row.M] / 3) < 4 * row.se
 
-    torch.save(torch.zeros(3), project / "checkpoints/M64.pt")
-    assert project.pending(*variant)["evaluate_estimators"] == 1
+    checkpoint = project / "checkpoints/M64.pt"
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-99])
+    output = project.run(*variant, fails=True)
+    assert project.jobs_in(output) == {"evaluate_estimators": 1}
+    assert "checkpoints/M64.pt" in re.search(r"Error while.*|Traceback.*", output, re.S)[0][:3000]
     (project / "my_model.py").write_text("from helper import load\n")
     (project / "helper.py").write_text("load = lambda condition, pool: lambda x, y: y\n")
-    assert project.pending(*variant)["evaluate_estimators"] == 2
     output = project.run(*variant, fails=True)
     assert "mine reads the label that it predicts" in output
     assert "Traceback" not in output

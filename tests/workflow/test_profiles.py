@@ -1,0 +1,94 @@
+"""The clusters' profiles, with no scheduler. test_slurm.py has a real one."""
+
+import os
+import re
+import shlex
+import signal
+import sys
+import time
+
+import yaml
+
+QSUB = f"""#!{sys.executable}
+# As PBS does, start the job in another folder, with none of the submitter's variables.
+import os, pathlib, shlex, subprocess, sys
+with open("submitted", "a") as record:
+    print(shlex.join(sys.argv[1:-1]), file=record)
+for name in ("config.yaml", "more.yaml"):
+    pathlib.Path(name).write_text("seed: [half typed")
+log = open("job.log", "a")
+options = dict(cwd="/", env={{}}, stdout=log, stderr=log, start_new_session=True)
+job = subprocess.Popen(["/bin/sh", os.path.abspath(sys.argv[-1])], **options)
+pathlib.Path("last_job").write_text(str(job.pid))
+print(job.pid)
+"""
+GENERIC = ["--profile", "profiles/generic", "--seconds-between-status-checks", "1"]
+
+
+def with_qsub(project):
+    (project / "bin").mkdir()
+    (project / "bin/qsub").write_text(QSUB)
+    (project / "bin/qsub").chmod(0o755)
+    return {"cores": None, "variables": {"PATH": f"{project / 'bin'}:{os.environ['PATH']}"}}
+
+
+def test_jobs_start_in_an_empty_environment_while_the_config_files_are_edited(
+    new_project, tiny, finished
+):
+    project = new_project(tiny(prompts=9))
+    (project / "more.yaml").write_text("icl: {prompts: 1500}")
+    project.run("summarise_icl", *GENERIC, "--configfile", "more.yaml", **with_qsub(project))
+    project.assert_same(finished, ["results/icl/mse_vs_k.csv", "results/icl/mse_vs_m.csv"])
+    first, second = (project / "submitted").read_text().splitlines()
+    assert first == second
+    assert re.search(r"-q workq .* walltime=11:00 -l select=1:ncpus=1:mem=\d+mb$", first)
+
+
+def test_a_job_that_its_scheduler_stops_fails_the_run(new_project, tiny):
+    project = new_project(tiny(estimators=[{"name": "a", "function": "a.py:f"}], pool_sizes=[2]))
+    (project / "a.py").write_text("import time\ndef f(*_): open('begun', 'w'); time.sleep(600)")
+    run = project.start("summarise_icl", *GENERIC, **with_qsub(project))
+    while run.poll() is None and not (project / "begun").exists():
+        time.sleep(0.1)
+    assert run.poll() is None, run.communicate()[0]
+    os.killpg(int((project / "last_job").read_text()), signal.SIGTERM)
+    assert "Error in rule evaluate_estimators" in run.communicate()[0]
+    assert run.returncode
+
+
+def planned(project, profile, settings):
+    """The resources of a job on a card, of one on a CPU, and of one that measures time."""
+    file = project / f"profiles/{profile}/config.yaml"
+    values = yaml.safe_load(file.read_text())
+    values["default-resources"] |= settings
+    file.write_text(yaml.safe_dump(values))
+    output = project.run("icl", "solvers", "--dry-run", "--profile", file.parent, cores=None)
+    assert "Device: cuda" in output
+    rules = ("evaluate_estimators", "sample_gradients", "time_solvers")
+    lines = [re.search(f"rule {name}:.*?resources: (.*?)\n", output, re.S)[1] for name in rules]
+    return [dict(item.partition("=")[::2] for item in line.split(", ")) for line in lines]
+
+
+def test_only_gpu_jobs_get_the_model_and_timing_jobs_keep_the_sites_flags(new_project, every_study):
+    site = {"slurm_partition": "cpus", "slurm_extra": "'--reservation=mine'"}
+    site |= {"gpu_partition": "gpus", "gpu_model": "a100", "gpu_qos": "fast"}
+    card, cpu, timing = planned(new_project(every_study), "slurm", site)
+    asked = ("slurm_partition", "gpu", "gpu_model", "qos", "slurm_extra")
+    assert [card.get(name) for name in asked] == ["gpus", "1", "a100", "fast", "--reservation=mine"]
+    assert [cpu.get(name) for name in asked] == ["cpus", None, None, None, "--reservation=mine"]
+    assert shlex.split(timing["slurm_extra"]) == ["--reservation=mine", "--exclusive"]
+
+
+def test_gres_takes_the_place_of_gpus(new_project, every_study):
+    site = {"gpu_partition": "gpus", "gpu_gres": "'gpu:1'"}
+    card, cpu, _ = planned(new_project(every_study), "slurm", site)
+    assert (card["gres"], card.get("gpu"), cpu.get("gres")) == ("gpu:1", None, None)
+
+
+def test_the_generic_profile_gives_each_kind_of_job_its_own_request(new_project, every_study):
+    jobs = planned(new_project(every_study), "generic", {"gpu_queue": "gpus"})
+    assert [(job["queue"], job["card"], job["placement"]) for job in jobs] == [
+        ("gpus", ":ngpus=1", ""),
+        ("workq", "", ""),
+        ("workq", "", "-l place=excl"),
+    ]
