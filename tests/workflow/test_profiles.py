@@ -6,7 +6,9 @@ import shlex
 import signal
 import sys
 import time
+from pathlib import Path
 
+import pytest
 import yaml
 
 QSUB = f"""#!{sys.executable}
@@ -20,15 +22,25 @@ log = open("job.log", "a")
 options = dict(cwd="/", env={{}}, stdout=log, stderr=log, start_new_session=True)
 job = subprocess.Popen(["/bin/sh", os.path.abspath(sys.argv[-1])], **options)
 pathlib.Path("last_job").write_text(str(job.pid))
-print(job.pid)
+print(f"Job <{{job.pid}}> is submitted to queue <q>." if "bsub" in sys.argv[0] else job.pid)
 """
+PAGE = (Path(__file__).parents[2] / "docs/clusters.md").read_text()
 GENERIC = ["--profile", "profiles/generic", "--seconds-between-status-checks", "1"]
+
+
+def edit_profile(project, profile, changes):
+    file = project / f"profiles/{profile}/config.yaml"
+    values = yaml.safe_load(file.read_text())
+    resources = values["default-resources"] | changes["default-resources"]
+    file.write_text(yaml.safe_dump(values | changes | {"default-resources": resources}))
+    return file.parent
 
 
 def with_qsub(project):
     (project / "bin").mkdir()
     (project / "bin/qsub").write_text(QSUB)
     (project / "bin/qsub").chmod(0o755)
+    (project / "bin/bsub").symlink_to("qsub")
     return {"cores": None, "variables": {"PATH": f"{project / 'bin'}:{os.environ['PATH']}"}}
 
 
@@ -44,25 +56,28 @@ def test_jobs_start_in_an_empty_environment_while_the_config_files_are_edited(
     assert re.search(r"-q workq .* walltime=11:00 -l select=1:ncpus=1:mem=\d+mb$", first)
 
 
-def test_a_job_that_its_scheduler_stops_fails_the_run(new_project, tiny):
+@pytest.mark.parametrize(("scheduler", "limit"), [("SGE", "s_rt=0:11:0"), ("LSF", "-W 11")])
+def test_a_job_that_its_scheduler_stops_fails_the_run(new_project, tiny, scheduler, limit):
     project = new_project(tiny(estimators=[{"name": "a", "function": "a.py:f"}], pool_sizes=[2]))
+    edit_profile(project, "generic", yaml.safe_load(re.search(f"# {scheduler}[^`]*", PAGE)[0]))
     (project / "a.py").write_text("import time\ndef f(*_): open('begun', 'w'); time.sleep(600)")
     run = project.start("summarise_icl", *GENERIC, **with_qsub(project))
     while run.poll() is None and not (project / "begun").exists():
         time.sleep(0.1)
     assert run.poll() is None, run.communicate()[0]
-    os.killpg(int((project / "last_job").read_text()), signal.SIGTERM)
-    assert "Error in rule evaluate_estimators" in run.communicate()[0]
+    job = int((project / "last_job").read_text())
+    os.killpg(job, signal.SIGTERM)
+    output = run.communicate()[0]
     assert run.returncode
+    assert "Error in rule evaluate_estimators" in output
+    assert f"external jobid '{job}'" in output
+    assert limit in (project / "submitted").read_text()
 
 
 def planned(project, profile, settings):
     """The resources of a job on a card, of one on a CPU, and of one that measures time."""
-    file = project / f"profiles/{profile}/config.yaml"
-    values = yaml.safe_load(file.read_text())
-    values["default-resources"] |= settings
-    file.write_text(yaml.safe_dump(values))
-    output = project.run("icl", "solvers", "--dry-run", "--profile", file.parent, cores=None)
+    folder = edit_profile(project, profile, {"default-resources": settings})
+    output = project.run("icl", "solvers", "--dry-run", "--profile", folder, cores=None)
     assert "Device: cuda" in output
     rules = ("evaluate_estimators", "sample_gradients", "time_solvers")
     lines = [re.search(f"rule {name}:.*?resources: (.*?)\n", output, re.S)[1] for name in rules]
