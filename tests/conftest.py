@@ -13,6 +13,10 @@ import yaml
 
 from ridgelab import gpu
 
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # Idle threads spin by default, and would take the cores that the other workers need.
+    os.environ |= {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
+
 ROOT = Path(__file__).parent.parent
 HAS_CARD = gpu.probe().cards > 0
 if not HAS_CARD:

@@ -37,6 +37,11 @@ def pool_size(backend):
     return 70 if backend == "triton" else 300
 
 
+def batch_size(backend, dim, wanted):
+    """From D = 17 on, ridge's programs take a prompt or two each, and are interpreted in turn."""
+    return 3 if backend == "triton" and dim > 16 else wanted
+
+
 def both(x, y, pool, variance, backend="auto"):
     if backend == "triton on cuda":
         return both(x.cuda(), y.cuda(), pool.cuda(), variance, "triton").cpu()
@@ -60,7 +65,7 @@ def assert_accurate(x, y, pool, variance, backend):
 @pytest.mark.parametrize(("points", "dim"), [(16, 8), (41, 20)])
 @pytest.mark.parametrize("misfit", [0, 4])
 def test_accuracy_at_every_variance(backend, dtype, variance, points, dim, misfit):
-    x, y = oracles.prompts(1, 19, points, dim, variance + misfit, dtype)
+    x, y = oracles.prompts(1, batch_size(backend, dim, 19), points, dim, variance + misfit, dtype)
     assert_accurate(x, y, sample_pool(dim, pool_size(backend)).to(dtype), variance, backend)
 
 
@@ -143,7 +148,8 @@ def test_the_best_task_may_lie_anywhere_in_a_large_pool(backend, dtype, size):
 @backends
 @pytest.mark.parametrize(("points", "dim"), [(8, 3), (16, 8), (41, 20), (6, 64)])
 def test_float32_at_the_stiffness_where_it_ends(backend, points, dim):
-    (x, y), pool = oracles.prompts(12, 48, points, dim), sample_pool(dim, 200)
+    x, y = oracles.prompts(12, batch_size(backend, dim, 48), points, dim)
+    pool = sample_pool(dim, 200)
     size = float(max(y.abs().max(), x.abs().max() * pool.abs().max()))
     for variance in (dim * float(x.abs().max()) ** 2 / 5e4, points**1.5 * size**2 / 3e5):
         assert_accurate(x, y, pool, 1.01 * variance, backend)

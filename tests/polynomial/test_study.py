@@ -142,3 +142,10 @@ def test_the_workflow_with_a_users_function_and_table(new_project):
         file.write("2020;144\n")
     jobs = {rule for rule in project.pending("polynomial") if not rule.startswith("plot_")}
     assert jobs == {"fit_degrees", "predict_rows", "summarise_polynomial"}
+
+    fit = "results/polynomial/table_007_degrees.csv"
+    assert "nothing named 007" in project.run(
+        fit, "--config", "polynomial={tables: []}", fails=True
+    )
+    (project / "my data.csv").unlink()
+    assert "my data.csv" in project.run(fit, fails=True)

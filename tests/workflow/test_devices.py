@@ -109,7 +109,7 @@ def test_the_solver_preset_for_a_card_can_fit_every_exponent():
         for size in job.arguments["sizes"]
     ]
     columns = ["solver", "stage", "variable", "device", "n", "d", "k", "seconds"]
-    _, exponents = fit_exponents(pd.DataFrame(rows, columns=columns), config.solvers.fit)
+    _, exponents = fit_exponents(pd.DataFrame(rows, columns=columns), dict(config.solvers.fit))
     assert set(exponents.device) == {"cuda"}
     assert exponents.query("stage != 'total'").points.min() >= 3
 
@@ -197,7 +197,7 @@ def meet(condition, pool):
 @pytest.mark.parametrize(
     "device",
     [
-        pytest.param("cpu", marks=pytest.mark.interpreter),
+        pytest.param("cpu", marks=[pytest.mark.interpreter, pytest.mark.full_size]),
         pytest.param("cuda", marks=pytest.mark.gpu),
     ],
 )

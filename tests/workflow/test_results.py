@@ -64,6 +64,8 @@ def test_report_has_captions_and_tables(project):
     page = (project / "report.html").read_text()
     for text in ("mse_vs_m.csv", "mse_vs_k.png", "Bands are one standard deviation"):
         assert text in page
+    output = project.run("--report", "old.html", "--config", "seed=1", fails=True)
+    assert "is stale: run snakemake before --report" in output
 
 
 @pytest.mark.parametrize("option", ["--rulegraph", "--summary"])

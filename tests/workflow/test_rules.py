@@ -26,7 +26,7 @@ def test_every_released_rule_is_written_out():
     assert set(rules) >= TARGETS | set(RELEASED.split())
     for name, body in rules.items():
         assert re.match(r' +""".+"""\n', body), name
-        if name not in TARGETS:
+        if name not in {*TARGETS, "refuse_unlisted_table"}:
             assert all(f" {part}:" in body for part in ("output", "threads", "resources")), name
         assert ("benchmark:" in body) == bool(re.search(r'output:\s+"\S+{key}', body)), name
 

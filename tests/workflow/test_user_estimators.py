@@ -20,7 +20,8 @@ def test_the_factory_in_the_docs_is_scored_and_reruns_when_its_files_change(new_
     (project / "config.yaml").rename(project / "runs/mine.yaml")
     (project / "runs/config.yaml").write_text("{}")
     (project / "Snakefile").rename(project / "runs/Snakefile")
-    (project / "runs/workflow").symlink_to(project / "workflow")
+    for name in ("workflow", "envs"):
+        (project / "runs" / name).symlink_to(project / name)
     # The model's files are neither in the working folder nor beside a config file.
     variant = ["icl", "-s", "runs/Snakefile", "-d", "runs/mine", "--configfile", "runs/mine.yaml"]
     project.run(*variant)

@@ -1,4 +1,5 @@
 # Tables → figures, each as a PNG and a PDF. A figure reads summary tables and nothing else.
+# common.smk defines `draw`, and the names in capitals.
 
 import re
 

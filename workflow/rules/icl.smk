@@ -1,7 +1,8 @@
 # Pools → conditions → tables, which figures.smk draws. studies/icl/grid.py lists each rule's calls.
 #
 # {name} tells a rule's jobs apart, as D8_M64 does. {key} is a hash of a job's code, arguments and
-# input files, so a change to any of them is a file that is missing.
+# input files, so a change to any of them is a file that is missing. Tables and figures have fixed
+# names, and their key names a stamp instead. common.smk defines ICL, ENVIRONMENT and STEP.
 
 from ridgelab.studies.icl import grid
 

@@ -1,5 +1,7 @@
 # Conditions → tables. studies/polynomial/grid.py lists the calls.
 
+import re
+
 from ridgelab.studies.polynomial import grid
 
 CURVES = POLYNOMIAL.experiments(grid.curves)
@@ -211,3 +213,16 @@ rule summarise_polynomial:
         command=POLYNOMIAL_SUMMARY.command,
     shell:
         STEP
+
+
+LISTED_TABLES = "|".join(re.escape(own.name) for own in CONFIG.polynomial.tables)
+
+
+rule refuse_unlisted_table:
+    """Keep a user's rule from reading the old fit to a table that has left the config."""
+    input:
+        POLYNOMIAL.refuse_unlisted,
+    output:
+        "results/polynomial/table_{name}_{part,fitted|degrees|coefficients}.csv",
+    wildcard_constraints:
+        name=rf"(?!(?:{LISTED_TABLES})_[a-z]+\.csv$).+",

@@ -46,6 +46,12 @@ class Catalog:
         place = {"category": self.study, "subcategory": "figures", "labels": {"figure": name}}
         return [report(png, caption=f"../report/{caption or name}.rst", **place), pdf]
 
+    @without_traceback()
+    def refuse_unlisted(self, wildcards: Any) -> list[str]:
+        """The input of a file that only an earlier config made, and that may still be on disk."""
+        unlisted = f"config.{self.study} lists nothing named {wildcards.name}"
+        raise ValueError(self.run.faults.get(self.study, unlisted))
+
     def everything(self, wildcards: Any) -> list[str]:
         """With the experiments' files, which git ignores, so that a fresh clone computes them."""
         provenance = f"results/{self.study}/provenance.json"

@@ -16,7 +16,8 @@ class Profile:
         defaults = workflow.resource_settings.default_resources or {}
         if "gpu_model" in defaults and defaults["gpu_model"].raw is not None:
             # Under its own name, the Slurm plugin would ask for that card with every job.
-            defaults["gpu_gpu_model"], defaults["gpu_model"] = defaults["gpu_model"], None
+            defaults["gpu_gpu_model"] = str(defaults["gpu_model"].raw).strip("'\"")
+            defaults["gpu_model"] = None
         self._given = {name: value for name, value in defaults.items() if value.raw is not None}
         for name in [f"{kind}_{name}" for kind in ("gpu", "timing") for name in _SET_BY_RULES]:
             if name in self._given:

@@ -1,6 +1,7 @@
 """The kinds of rule. Their methods are the functions that the `.smk` files give to Snakemake."""
 
 import json
+import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -113,6 +114,8 @@ class Stamped(_Rule):
         @without_traceback()
         def check(wildcards: Any) -> list[str]:
             if self.run.workflow.is_main_process and not self._is_current(rule):
+                if _is_for_a_report() and self._stamp(rule.output).parent.exists():
+                    raise ValueError(f"{rule.output[0]} is stale: run snakemake before --report")
                 self.run.remake(rule.output[0])
             return []
 
@@ -172,3 +175,8 @@ class Summary(Stamped):
         if history.input(tables[0]) not in (None, conditions):
             history.cleanup_metadata(tables[0])
         return True
+
+
+def _is_for_a_report() -> bool:
+    """`--report` takes files as they are and runs no job. No setting tells a Snakefile of it."""
+    return any(frame.f_code.co_name == "create_report" for frame, _ in traceback.walk_stack(None))
