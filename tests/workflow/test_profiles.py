@@ -56,7 +56,7 @@ def test_jobs_start_in_an_empty_environment_while_the_config_files_are_edited(
     assert re.search(r"-q workq .* walltime=11:00 -l select=1:ncpus=1:mem=\d+mb$", first)
 
 
-@pytest.mark.parametrize(("scheduler", "limit"), [("SGE", r"=0:\d+:0"), ("LSF", r"-W \d+")])
+@pytest.mark.parametrize(("scheduler", "limit"), [("SGE", "s_rt=0:71:0"), ("LSF", "-W 71 ")])
 def test_a_job_that_its_scheduler_stops_fails_the_run(new_project, tiny, scheduler, limit):
     project = new_project(tiny(estimators=[{"name": "a", "function": "a.py:f"}], pool_sizes=[2]))
     edit_profile(project, "generic", yaml.safe_load(re.search(f"# {scheduler}[^`]*", PAGE)[0]))
@@ -71,7 +71,7 @@ def test_a_job_that_its_scheduler_stops_fails_the_run(new_project, tiny, schedul
     assert run.returncode
     assert "Error in rule evaluate_estimators" in output
     assert f"external jobid '{job}'" in output
-    assert re.search(limit, (project / "submitted").read_text())
+    assert limit in (project / "submitted").read_text()  # a user's model gets an hour more
 
 
 def planned(project, profile, settings):
