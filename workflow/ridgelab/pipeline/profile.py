@@ -16,7 +16,7 @@ class Profile:
         defaults = workflow.resource_settings.default_resources or {}
         if "gpu_model" in defaults and defaults["gpu_model"].raw is not None:
             # Under its own name, the Slurm plugin would ask for that card with every job.
-            defaults["gpu_gpu_model"] = str(defaults["gpu_model"].raw).strip("'\"")
+            defaults["gpu_gpu_model"] = _unquoted(defaults["gpu_model"])
             defaults["gpu_model"] = None
         self._given = {name: value for name, value in defaults.items() if value.raw is not None}
         for name in [f"{kind}_{name}" for kind in ("gpu", "timing") for name in _SET_BY_RULES]:
@@ -54,7 +54,11 @@ class Profile:
         return found
 
     def _is_set(self, name: str) -> bool:
-        return str(self._given[name].raw).strip("'\"").lower() not in ("none", "")
+        return _unquoted(self._given[name]).lower() not in ("none", "")
+
+
+def _unquoted(resource: Any) -> str:
+    return str(resource.raw).strip("'\"")
 
 
 def _evaluator(resource: Any) -> Callable[..., Any]:
