@@ -7,15 +7,18 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use: torch and numba take seconds to load.
 _HOMES = {
+    "baseline": "icl.baselines.choose",
+    "distribution": "icl.distributions.choose",
     "dmmse": "icl.estimators",
     "evaluate": "icl.evaluate",
     "fit_polynomial": "polynomial.fit",
     "plot_mse_vs_k": "plots.icl",
     "plot_mse_vs_m": "plots.icl",
     "ridge": "icl.estimators",
+    "ridge_posterior": "icl.estimators",
     "ridge_risk": "icl.risk",
-    "sample_pool": "icl.sampling",
-    "sample_prompts": "icl.sampling",
+    "sample_pool": "icl.prompts",
+    "sample_prompts": "icl.prompts",
     "solve": "solvers.solve",
     "theme": "plots.theme",
 }

@@ -1,43 +1,73 @@
 """Ridge and dMMSE as public calls: check the arguments, choose a precision, and dispatch."""
 
+from typing import Any, Generic, NamedTuple, TypeVar
+
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from ridgelab import checks
 from ridgelab.icl import tensor_checks
 from ridgelab.icl.kernels import dispatch, precision
 from ridgelab.icl.kernels.dispatch import Backend
-from ridgelab.icl.tensor_checks import LARGEST
+from ridgelab.icl.tensor_checks import LARGEST, like
+
+Values = TypeVar("Values", Tensor, NDArray[Any])
 
 
-def ridge(x: Tensor, y: Tensor, noise_variance: float, *, backend: Backend = "auto") -> Tensor:
+class Posterior(NamedTuple, Generic[Values]):
+    """What ridge believes at each column j, given the first j examples."""
+
+    mean: Values  # (B, K), of the label
+    variance: Values  # (B, K), of the label, noise included
+    weights: Values  # (B, K, D)
+
+
+def ridge(x: Values, y: Values, noise_variance: float, *, backend: Backend = "auto") -> Values:
     """The posterior mean for tasks from N(0, I): w = (XᵀX + σ²I)⁻¹Xᵀy over the context.
 
     x is (B, K, D) and y is (B, K) or (B, K, 1). Column j of the (B, K) result predicts `y[:, j]`
     from the first j examples, as scikit-learn's `Ridge(noise_variance, fit_intercept=False)`
-    would. σ² = 0 gives minimum-norm least squares. The result has x's dtype and device.
+    would. σ² = 0 gives minimum-norm least squares. The result has x's dtype and device, and is a
+    NumPy array if x is.
 
     Tensors that need no gradient take a fused kernel: numba's on the CPU, and Triton's on CUDA.
     `backend` may be "torch", to take neither, or "triton", to raise if that kernel does not work.
     """
-    y = tensor_checks.labels(x, y)
+    xs, ys = tensor_checks.prompts(x, y)
     variance = checks.nonnegative("noise_variance", noise_variance)
-    return dispatch.ridge(x, y, variance, precision.for_ridge(x, y, variance), backend)
+    arithmetic = precision.for_ridge(xs, ys, variance)
+    return like(dispatch.ridge(xs, ys, variance, arithmetic, backend), x)
+
+
+def ridge_posterior(x: Values, y: Values, noise_variance: float) -> Posterior[Values]:
+    """`ridge`'s predictions, with their variances and weights, in one pass over the prompt."""
+    xs, ys = tensor_checks.prompts(x, y)
+    variance = checks.nonnegative("noise_variance", noise_variance)
+    arithmetic = precision.for_ridge(xs, ys, variance)
+    packed = dispatch.ridge_posterior(xs, ys, variance, arithmetic, "auto", 2 + xs.shape[2])
+    parts = (packed[..., 0], packed[..., 1], packed[..., 2:])
+    return Posterior(*(like(part.contiguous(), x) for part in parts))
 
 
 def dmmse(
-    x: Tensor, y: Tensor, pool: Tensor, noise_variance: float, *, backend: Backend = "auto"
-) -> Tensor:
+    x: Values,
+    y: Values,
+    pool: Tensor | NDArray[Any],
+    noise_variance: float,
+    *,
+    backend: Backend = "auto",
+) -> Values:
     """The posterior mean for tasks drawn uniformly from `pool`, of shape (M, D).
 
     Each task weighs exp(−‖y − Xw‖² / 2σ²) over the context; at σ² = 0 the best-fitting tasks share
     all the weight. Shapes and `backend` are as in `ridge`. Memory does not grow with B × M.
     """
-    y = tensor_checks.labels(x, y)
-    pool = tensor_checks.pool(pool, x.shape[2]).to(x.device)
+    xs, ys = tensor_checks.prompts(x, y)
+    tasks = tensor_checks.pool(pool, xs.shape[2]).to(xs.device)
     variance = checks.nonnegative("noise_variance", noise_variance)
-    arithmetic = precision.for_dmmse(x, y, pool, variance)
+    arithmetic = precision.for_dmmse(xs, ys, tasks, variance)
     # Beyond this the tasks all tie, as far as float64 can tell, and the squares would overflow.
-    if y.dtype == torch.float64:
-        y = y.clamp(-LARGEST, LARGEST)
-    return dispatch.dmmse(x, y, pool, variance, arithmetic, backend)
+    if ys.dtype == torch.float64:
+        ys = ys.clamp(-LARGEST, LARGEST)
+    return like(dispatch.dmmse(xs, ys, tasks, variance, arithmetic, backend), x)

@@ -1,18 +1,27 @@
 """Score a model of one's own against the Bayesian baselines."""
 
 import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from ridgelab import checks, gpu
+from ridgelab import checks, gpu, names
 from ridgelab.icl import guard, tables, tensor_checks
+from ridgelab.icl.baselines.registry import look_up
+from ridgelab.icl.distributions import choose
+from ridgelab.icl.distributions.recipe import GAUSSIAN
+from ridgelab.icl.distributions.registry import why_no_bayes
+from ridgelab.icl.leaks import PROBE_PROMPTS
 from ridgelab.icl.predictor import Condition
-from ridgelab.icl.sampling import BLOCK
-from ridgelab.icl.scoring import score, vetted_predictor
+from ridgelab.icl.sampling import BLOCK, Distribution
+from ridgelab.icl.scoring import DEFAULT_PROMPTS, default_distributions, score
+
+_LARGEST_BATCH = 2**28  # numbers in x: 1 GiB, of which scoring holds several copies
 
 
 @dataclass(frozen=True)
@@ -22,50 +31,109 @@ class Evaluation:
 
 
 def evaluate(
-    predictor: Any,
+    predictors: Any = None,
     *,
     dim: int,
     points: int,
     noise_variance: float,
     pool: Tensor | None = None,
-    prompts: int = 16_384,
+    distributions: Any = None,
+    baselines: Iterable[str] = (),
+    prompts: int | None = None,
     seed: int = 0,
     name: str = "model",
     device: str | torch.device = "auto",
     batch_size: int = BLOCK,
+    predictor: Any = None,
 ) -> Evaluation:
-    """Score `predictor(x, y)` and the baselines on the prompts that the workflow uses for `seed`.
+    """Score one predictor, or `{name: predictor}`, on the prompts that the workflow uses.
 
-    It gets x (B, K, D) and y (B, K), with B at most `batch_size`, and returns (B, K): column j
+    Each gets x (B, K, D) and y (B, K), with B at most `batch_size`, and returns (B, K): column j
     predicts `y[:, j]` from the first j examples. One that reads ahead, returns another shape or
-    returns NaN raises `ValueError`. With no `pool`, only `gaussian` and ridge are scored.
+    returns NaN raises `ValueError`, and one that beats the Bayes predictor gets a warning.
+
+    `distributions` are names or distributions: by default `gaussian`, and `pool` if there is one.
+    `baselines` are names of built-in estimators, to which ridge, and dMMSE with a pool, are added.
+    `prompts` is 16,384 by default, or all that a distribution of arrays holds.
 
     A module runs in eval mode, without gradients and in its own dtype, and is left as it was.
-    Device "auto" is a module's own, or else CUDA where torch can use it.
+    Device "auto" is a module's own, or else CUDA where torch can use it. `predictor` is another
+    name for the first argument.
     """
     dim, points = checks.whole("dim", dim), checks.whole("points", points)
     variance = checks.nonnegative("noise_variance", noise_variance)
-    prompts, batch_size = (
-        checks.whole("prompts", prompts, 2),
-        checks.whole("batch_size", batch_size),
-    )
-    if not isinstance(name, str) or name in ("", "ridge", "dmmse"):
-        raise ValueError(f"name must be text, and not that of a baseline, got {name!r}")
+    prompts = None if prompts is None else checks.whole("prompts", prompts, 2)
+    batch_size, seed = checks.whole("batch_size", batch_size), checks.whole("seed", seed, 0)
+    _refuse_large(dim, points, prompts or DEFAULT_PROMPTS)
     if pool is not None:
         pool = tensor_checks.pool(pool, dim)
         tensor_checks.magnitude("pool", pool)
-    size, seed = 0 if pool is None else len(pool), checks.whole("seed", seed, 0)
-    condition = Condition(dim, points, variance, size, 0, seed, _resolve_device(device, predictor))
-    model = vetted_predictor(name, predictor, condition, pool, batch_size)
-    rows = score({name: model}, condition, pool, prompts)
-    return Evaluation(tables.against_k(rows), tables.against_m(rows))
+    listed = {each: look_up(each, {}, pool is not None) for each in _as_list(baselines)}
+    if (predictors is None) == (predictor is None):
+        raise ValueError("pass one predictor, or {name: predictor}; or {} for the baselines alone")
+    models = _named(predictor if predictors is None else predictors, name, listed)
+    chosen = _distributions(distributions, pool, dim, points)
+    for each in chosen if "bayes" in listed else ():
+        if reason := why_no_bayes(each.family, each.options, dim):
+            warnings.warn(f"bayes is left out on {each.name}: {reason}", stacklevel=2)
+
+    size, place = None if pool is None else len(pool), _resolve_device(device, models.values())
+    condition = Condition(dim, points, variance, size, 0, seed, place)
+    vetted = {
+        name: guard.vetted_predictor(name, model, condition, pool, chosen, batch_size)
+        for name, model in models.items()
+    }
+    rows = score(vetted | listed, condition, pool, prompts, chosen)
+    by_k = tables.against_k(rows)
+    plain = ("gaussian", "gaussian", GAUSSIAN.options)
+    if plain not in [(each.name, each.family, each.options) for each in chosen if each.family]:
+        by_k["exact"] = np.nan  # a scaled distribution, or a user's, may be named gaussian too
+    return Evaluation(by_k, tables.against_m(rows))
 
 
-def _resolve_device(device: str | torch.device, predictor: Any) -> str:
+def _refuse_large(dim: int, points: int, prompts: int) -> None:
+    at_once = min(BLOCK, max(PROBE_PROMPTS, prompts))
+    if at_once * dim * points > _LARGEST_BATCH:
+        raise ValueError(
+            f"dim × points is {dim * points:,}, past the limit of {_LARGEST_BATCH // at_once:,} "
+            f"for scoring {at_once:,} prompts at a time: lower dim, points or prompts"
+        )
+
+
+def _as_list(values: Any) -> list[Any]:
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
+def _named(predictors: Any, name: str, baselines: Iterable[str]) -> dict[str, Any]:
+    if not isinstance(predictors, Mapping | torch.nn.ModuleDict):
+        predictors = {names.checked(name): predictors}
+    elif name != "model":
+        raise ValueError("name is for one predictor: several take their names from their keys")
+    models = {names.checked(key): model for key, model in predictors.items()}
+    if taken := models.keys() & {"ridge", "dmmse", *baselines}:
+        raise ValueError(f"the name {min(taken)} is a baseline's: give your predictor another")
+    return models
+
+
+def _distributions(sources: Any, pool: Tensor | None, dim: int, points: int) -> list[Distribution]:
+    if sources is None:
+        return default_distributions(pool)
+    if isinstance(sources, Mapping) or not (sources := _as_list(sources)):
+        raise ValueError("distributions must be a list of one or more; `distribution` names each")
+    chosen = [choose.resolve(source, pool is not None) for source in sources]
+    names.refuse_repeats("distributions", [each.name for each in chosen])
+    for each in chosen:
+        choose.refuse_misfit(each, dim, points)
+        if each.shape and each.shape[0] < 2:
+            raise ValueError(f"the distribution {each.name} must hold at least 2 prompts")
+    return chosen
+
+
+def _resolve_device(device: str | torch.device, predictors: Iterable[Any]) -> str:
     if device == "auto":
-        module = guard.module_of(predictor)
-        for weight in () if module is None else module.parameters():
-            return str(weight.device)
+        for module in map(guard.module_of, predictors):
+            for weight in () if module is None else module.parameters():
+                return str(weight.device)
         if (found := gpu.probe()).fault:
             warnings.warn(f"Using the CPU, since {found.fault}", RuntimeWarning, stacklevel=3)
         return "cuda" if found.cards else "cpu"

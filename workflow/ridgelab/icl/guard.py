@@ -1,36 +1,86 @@
-"""Run a user's predictor in batches without changing it, and check that it does not read ahead."""
+"""Run a user's predictor in batches, repeatably, and without changing it."""
 
 import copy
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from ridgelab.icl.predictor import Predictor
+from ridgelab.icl.leaks import PROBE_PROMPTS, refuse_leaks
+from ridgelab.icl.predictor import Condition, Predictor
+from ridgelab.icl.sampling import BLOCK, Distribution
+from ridgelab.streams import stream
 
-PROBE_PROMPTS = 64
-_CONFIRMATIONS = 4
+# A module's mode and torch's generators are shared by all threads, so their calls take turns.
+_ONE_CALL_AT_A_TIME = threading.RLock()
+
+
+def vetted_predictor(
+    name: str,
+    predictor: Any,
+    condition: Condition,
+    pool: Tensor | None,
+    distributions: Sequence[Distribution],
+    batch_size: int = BLOCK,
+) -> Predictor:
+    """A user's predictor, ready for `score`, once it has been seen not to read ahead.
+
+    If it samples from torch, its draws depend on the condition alone, not on who else is scored.
+    """
+    predict = guarded(name, predictor, batch_size, torch.empty(0, device=condition.device).device)
+
+    def with_seed(seed: int, x: Tensor, y: Tensor) -> Tensor:
+        with _ONE_CALL_AT_A_TIME, _seeded(seed):
+            return predict(x, y)
+
+    for distribution in distributions:
+        sampler = condition.sampler(distribution, pool)
+        x, y, *_ = sampler.draw(sampler.available(PROBE_PROMPTS))
+        refuse_leaks(name, partial(with_seed, 0), x, y)
+    seeds = stream(condition.seed, "predictor", condition.pool)
+    prompts_per_seed = BLOCK * max(1, batch_size // BLOCK)
+
+    def repeatable(x: Tensor, y: Tensor) -> Tensor:
+        parts = zip(x.split(prompts_per_seed), y.split(prompts_per_seed), strict=True)
+        return torch.cat([with_seed(int(seeds.integers(2**63)), *part) for part in parts])
+
+    return repeatable
 
 
 def guarded(name: str, predictor: Any, batch_size: int, device: torch.device) -> Predictor:
     """`predictor`, called on copies of at most `batch_size` prompts, with its results checked."""
     if not callable(predictor):
         raise ValueError(f"{name} must be callable as predictor(x, y), got {predictor!r}")
-    dtype = torch.float32
+    dtype, uses_autograd = torch.float32, False
     if (module := module_of(predictor)) is not None:
         weights = [weight for weight in module.parameters() if weight.is_floating_point()]
         if len({weight.dtype for weight in weights}) == 1:
             dtype = weights[0].dtype
         if weights and weights[0].device != device:
-            module, predictor = copy.deepcopy((module, predictor))
+            with _ONE_CALL_AT_A_TIME:
+                module, predictor = copy.deepcopy((module, predictor))
             module.to(device)
 
-    def on_batch(x: Tensor, y: Tensor) -> Tensor:
-        result = predictor(x.to(device, dtype, copy=True), y.to(device, dtype, copy=True))
+    def call(x: Tensor, y: Tensor) -> Any:
+        """Without gradients, which saves memory, until the predictor shows that it needs them."""
+        nonlocal uses_autograd
         try:
-            result = torch.as_tensor(result).to(x.device, copy=True)
+            with torch.set_grad_enabled(uses_autograd):
+                return predictor(x.to(device, dtype, copy=True), y.to(device, dtype, copy=True))
+        except RuntimeError as error:
+            if uses_autograd or "grad" not in str(error):
+                raise
+        uses_autograd = True
+        return call(x, y)
+
+    def on_batch(x: Tensor, y: Tensor) -> Tensor:
+        result = call(x, y)
+        try:
+            result = torch.as_tensor(result).detach().to(x.device, copy=True)
         except (TypeError, ValueError, RuntimeError):
             raise ValueError(f"{name} must return a tensor, got {type(result).__name__}") from None
         if result.shape != y.shape:
@@ -45,7 +95,7 @@ def guarded(name: str, predictor: Any, batch_size: int, device: torch.device) ->
         return result.double()
 
     def predict(x: Tensor, y: Tensor) -> Tensor:
-        with torch.no_grad(), _in_eval_mode(module):
+        with _borrowed(module):
             batches = zip(x.split(batch_size), y.split(batch_size), strict=True)
             return torch.cat([on_batch(*batch) for batch in batches])
 
@@ -59,7 +109,7 @@ def module_of(predictor: Any) -> nn.Module | None:
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
+def _seeded(seed: int) -> Iterator[None]:
     """Seed torch's generators, and put them back afterwards."""
     cards = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
     with torch.random.fork_rng(cards):
@@ -69,73 +119,18 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 @contextmanager
-def _in_eval_mode(owner: nn.Module | None) -> Iterator[None]:
+def _borrowed(owner: nn.Module | None) -> Iterator[None]:
+    """Put a module in eval mode, and give it back with the modes and gradients that it had."""
     if owner is None:
         yield
         return
     modes = [(module, module.training) for module in owner.modules()]
-    owner.eval()
+    gradients = [(weight, weight.grad) for weight in owner.parameters()]
+    owner.eval().zero_grad()
     try:
         yield
     finally:
         for module, training in modes:
             module.training = training
-
-
-def refuse_leaks(name: str, predict: Predictor, x: Tensor, y: Tensor) -> None:
-    """Raise if moving the labels from column j on moves a prediction up to column j.
-
-    An honest predictor may move too, by rounding or because it samples. So a change counts only if
-    it recurs when the same move is made from a slightly different start, or if it is far above
-    any rounding in a predictor that otherwise repeats itself.
-    """
-
-    def predict_from(labels: Tensor) -> Tensor:
-        """Every call gets the same random numbers from torch."""
-        with seeded(0):
-            return predict(x, labels)
-
-    generator = torch.Generator().manual_seed(0)
-    original = predict_from(y)
-    label_scale = float(y.square().mean().sqrt()) or 1.0
-    deterministic = torch.equal(original, predict_from(y))
-    scale = max(label_scale, float(original.square().mean().sqrt()))
-    beyond_rounding = 0.05 * scale if deterministic else torch.inf
-
-    def leaking_columns(j: int) -> Tensor:
-        """Which predictions up to column j react to one random change of the labels from j on."""
-        move = 3 * label_scale * torch.randn(y.shape, generator=generator)
-        move[:, :j] = 0
-        first = _change_beyond_rounding(original, predict_from(y + move))[:, : j + 1]
-        moved = first.abs().amax(0) > 1e-4 * label_scale
-        if not moved.any():
-            return moved
-        nudged = predict_from(y + 0.1 * move)
-        second = _change_beyond_rounding(nudged, predict_from(y + 1.1 * move))[:, : j + 1]
-        # Two changes a and b count as the same if 4 a·b > ‖a‖² + ‖b‖². Independent noise has a·b
-        # near 0.
-        recurs = 4 * (first * second).sum(0) > (first**2 + second**2).sum(0)
-        jumps = _change_beyond_rounding(original, nudged)[:, : j + 1].abs().amax(0)
-        return moved & (recurs | (jumps > beyond_rounding))
-
-    for j in reversed(range(y.shape[1])):
-        suspects = leaking_columns(j)
-        for _ in range(_CONFIRMATIONS):
-            if suspects.any():
-                suspects &= leaking_columns(j)
-        if suspects.any():
-            column = int(suspects.nonzero()[-1])
-            which = "the label that it predicts" if column == j else "a later label"
-            raise ValueError(
-                f"{name} reads {which}: its prediction of y[:, {column}] changes when "
-                f"y[:, {j}] is perturbed. Column j may depend on x[:, :j + 1] and y[:, :j] alone."
-            )
-
-
-def _change_beyond_rounding(before: Tensor, after: Tensor) -> Tensor:
-    """after − before. If both fit a 16-bit format, a change of one rounding step counts as 0."""
-    change = after - before
-    for dtype in (torch.bfloat16, torch.float16):
-        if all(torch.equal(values, values.to(dtype).double()) for values in (before, after)):
-            return change * (change.abs() > torch.finfo(dtype).eps * before.abs())
-    return change
+        for weight, gradient in gradients:
+            weight.grad = gradient

@@ -1,4 +1,4 @@
-"""An estimator is a factory, `factory(condition, pool, **options)`, that returns a predictor."""
+"""A user's estimator is a factory, `factory(condition, pool, **options)`, of a predictor."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pathlib import Path
 from torch import Tensor
 
 from ridgelab.icl.kernels.dispatch import Backend
-from ridgelab.icl.sampling import Sampler, as_array
+from ridgelab.icl.sampling import Distribution, Sampler, as_array
 
 Predictor = Callable[[Tensor, Tensor], Tensor]
 
@@ -19,17 +19,14 @@ class Condition:
     dim: int
     points: int
     noise_variance: float
-    M: int
+    M: int | None  # None where there is no pool
     pool: int  # which of the independent pools, from 0
     seed: int
     device: str
     inputs: tuple[Path, ...] = ()  # the estimator's files for this condition and pool
     backend: Backend = "auto"
+    distribution: Distribution | None = None  # in `shifts`, where a condition has just one
 
-    def samplers(self, pool: Tensor | None) -> dict[str, Sampler]:
-        """The prompts of each distribution on which this condition is scored."""
-        pools = {"gaussian": None} if pool is None else {"pool": as_array(pool), "gaussian": None}
-        return {
-            name: Sampler(self.dim, self.points, self.noise_variance, tasks, self.seed, self.pool)
-            for name, tasks in pools.items()
-        }
+    def sampler(self, distribution: Distribution, pool: Tensor | None) -> Sampler:
+        setting = (self.dim, self.points, self.noise_variance)
+        return Sampler(distribution, *setting, as_array(pool), self.seed, self.pool)

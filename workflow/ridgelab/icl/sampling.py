@@ -1,7 +1,7 @@
-"""Pools and prompts, exactly as the workflow draws them."""
+"""What a distribution is, and the one sampler that draws prompts from any of them."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,100 +9,76 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ridgelab import checks
-from ridgelab.icl import tensor_checks
-from ridgelab.icl.pools import draw_pool
 from ridgelab.icl.threads import in_slices
-from ridgelab.streams import stream
 
 BLOCK = 1024  # prompts that share a random stream. Changing it would change every stored result.
 _WORK_OF_A_DRAW = 100  # a random number takes as long as this many of a kernel's multiplications
 
-
-def sample_pool(dim: int, size: int, *, seed: int = 0, index: int = 0) -> Tensor:
-    """The workflow's pool number `index`: `size` tasks from N(0, I), as float32 (size, dim)."""
-    dim, size = checks.whole("dim", dim), checks.whole("size", size)
-    seed, index = checks.whole("seed", seed, 0), checks.whole("index", index, 0)
-    return torch.from_numpy(draw_pool(dim, size, seed, index))
+Array = NDArray[Any]
 
 
-def sample_prompts(
-    dim: int,
-    points: int,
-    noise_variance: float,
-    prompts: int,
-    *,
-    pool: Tensor | None = None,
-    seed: int = 0,
-    index: int = 0,
-    training_step: int | None = None,
-) -> tuple[Tensor, Tensor]:
-    """x (prompts, points, dim) and y (prompts, points), as float32 on the CPU.
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """Where prompts come from. `ridgelab.distribution` makes one.
 
-    Tasks come from `pool`, or with none from N(0, I). These are the prompts on which the workflow
-    scores pool number `index`, and fewer are a prefix of more. Each `training_step` gives other
-    prompts, from a stream that no evaluation uses.
+    `draw(sampler, block, count)` gives x and y for the first `count` prompts of that block. With
+    `separate_queries`, the query at K is not the K-th example, and two more arrays of the same
+    shapes follow: the query at each K, and its label.
     """
-    dim, points = checks.whole("dim", dim), checks.whole("points", points)
-    sampler = Sampler(
-        dim,
-        points,
-        checks.nonnegative("noise_variance", noise_variance),
-        None if pool is None else as_array(tensor_checks.pool(pool, dim)),
-        checks.whole("seed", seed, 0),
-        checks.whole("index", index, 0),
-        None if training_step is None else checks.whole("training_step", training_step, 0),
-    )
-    return sampler.draw(checks.whole("prompts", prompts))
 
-
-def as_array(pool: Tensor) -> NDArray[Any]:
-    """The same values, with no copy of a pool that is on the CPU in float32 or float64."""
-    return pool.detach().cpu().to(torch.promote_types(pool.dtype, torch.float32)).numpy()
+    name: str
+    draw: Callable[["Sampler", int, int], tuple[Array, ...]] = field(repr=False)
+    family: str | None = None  # the built-in that it is
+    options: Mapping[str, Any] = field(default_factory=dict)
+    separate_queries: bool = field(default=False, repr=False)
+    shape: tuple[int, ...] | None = None  # of x, if it is a fixed set of prompts
 
 
 @dataclass(frozen=True)
 class Sampler:
-    """An endless sequence of prompts, whose blocks can be drawn in any order and on any thread."""
+    """A sequence of prompts, whose blocks can be drawn in any order and on any thread."""
 
+    distribution: Distribution
     dim: int
     points: int
     noise_variance: float
-    pool: NDArray[Any] | None
+    pool: Array | None
     seed: int
     index: int
     training_step: int | None = None
 
-    def draw(self, count: int, start: int = 0) -> tuple[Tensor, Tensor]:
+    def available(self, count: int) -> int:
+        """`count`, or all that there are of a fixed set."""
+        shape = self.distribution.shape
+        return min(count, shape[0]) if shape else count
+
+    def shapes(self, count: int) -> list[tuple[int, ...]]:
+        pair = [(count, self.points, self.dim), (count, self.points)]
+        return [*pair, *pair] if self.distribution.separate_queries else [*pair]
+
+    def draw(self, count: int, start: int = 0) -> tuple[Tensor, ...]:
         """Draw `count` prompts on torch's threads, from number `start`, a multiple of BLOCK."""
-        x = np.empty((count, self.points, self.dim), np.float32)
-        y = np.empty((count, self.points), np.float32)
+        arrays = [np.empty(shape, np.float32) for shape in self.shapes(count)]
 
         def fill_blocks(first: int, stop: int) -> None:
             for at in range(first, stop, BLOCK):
-                self.fill(start + at, x[at : at + BLOCK], y[at : at + BLOCK])
+                self.fill(start + at, *(array[at : at + BLOCK] for array in arrays))
 
-        in_slices(fill_blocks, count, BLOCK, _WORK_OF_A_DRAW * x[BLOCK:].size)
-        return torch.from_numpy(x), torch.from_numpy(y)
+        in_slices(fill_blocks, count, BLOCK, _WORK_OF_A_DRAW * arrays[0][BLOCK:].size)
+        return tuple(map(torch.from_numpy, arrays))
 
-    def fill(self, start: int, x: NDArray[np.float32], y: NDArray[np.float32]) -> None:
-        """Fill x and y with the first prompts of the block at `start`.
+    def fill(self, start: int, *arrays: NDArray[np.float32]) -> None:
+        """Fill `arrays` with the first prompts of the block at `start`.
 
         NumPy releases the GIL while it draws, so threads can fill different blocks at once.
         """
-        purpose = "evaluation" if self.training_step is None else "training prompts"
-        step, block = self.training_step or 0, start // BLOCK
-        # M and σ² are left out of the address, so conditions that differ only in them share x and
-        # the noise. That makes curves over M smoother.
-        address = (self.dim, self.points, self.index, int(self.pool is None), step, block)
-        for_x, for_task, for_noise = stream(self.seed, purpose, *address).spawn(3)
-        for_x.standard_normal(dtype=np.float32, out=x)
-        if self.pool is None:
-            tasks = for_task.standard_normal((len(x), self.dim))
-        else:
-            chosen = (for_task.random(len(x)) * len(self.pool)).astype(np.int64)
-            tasks = self.pool[chosen].astype(np.float64)
-            if not np.isfinite(tasks).all():
-                raise ValueError("pool holds NaN or infinite values")
-        noise = math.sqrt(self.noise_variance) * for_noise.standard_normal(y.shape)
-        y[:] = np.einsum("bkd,bd->bk", x.astype(np.float64), tasks) + noise
+        drawn = self.distribution.draw(self, start // BLOCK, len(arrays[0]))
+        for array, values in zip(arrays, drawn, strict=True):
+            array[:] = values
+
+
+def as_array(pool: Tensor | None) -> Array | None:
+    """The same values, with no copy of a pool that is on the CPU in float32 or float64."""
+    if pool is None:
+        return None
+    return pool.detach().cpu().to(torch.promote_types(pool.dtype, torch.float32)).numpy()

@@ -1,85 +1,157 @@
-"""Score predictors on one pool's prompts, beside the two Bayesian baselines."""
+"""The one scorer: estimators on the same prompts of each distribution, beside the baselines."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from ridgelab.icl import baselines, guard
+from ridgelab.icl import heavy_tails, leads
+from ridgelab.icl.baselines.choose import build
+from ridgelab.icl.baselines.forms import Known, Ridge
+from ridgelab.icl.baselines.registry import Baseline, look_up
+from ridgelab.icl.distributions.recipe import GAUSSIAN, POOL
+from ridgelab.icl.distributions.registry import why_no_bayes
 from ridgelab.icl.feeding import Batch, feed
 from ridgelab.icl.predictor import Condition, Predictor
-from ridgelab.icl.sampling import BLOCK, sample_prompts
+from ridgelab.icl.sampling import BLOCK, Distribution, Sampler
 from ridgelab.icl.tally import Tally
 from ridgelab.progress import progress
-from ridgelab.streams import stream
 
+DEFAULT_PROMPTS = 16_384  # for a distribution that is not a fixed set
 # How many numbers a batch's x may hold. A CPU is quickest while they stay in its cache, and a GPU
 # needs enough work to hide the cost of launching kernels. The size sets the order of the sums, so
 # it must not depend on the number of threads.
 _BATCH_VALUES = {"cpu": 2**21, "cuda": 2**22}
 _MAX_BLOCKS_PER_BATCH = 64
+_SAMPLE_VALUES = 2**20  # the most numbers that are drawn to choose a precision
+_UNLISTED_BAYES = ""  # no estimator can have this name
+
+Estimators = Mapping[str, Baseline | Predictor]  # a predictor is a user's, once it is vetted
 
 
-def vetted_predictor(
-    name: str, predictor: Any, condition: Condition, pool: Tensor | None, batch_size: int = BLOCK
-) -> Predictor:
-    """A user's predictor, ready for `score`, once it has been seen not to read ahead.
-
-    If it samples from torch, its draws depend on the condition alone, not on who else is scored.
-    """
-    predict = guard.guarded(
-        name, predictor, batch_size, torch.empty(0, device=condition.device).device
-    )
-    setting = (condition.dim, condition.points, condition.noise_variance)
-    for source in (None,) if pool is None else (None, pool):
-        probe = sample_prompts(*setting, guard.PROBE_PROMPTS, pool=source)
-        guard.refuse_leaks(name, predict, *probe)
-    seeds = stream(condition.seed, "predictor", condition.pool)
-    prompts_per_seed = BLOCK * max(1, batch_size // BLOCK)
-
-    def repeatable(x: Tensor, y: Tensor) -> Tensor:
-        results = []
-        for part in zip(x.split(prompts_per_seed), y.split(prompts_per_seed), strict=True):
-            with guard.seeded(int(seeds.integers(2**63))):
-                results.append(predict(*part))
-        return torch.cat(results)
-
-    return repeatable
+def default_distributions(pool: Tensor | None) -> list[Distribution]:
+    return [GAUSSIAN] if pool is None else [POOL, GAUSSIAN]
 
 
 def score(
-    predictors: Mapping[str, Predictor], condition: Condition, pool: Tensor | None, prompts: int
+    estimators: Estimators,
+    condition: Condition,
+    pool: Tensor | None,
+    prompts: int | None,
+    distributions: Sequence[Distribution] | None = None,
 ) -> pd.DataFrame:
-    """A row for each distribution, estimator and K. Ridge, and dMMSE with a pool, are added."""
+    """A row for each distribution, estimator and K. Ridge, and dMMSE with a pool, are added.
+
+    `bayes` is left out where there is none. A user's predictor that beats it gets a warning.
+    """
     # Only CUDA and the CPU have the float64 that the baselines and the sums need.
     if not condition.device.startswith("cuda"):
         condition = replace(condition, device="cpu")
-    estimators = dict(predictors)
-    if "ridge" not in estimators:
-        estimators["ridge"] = baselines.ridge(condition, pool)
-    if pool is not None and "dmmse" not in estimators:
-        estimators["dmmse"] = baselines.dmmse(condition, pool)
+    estimators = dict(estimators)
+    for name in ["ridge"] if pool is None else ["ridge", "dmmse"]:
+        estimators.setdefault(name, look_up(name, {}))
+    parts = [
+        _on_distribution(estimators, condition, pool, prompts, distribution)
+        for distribution in distributions or default_distributions(pool)
+    ]
+    rows = pd.concat(parts, ignore_index=True)
+    if own := [name for name, each in estimators.items() if not isinstance(each, Baseline)]:
+        _warn_of_leads(rows[rows.estimator.isin(own)])
+    return rows
+
+
+def _on_distribution(
+    estimators: Estimators,
+    condition: Condition,
+    pool: Tensor | None,
+    prompts: int | None,
+    distribution: Distribution,
+) -> pd.DataFrame:
     dim, points, device = condition.dim, condition.points, condition.device
-    labels = {"dim": dim, "points": points, "noise_variance": condition.noise_variance}
-    labels |= {"M": np.nan if pool is None else condition.M, "pool": condition.pool}
+    sampler = condition.sampler(distribution, pool)
+    prompts = sampler.available(prompts or (distribution.shape or [DEFAULT_PROMPTS])[0])
+    predictors, best = _build(estimators, condition, pool, sampler)
     blocks = _BATCH_VALUES[torch.device(device).type] // (BLOCK * points * dim)
     size = BLOCK * min(_MAX_BLOCKS_PER_BATCH, max(1, blocks))
+    batches = [Batch(sampler, at, min(size, prompts - at)) for at in range(0, prompts, size)]
 
-    rows = []
-    for distribution, sampler in condition.samplers(pool).items():
-        best = "dmmse" if distribution == "pool" else "ridge"
-        tally = Tally(list(estimators), best, prompts, points, dim, device)
-        batches = [Batch(sampler, at, min(size, prompts - at)) for at in range(0, prompts, size)]
-        label = f"M = {labels['M']}, pool {condition.pool}, on {distribution}"
-        with torch.no_grad():
-            for _, (x, y) in zip(progress(batches, label), feed(batches, device), strict=True):
-                tally.add({name: predict(x, y) for name, predict in estimators.items()}, y)
-        for name, results in tally.columns():
-            columns = {**labels, "distribution": distribution, "estimator": name}
-            columns |= {"K": np.arange(1, points + 1), "prompts": prompts}
-            rows.append(pd.DataFrame(columns | results))
-    return pd.concat(rows, ignore_index=True)
+    tally = Tally(list(predictors), best, prompts, points, dim, device)
+    place = "" if pool is None else f"M = {condition.M}, pool {condition.pool}, "
+    steps = progress(batches, f"{place}on {distribution.name}")
+    with torch.no_grad():
+        for _, batch in zip(steps, feed(batches, device), strict=True):
+            predictions_of = cache(partial(_predictions, batch))
+            tally.add({name: predictions_of(each) for name, each in predictors.items()}, batch[-1])
+
+    labels = {"dim": dim, "points": points, "noise_variance": condition.noise_variance}
+    labels |= {"M": np.nan if pool is None else len(pool), "pool": condition.pool}
+    tables = []
+    for name, results in tally.columns():
+        columns = {**labels, "distribution": distribution.name, "estimator": name}
+        columns |= {"K": np.arange(1, points + 1), "prompts": prompts}
+        if name != _UNLISTED_BAYES:
+            tables.append(pd.DataFrame(columns | results))
+    rows = pd.concat(tables, ignore_index=True)
+    unpenalised = [n for n, p in predictors.items() if isinstance(p, Ridge) and p.penalty == 0]
+    heavy_tails.mark(rows, unpenalised, sampler)
+    return rows
+
+
+def _build(
+    estimators: Estimators, condition: Condition, pool: Tensor | None, sampler: Sampler
+) -> tuple[dict[str, Predictor], str | None]:
+    """The predictors on one distribution, and which is its Bayes predictor, listed or not."""
+    # Later prompts may hold somewhat larger values than these, for which `precision` leaves room.
+    count = max(1, min(BLOCK, _SAMPLE_VALUES // (condition.points * condition.dim)))
+    x, y, *_ = sampler.draw(sampler.available(count))
+    source, tasks = sampler.distribution, None if pool is None else pool.to(condition.device)
+    known = Known(condition.noise_variance, tasks, source, condition.backend, x, y)
+    unknown = why_no_bayes(source.family, source.options, condition.dim)
+    bayes = None if unknown else build(look_up("bayes", {}), known)
+
+    predictors = {}
+    for name, each in estimators.items():
+        if not isinstance(each, Baseline):
+            predictors[name] = each
+        elif each.function != "bayes":
+            predictors[name] = build(each, known)
+        elif bayes:
+            predictors[name] = bayes
+    if bayes is None:
+        return predictors, None
+    best = {predictor: name for name, predictor in predictors.items()}.get(bayes, _UNLISTED_BAYES)
+    return predictors | {best: bayes}, best
+
+
+def _predictions(batch: Sequence[Tensor], predictor: Predictor) -> Tensor:
+    """Column j answers the query at K = j + 1."""
+    if len(batch) == 2:
+        return predictor(*batch)
+    x, y, queries, labels = batch
+    if answer := getattr(predictor, "answer", None):
+        return answer(x, y, queries)
+    # Each K has its own call. Prompts keep their full length, which some models need.
+    columns = []
+    for j in range(x.shape[1]):
+        xs, ys = x.clone(), y.clone()
+        xs[:, j], ys[:, j] = queries[:, j], labels[:, j]
+        columns.append(predictor(xs, ys)[:, j].clone())
+    return torch.stack(columns, 1)
+
+
+def _warn_of_leads(rows: pd.DataFrame) -> None:
+    found = leads.over_bayes(rows).query("lead > allowed")
+    for row in found.drop_duplicates(["distribution", "estimator"]).itertuples():
+        warnings.warn(
+            f"{row.estimator} beats the Bayes predictor on {row.distribution}, which is impossible "
+            f"without seeing the label: its MSE {row.where} is lower by {row.lead:.3g}, where "
+            f"sampling and rounding allow {row.allowed:.2g}. It may read ahead in a way that the "
+            "leak check missed, or have been trained on these prompts.",
+            RuntimeWarning,
+            stacklevel=4,
+        )

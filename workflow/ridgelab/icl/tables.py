@@ -26,6 +26,7 @@ def over_pools(rows: pd.DataFrame, keys: Sequence[str], errors: dict[str, str]) 
 def averages(rows: pd.DataFrame) -> pd.DataFrame:
     """Every quantity that is averaged over K. The rows repeat them at each K."""
     errors = {se.removesuffix("_se"): se for se in rows.columns if se.endswith("_se")}
+    del errors["excess"]  # which is at each K
     return over_pools(rows[rows.K == 1], KEYS, errors)
 
 

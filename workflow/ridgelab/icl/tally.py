@@ -20,26 +20,28 @@ _AVERAGES = (
     "excess_ridge",
     "delta_dmmse",
     "excess_dmmse",
+    "excess_bayes",
     "excess_less_delta",
     "delta_difference",
 )
 
 
 class Tally:
-    """Running sums for some estimators on one distribution, whose best predictor is `best`.
+    """Running sums for some estimators on one distribution, of which `best` is Bayes' if known.
 
     Prompts lie along each tensor's last axis. Torch sums such an axis in one order, whatever the
     number of threads.
     """
 
     def __init__(
-        self, names: list[str], best: str, prompts: int, points: int, dim: int, device: str
+        self, names: list[str], best: str | None, prompts: int, points: int, dim: int, device: str
     ) -> None:
         self.names, self.best, self.dim, self.prompts_seen = names, best, dim, 0
         # sums[0] adds up values, and sums[1] their squares. For each estimator, the values are the
-        # squared error at each K, followed by the quantities in `_AVERAGES`.
-        shape = (2, len(names), points + len(_AVERAGES))
+        # squared error at each K, its excess over the best at each K, and then `_AVERAGES`.
+        shape = (2, len(names), 2 * points + len(_AVERAGES))
         self.sums = torch.zeros(shape, dtype=torch.float64, device=device)
+        self.label_squares = self.sums.new_zeros(points)
         kept = min(prompts, BLOCK * math.ceil(_MEDIAN_VALUES / points / BLOCK))
         self.errors = torch.empty(len(names), points, kept, dtype=torch.float32, device=device)
 
@@ -49,27 +51,36 @@ class Tally:
         residuals = self.sums.new_empty(len(self.names), points, count)
         for row, name in zip(residuals, self.names, strict=True):
             row.copy_(predictions[name].T)
-        residuals -= y.T.to(torch.float64, memory_format=torch.contiguous_format)
+        labels = y.T.to(torch.float64, memory_format=torch.contiguous_format)
+        residuals -= labels
+        self.label_squares += labels.square().sum(1)
         errors = residuals * residuals
         kept = self.errors[..., self.prompts_seen : self.prompts_seen + count]
         kept.copy_(errors[..., : kept.shape[2]])
         averages = self._averages(residuals, errors.mean(1)) / self.dim
-        for sums, values in (self.sums[..., :points], errors), (self.sums[..., points:], averages):
+        excess = errors - self._row_of(self.best, errors)
+        places = self.sums.split([points, points, len(_AVERAGES)], 2)
+        for sums, values in zip(places, (errors, excess, averages), strict=True):
             sums[0] += values.sum(2)
             sums[1] += values.square_().sum(2)
         self.prompts_seen += count
 
     def _averages(self, residuals: Tensor, losses: Tensor) -> Tensor:
         found = {"mse_per_dim": losses}
-        for baseline in ("ridge", "dmmse"):
-            delta = excess = torch.full_like(losses, torch.nan)
-            if baseline in self.names:
-                at = self.names.index(baseline)
-                delta, excess = (residuals - residuals[at]).square_().mean(1), losses - losses[at]
-            found |= {f"delta_{baseline}": delta, f"excess_{baseline}": excess}
-        found["excess_less_delta"] = found[f"excess_{self.best}"] - found[f"delta_{self.best}"]
+        references = {"ridge": "ridge", "dmmse": "dmmse", "bayes": self.best}
+        deltas = {
+            name: (residuals - self._row_of(name, residuals)).square_().mean(1)
+            for name in set(references.values())
+        }
+        for role, name in references.items():
+            found[f"delta_{role}"] = deltas[name]
+            found[f"excess_{role}"] = losses - self._row_of(name, losses)
+        found["excess_less_delta"] = found["excess_bayes"] - found["delta_bayes"]
         found["delta_difference"] = found["delta_ridge"] - found["delta_dmmse"]
         return torch.stack([found[name] for name in _AVERAGES], 1)
+
+    def _row_of(self, name: str | None, values: Tensor) -> Tensor | float:
+        return values[self.names.index(name)] if name in self.names else torch.nan
 
     def columns(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each estimator's name, and its columns of a condition's table. This waits for a card."""
@@ -77,14 +88,16 @@ class Tally:
         points = self.errors.shape[1]
         for name, mean in zip(self.names, means, strict=True):
             if not np.isfinite(mean[:points]).all():
-                raise ValueError(f"{name} returned NaN or infinite predictions")
+                raise ValueError(f"{name or 'bayes'} returned NaN or infinite predictions")
         ses = np.sqrt(np.maximum(squares - means**2, 0) / (self.prompts_seen - 1))
         medians = _medians(self.errors.cpu().numpy())
+        label_variance = float(self.label_squares.mean()) / self.prompts_seen  # about 0
         for name, mean, se, median in zip(self.names, means, ses, medians, strict=True):
             columns = {"mse": mean[:points], "se": se[:points], "median": median.astype(float)}
-            for at, quantity in enumerate(_AVERAGES, points):
+            columns |= {"excess": mean[points : 2 * points], "excess_se": se[points : 2 * points]}
+            for at, quantity in enumerate(_AVERAGES, 2 * points):
                 columns |= {quantity: mean[at], f"{quantity}_se": se[at]}
-            yield name, columns
+            yield name, columns | {"label_variance": label_variance}
 
 
 def _medians(values: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -3,18 +3,23 @@
 import math
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+
+from ridgelab.icl.transforms import readable
 
 LARGEST = 1e60  # so that no square, or sum of squares, overflows
 
 
-def labels(x: Tensor, y: Tensor) -> Tensor:
-    """Check the types and shapes of prompts, and return y as (B, K)."""
+def prompts(x: Any, y: Any) -> tuple[Tensor, Tensor]:
+    """Check the types and shapes of prompts, and return them as tensors, with y as (B, K)."""
+    x, y = _from_numpy(x), _from_numpy(y)
     for name, tensor in {"x": x, "y": y}.items():
         if not isinstance(tensor, Tensor) or not tensor.is_floating_point():
             kind = tensor.dtype if isinstance(tensor, Tensor) else type(tensor).__name__
-            raise ValueError(f"{name} must be a floating-point torch tensor, got {kind}")
+            raise ValueError(f"{name} must be a floating-point torch tensor, or a real array; got {kind}")
     if x.ndim != 3 or 0 in x.shape:
         raise ValueError(f"x must have shape (B, K, D), each at least 1, got {tuple(x.shape)}")
     batch, points, _ = x.shape
@@ -25,13 +30,18 @@ def labels(x: Tensor, y: Tensor) -> Tensor:
         )
     if y.device != x.device:
         raise ValueError(f"x is on {x.device} and y on {y.device}: they must share a device")
-    return y.reshape(batch, points)
+    return x, y.reshape(batch, points)
+
+
+def like(result: Tensor, x: Tensor | NDArray[Any]) -> Any:
+    """`result` as a NumPy array if x was one."""
+    return result.numpy(force=True) if isinstance(x, np.ndarray) else result
 
 
 def pool(pool: Any, dim: int) -> Tensor:
     """Check the shape of a pool, and return it as a floating-point tensor."""
     try:
-        tasks = torch.as_tensor(pool)
+        tasks = torch.as_tensor(_from_numpy(pool))
     except (TypeError, RuntimeError):
         raise ValueError(f"pool must be a tensor or an array, got {type(pool).__name__}") from None
     if tasks.ndim != 2 or len(tasks) == 0 or tasks.shape[1] != dim or tasks.is_complex():
@@ -43,9 +53,19 @@ def magnitude(name: str, tensor: Tensor, limit: float = LARGEST) -> float:
     """The largest absolute value, which must be finite."""
     if tensor.is_meta:
         return 1.0
-    low, high = torch.stack(tensor.detach().aminmax()).tolist()
+    low, high = torch.stack(readable(tensor).aminmax()).tolist()
     if not (math.isfinite(low) and math.isfinite(high)):
         raise ValueError(f"{name} holds NaN or infinite values")
     if max(-low, high) > limit:
         raise ValueError(f"{name} holds values beyond {limit:g}, too large to compute with")
     return max(-low, high)
+
+
+def _from_numpy(values: Any) -> Any:
+    """An array of real numbers as a tensor, in float64 unless it is of a narrower float."""
+    if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf":
+        return values
+    narrow = values.dtype.kind == "f" and values.itemsize < 8
+    # Torch takes only arrays that are writable, run forwards and are in the machine's byte order.
+    dtype = f"f{values.itemsize if narrow else 8}"
+    return torch.from_numpy(np.require(values, dtype, ["C", "W", "E"]))

@@ -14,12 +14,14 @@ from typing import Literal, get_args
 
 import torch
 from torch import Tensor
-from torch.autograd.forward_ad import unpack_dual
 
 from ridgelab.icl.kernels import first_use
 from ridgelab.icl.kernels.dmmse import in_torch as dmmse_in_torch
+from ridgelab.icl.kernels.lasso import in_torch as lasso_in_torch
 from ridgelab.icl.kernels.precision import Arithmetic, working_dtype
 from ridgelab.icl.kernels.ridge import in_torch as ridge_in_torch
+from ridgelab.icl.kernels.ridge import singular
+from ridgelab.icl.transforms import is_followed
 
 Backend = Literal["auto", "torch", "triton"]
 
@@ -35,10 +37,8 @@ def ridge(
     x: Tensor, y: Tensor, variance: float, arithmetic: Arithmetic, backend: Backend
 ) -> Tensor:
     dtype, library = working_dtype(arithmetic, x, y), _choose_library(backend, x, y)
-    if variance == 0:
-        return _in_chunks(ridge_in_torch.least_norm, x, y, dtype)
-    if arithmetic == "svd":
-        return _in_chunks(partial(ridge_in_torch.by_svd, noise_variance=variance), x, y, dtype)
+    if variance == 0 or arithmetic == "svd":
+        return ridge_posterior(x, y, variance, arithmetic, backend, width=1)[..., 0]
     if library == "numba":
         from ridgelab.icl.kernels.ridge import in_numba
 
@@ -48,6 +48,33 @@ def ridge(
         if result is not None:
             return result
     return _in_chunks(partial(ridge_in_torch.predict, noise_variance=variance), x, y, dtype)
+
+
+def ridge_posterior(
+    x: Tensor, y: Tensor, variance: float, arithmetic: Arithmetic, backend: Backend, width: int
+) -> Tensor:
+    """(B, K, `width`): the first of the predictive mean, its variance, and the D weights."""
+    dtype, library = working_dtype(arithmetic, x, y), _choose_library(backend, x, y)
+    if variance == 0:
+        kernel = partial(singular.least_norm, given=x.dtype)
+    elif arithmetic == "svd":
+        kernel = partial(singular.by_svd, noise_variance=variance, given=x.dtype)
+    elif library == "numba":
+        from ridgelab.icl.kernels.ridge import in_numba
+
+        return _call_fused(partial(in_numba.posterior, width=width), [x, y], variance, dtype)
+    else:
+        kernel = partial(ridge_in_torch.posterior, noise_variance=variance)
+    return _in_chunks(lambda x, y: kernel(x, y)[..., :width].contiguous(), x, y, dtype)
+
+
+def lasso(x: Tensor, y: Tensor, alpha: float, backend: Backend) -> Tensor:
+    """The weights (B, K, D), from the examples before each K."""
+    if _choose_library(backend, x, y) == "numba":
+        from ridgelab.icl.kernels.lasso import in_numba
+
+        return _call_fused(in_numba.weights, [x, y], alpha, torch.float64)
+    return _in_chunks(partial(lasso_in_torch.weights, alpha=alpha), x, y, torch.float64)
 
 
 def dmmse(
@@ -77,9 +104,7 @@ def _choose_library(backend: Backend, *inputs: Tensor) -> Literal["numba", "torc
             f"backend 'triton' needs CUDA tensors, and x is on {x.device}. For CPU tensors, "
             "start Python with TRITON_INTERPRET=1, which is slow and meant for tests"
         )
-    needs_gradient = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in inputs)
-    dual = any(unpack_dual(tensor).tangent is not None for tensor in inputs)  # forward mode
-    if backend == "torch" or needs_gradient or dual:
+    if backend == "torch" or any(map(is_followed, inputs)):
         return "torch"
     if backend == "triton" or x.is_cuda:
         return "triton"
@@ -106,13 +131,13 @@ def _try_triton(
 
 
 def _call_fused(
-    kernel: Callable[..., Tensor], inputs: list[Tensor], variance: float, dtype: torch.dtype
+    kernel: Callable[..., Tensor], inputs: list[Tensor], parameter: float, dtype: torch.dtype
 ) -> Tensor:
     dense = [tensor.detach().to(dtype).contiguous() for tensor in inputs]
     # For an address that is not a multiple of 16, Triton would compile another kernel, which might
     # sum in another order.
     aligned = [tensor.clone() if tensor.data_ptr() % 16 else tensor for tensor in dense]
-    return kernel(*aligned, variance).to(inputs[0].dtype)
+    return kernel(*aligned, parameter).to(inputs[0].dtype)
 
 
 def _in_chunks(kernel: Callable[..., Tensor], x: Tensor, y: Tensor, dtype: torch.dtype) -> Tensor:

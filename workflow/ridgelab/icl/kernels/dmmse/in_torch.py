@@ -6,12 +6,15 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from ridgelab.icl.transforms import is_transformed
+
 _TILE = {"cpu": 2**17, "other": 2**24}  # prompts × tasks at a time
 _MIN_LOG_WEIGHT = -60.0  # subnormal weights would be slow, and change nothing
 
 
 def predict(x: Tensor, y: Tensor, pool: Tensor, noise_variance: float) -> Tensor:
-    if len(pool) <= _tile_size(x):
+    # `torch.func` and `vmap` cannot follow the tiles' own gradient, so they get one large tile.
+    if len(pool) <= _tile_size(x) or any(map(is_transformed, (x, y, pool))):
         _, weight_sum, weighted_sum = _sums(x, y, pool, noise_variance)
         return weighted_sum / weight_sum
     return _TiledSoftmax.apply(x, y, pool, noise_variance)

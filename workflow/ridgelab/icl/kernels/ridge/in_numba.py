@@ -19,7 +19,12 @@ _GROUP = 32  # a thread's slice is a multiple of this many prompts
 
 def predict(x: Tensor, y: Tensor, noise_variance: float) -> Tensor:
     """x (B, K, D) and y (B, K) are contiguous and of one dtype; `noise_variance` is positive."""
-    out = torch.empty_like(y)
+    return posterior(x, y, noise_variance, 1)[..., 0]
+
+
+def posterior(x: Tensor, y: Tensor, noise_variance: float, width: int) -> Tensor:
+    """The first `width` of the posterior's 2 + D numbers, for each prompt and K."""
+    out = y.new_empty(*y.shape, width)
     kernel = partial(_ridge, x.numpy(), y.numpy(), noise_variance, out.numpy())
     in_slices(kernel, len(x), _GROUP, x.numel() * x.shape[2])
     return out
@@ -41,6 +46,8 @@ def _ridge(x: Array, y: Array, variance: float, out: Array, start: int, stop: in
     upper = aligned_zeros(dim * (dim - 1) // 2, size, x)
     w, u = aligned_zeros(dim, size, x), aligned_zeros(dim, size, x)
     d, f = aligned_zeros(dim, size, x), aligned_zeros(dim, size, x)
+    width = out.shape[2]
+    results, flat_out = aligned_zeros(points * width, size, x), out.reshape(prompts, points * width)
     zero = load(w, 0, size)
     for first in range(start, stop, w.shape[1]):
         count = min(w.shape[1], stop - first)
@@ -61,9 +68,11 @@ def _ridge(x: Array, y: Array, variance: float, out: Array, start: int, stop: in
                 store(f, j, f_j)
                 column += j
             residual = load(ys, k, size) - prediction
-            store(ys, k, prediction)
-            if k == points - 1:
+            store(results, k * width, prediction)
+            if k == points - 1 and width == 1:
                 break
+            for j in range(width - 2):
+                store(results, k * width + 2 + j, load(w, j, size))
             label_variance, column = zero + variance, 0
             inverse = 1 / label_variance
             for j in range(dim):
@@ -78,8 +87,10 @@ def _ridge(x: Array, y: Array, variance: float, out: Array, start: int, stop: in
                 store(d, j, load(d, j, size) * (label_variance * inverse))
                 label_variance += f_j * v_j
                 column += j
+            if width > 1:
+                store(results, k * width + 1, label_variance)
             for j in range(dim):
                 store(w, j, load(w, j, size) + residual * inverse * load(u, j, size))
         for lane in range(count):
-            for k in range(points):
-                out[first + lane, k] = ys[k, lane]
+            for entry in range(points * width):
+                flat_out[first + lane, entry] = results[entry, lane]

@@ -1,0 +1,1 @@
+"""The built-in estimators, which the config, `baseline` and `evaluate` name alike."""

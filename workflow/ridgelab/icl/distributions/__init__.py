@@ -1,0 +1,1 @@
+"""Where prompts come from: the built-in distributions, and a user's own."""

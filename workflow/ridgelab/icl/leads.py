@@ -1,0 +1,35 @@
+"""Find where an estimator is ahead of the Bayes predictor by more than luck and rounding allow."""
+
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+ROUNDING = 1e-6  # of y's variance: prompts and predictions are float32
+_STANDARD_ERRORS = 4  # for one comparison alone
+
+
+def over_bayes(rows: pd.DataFrame) -> pd.DataFrame:
+    """A row for each comparison in the scorer's `rows`, the one nearest to a real lead first.
+
+    An estimator is compared at each K, and over all K together. `lead` is the Bayes predictor's
+    MSE less its own, and chance takes it past `allowed`, in any row, as rarely as it takes one
+    normal mean past 4 standard errors.
+    """
+    first = rows[rows.K == 1]
+    together = first.assign(
+        excess=first.dim * first.excess_bayes, excess_se=first.dim * first.excess_bayes_se
+    )
+    table = pd.concat(
+        [rows.assign(where="at K = " + rows.K.astype(str)), together.assign(where="over all K")],
+        ignore_index=True,
+    ).dropna(subset="excess_se")
+    normal = NormalDist()
+    multiple = -normal.inv_cdf(normal.cdf(-_STANDARD_ERRORS) / max(1, len(table)))
+    # The differences' spread is taken about 0, not about their mean. Their ratio then has tails no
+    # heavier than a normal's, however few the prompts.
+    spread = np.sqrt(((table.prompts - 1) * table.excess_se**2 + table.excess**2) / table.prompts)
+    table["lead"] = -table.excess
+    table["allowed"] = multiple * spread + ROUNDING * table.label_variance
+    order = (table.excess / table.allowed).sort_values(kind="stable").index
+    return table.loc[order, ["distribution", "estimator", "where", "lead", "allowed"]]

@@ -1,0 +1,53 @@
+"""Names that users give or look up: their checks, and the form that one takes in a path."""
+
+import re
+import unicodedata
+import zlib
+from collections.abc import Collection, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+_LONGEST = 200
+_FIT_FOR_A_PATH = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,59}")
+
+
+def checked(name: Any) -> str:
+    """A name is any one line of text."""
+    if not isinstance(name, str) or not name.strip():
+        raise ValueError(f"a name must be text, and not blank; got {name!r}")
+    if len(name) > _LONGEST:
+        raise ValueError(f"a name may have {_LONGEST} characters, and this one has {len(name):,}")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
+        raise ValueError(f"a name must be one line, with no control character; got {name!r}")
+    return name
+
+
+def for_path(name: str) -> str:
+    """`name` itself if it is safe in a path. Otherwise its safe parts, and a hash of the whole."""
+    if _FIT_FOR_A_PATH.fullmatch(name):
+        return name
+    words = "_".join(re.findall("[A-Za-z0-9]+", name))[:40]
+    return f"{words}-{zlib.crc32(name.encode()):08x}".lstrip("-")
+
+
+def refuse_repeats(what: str, names: Sequence[str]) -> None:
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"{what}: {twice[0]} is listed twice; give each a name of its own")
+
+
+def suggest(wrong: Any, names: Sequence[str]) -> str:
+    """The end of a message about a name that is not one of `names`."""
+    nearest = get_close_matches(str(wrong).lower(), names, n=1, cutoff=0.7)
+    return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
+
+
+def refuse_unknown(what: str, name: Any, known: Collection[str]) -> None:
+    if not isinstance(name, str) or name not in known:
+        raise ValueError(f"unknown {what} {name!r}; {suggest(name, [*known])}")
+
+
+def refuse_unknown_options(owner: str, given: Collection[str], known: Sequence[str]) -> None:
+    for key in given:
+        if key not in known:
+            advice = suggest(key, known) if known else "it takes none"
+            raise ValueError(f"{owner} has no option {key}; {advice}")
