@@ -9,10 +9,11 @@ RUN = launch(workflow, config)
 CONFIG = RUN.setup.config  # checked, typed, and with every default filled in
 
 ICL = Catalog(RUN, "icl")
+SHIFTS = Catalog(RUN, "shifts")
 SOLVERS = Catalog(RUN, "solvers")
 POLYNOMIAL = Catalog(RUN, "polynomial")
 TRANSFORMER = Catalog(RUN, "transformer")
-ALL_STUDIES = [ICL, SOLVERS, POLYNOMIAL, TRANSFORMER]
+ALL_STUDIES = [ICL, SHIFTS, SOLVERS, POLYNOMIAL, TRANSFORMER]
 CHOSEN_STUDIES = [each for name in CONFIG.studies for each in ALL_STUDIES if each.study == name]
 
 ENVIRONMENT = str(WORKFLOW.parent / "envs" / "ridgelab.yaml")

@@ -4,7 +4,6 @@ import ast
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from ridgelab import names
 from ridgelab.sources import Code, syntax_tree
 
 
@@ -63,7 +63,7 @@ class UserInput:
             raise FileFault(f"{self.config_key}: {error}") from None
 
 
-def _number(value: Any) -> Any:
+def number(value: Any) -> Any:
     """YAML reads `1e-3` as text, and nested `--config` values all arrive as text."""
     if isinstance(value, str):
         for kind in (int, float):
@@ -84,10 +84,10 @@ def _distinct(values: Sequence[Any]) -> Sequence[Any]:
     return values
 
 
-def suggest(wrong: Any, names: Sequence[str]) -> str:
-    """The end of a message about a name that is not one of `names`."""
-    nearest = get_close_matches(str(wrong).lower(), names, n=1, cutoff=0.7)
-    return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
+def _name(value: Any) -> str:
+    if isinstance(value, bool | float):
+        raise ValueError(f"YAML reads this name as {value!r}: put it in quotes")
+    return names.checked(str(value) if isinstance(value, int) else value)
 
 
 def _locate(name: str, folders: Sequence[Path]) -> Path:
@@ -135,14 +135,7 @@ def check_keywords(function: str, positional: int, keywords: Collection[str]) ->
     match [node for node in ast.walk(tree) if name in _names(node)]:
         case [ast.FunctionDef(args=args, decorator_list=[])] if not args.kwarg:
             taken = [*[*args.posonlyargs, *args.args][positional:], *args.kwonlyargs]
-            refuse_unknown_options(name, keywords, [argument.arg for argument in taken])
-
-
-def refuse_unknown_options(owner: str, given: Collection[str], known: Sequence[str]) -> None:
-    for key in given:
-        if key not in known:
-            advice = suggest(key, known) if known else "it takes none"
-            raise ValueError(f"{owner} has no option {key}; {advice}")
+            names.refuse_unknown_options(name, keywords, [argument.arg for argument in taken])
 
 
 def _names(node: ast.AST) -> set[str | None]:
@@ -150,10 +143,10 @@ def _names(node: ast.AST) -> set[str | None]:
     return {getattr(node, key, None) for key in ("name", "asname", "id")}
 
 
-Integer = Annotated[int, BeforeValidator(_number)]
-Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
-Real = Annotated[float, BeforeValidator(_number)]
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=60)]
+Integer = Annotated[int, BeforeValidator(number)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(number)]
+Real = Annotated[float, BeforeValidator(number)]
+Name = Annotated[str, BeforeValidator(_name)]
 Distinct = AfterValidator(_distinct)
 UserFile = Annotated[Path, PlainValidator(_user_file)]
 UserFunction = Annotated[

@@ -7,13 +7,15 @@ from typing import Annotated, Any, Literal, get_args
 import yaml
 from pydantic import BaseModel, Field, ValidationError
 
-from ridgelab.config.fields import Distinct, FileFault, Integer, Real, Section, suggest
+from ridgelab.config.fields import Distinct, FileFault, Integer, Real, Section
 from ridgelab.config.icl import Icl
 from ridgelab.config.polynomial import Polynomial
+from ridgelab.config.shifts import Shifts
 from ridgelab.config.solvers import Solvers
 from ridgelab.config.transformer import Transformer
+from ridgelab.names import suggest
 
-StudyName = Literal["icl", "solvers", "polynomial", "transformer"]
+StudyName = Literal["icl", "shifts", "solvers", "polynomial", "transformer"]
 
 
 class Style(Section):
@@ -27,11 +29,13 @@ class Config(Section):
     backend: Literal["auto", "torch", "triton"] = "auto"
     studies: Annotated[list[StudyName], Field(min_length=1), Distinct] = [
         "icl",
+        "shifts",
         "solvers",
         "polynomial",
     ]
     figures: Style = Style()
     icl: Icl = Icl()
+    shifts: Shifts = Shifts()
     solvers: Solvers = Solvers()
     polynomial: Polynomial = Polynomial()
     transformer: Transformer = Transformer()

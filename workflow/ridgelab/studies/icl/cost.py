@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ridgelab.config.icl import Estimator, Setting
+from ridgelab.config.entries import Estimator
+from ridgelab.config.icl import Setting
 
 DMMSE_RATE = 2e10  # of prompts × K × D × M a second, on one core
 
@@ -53,8 +54,8 @@ def estimate(setting: Setting, size: int, prompts: int, estimators: Sequence[Est
 
 def _tasks_for(estimator: Estimator, size: int) -> int:
     if estimator.function == "gradient_descent":
-        return _DESCENT_STEP * estimator.options.get("steps", 10)
-    passes_over_pool = {"dmmse": 1, "smoothed_dmmse": 3}.get(estimator.function, 0)
+        return _DESCENT_STEP * estimator.all_options["steps"]
+    passes_over_pool = {"dmmse": 1, "bayes": 1, "smoothed_dmmse": 3}.get(estimator.function, 0)
     return _TORCH_PATH + passes_over_pool * size
 
 

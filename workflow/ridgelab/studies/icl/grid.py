@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from ridgelab.config.icl import BUILT_IN, Estimator, Icl, Setting
-from ridgelab.sources import Code
+from ridgelab.config.entries import Estimator
+from ridgelab.config.icl import Icl, Setting
 from ridgelab.studies.calls import Call, Setup
 from ridgelab.studies.icl import cost
 
@@ -49,7 +49,7 @@ def _condition(setup: Setup, setting: Setting, size: int) -> Call:
     config, icl = setup.config, setup.config.icl
     tasks, prompts = pools_of(setting.dim, size, icl.pools, config.seed), _prompts(icl, size)
     work = cost.estimate(setting, size, icl.pools * prompts, icl.estimators)
-    own_model = any(entry.function not in BUILT_IN for entry in icl.estimators)
+    own_model = any(entry.code for entry in icl.estimators)
     # On one machine, small conditions are done on the CPU sooner than they would get the card.
     free_choice = not setup.on_cluster and config.device == config.backend == "auto"
     device = "cpu" if free_choice and not (own_model or work.worth_a_card) else setup.device
@@ -73,12 +73,11 @@ def _condition(setup: Setup, setting: Setting, size: int) -> Call:
 
 
 def _entry(estimator: Estimator, setting: Setting, size: int, pools: int) -> dict[str, Any]:
-    built_in = estimator.function if estimator.function in BUILT_IN else None
     fields = {**dict(setting), "M": size}
     return {
         "name": estimator.name,
-        "built_in": built_in,
-        "factory": Code(f"icl.baselines:{built_in}" if built_in else estimator.function),
+        "built_in": estimator.built_in,
+        "factory": estimator.code,
         "options": estimator.options,
-        "inputs": [estimator.files(**fields, pool=index) for index in range(pools)],
+        "inputs": [estimator.files("icl", **fields, pool=index) for index in range(pools)],
     }

@@ -7,12 +7,12 @@ from dataclasses import replace
 import pandas as pd
 
 from ridgelab.icl import tables
+from ridgelab.icl.leads import ROUNDING
 from ridgelab.studies import claims
 from ridgelab.studies.claims import STANDARD_ERRORS, Claim
 
 _BEST = {"gaussian": "ridge", "pool": "dmmse"}  # each is the posterior mean on its own prior
 _NAMES = {"ridge": "ridge", "dmmse": "dMMSE"}
-_ROUNDING = 1e-6  # of y's variance: prompts and predictions are float32
 _M_RANGE = 16  # over a narrower one, Δ moves less with M than with the luck of the pools
 
 
@@ -24,8 +24,8 @@ def summarise(conditions: Sequence[pd.DataFrame]) -> dict[str, pd.DataFrame]:
     for index in range(len(settings)):
         setting = settings.iloc[[index]]
         dim, points, variance = next(setting.itertuples(index=False))
-        about_k = _about_ridge(by_k.merge(setting), _ROUNDING * (dim + variance))
-        about_m = _about_gaps(averages.merge(setting), _ROUNDING * (1 + variance / dim))
+        about_k = _about_ridge(by_k.merge(setting), ROUNDING * (dim + variance))
+        about_m = _about_gaps(averages.merge(setting), ROUNDING * (1 + variance / dim))
         for claim in [*about_k, *about_m]:
             if len(settings) > 1:
                 name = f"{claim.id}_D{dim}_K{points}_noise{variance}"

@@ -1,0 +1,1 @@
+"""Estimators on shifted inputs and other tasks, beside the Bayes predictor of each."""

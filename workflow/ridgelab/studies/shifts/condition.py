@@ -1,0 +1,61 @@
+"""One condition of the study of shifts: every estimator, on one distribution."""
+
+from collections.abc import Mapping, Sequence
+from inspect import signature
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+import pandas as pd
+
+from ridgelab.icl.distributions import choose, own
+from ridgelab.icl.kernels.dispatch import Backend
+from ridgelab.icl.predictor import Condition
+from ridgelab.icl.sampling import Array, Distribution
+from ridgelab.icl.scoring import score
+from ridgelab.studies.estimators import estimators_of
+
+
+def evaluate_condition(
+    setting: Mapping[str, Any],
+    distribution: Mapping[str, Any],
+    prompts: int,
+    estimators: Sequence[Mapping[str, Any]],
+    seed: int,
+    backend: Backend,
+    device: str,
+) -> pd.DataFrame:
+    chosen = _distribution_of(**distribution)
+    choose.refuse_misfit(chosen, setting["dim"], setting["points"])
+    condition = Condition(
+        **setting, M=None, pool=0, seed=seed, device=device, backend=backend, distribution=chosen
+    )
+    built = estimators_of(estimators, condition, None, [chosen])
+    rows = score(built, condition, None, prompts, [chosen])
+    return rows[rows.estimator.isin(built)].drop(columns=["M", "pool"])
+
+
+def _distribution_of(
+    name: str, built_in: str | None, factory: Any, options: dict[str, Any], inputs: Sequence[Path]
+) -> Distribution:
+    if built_in:
+        return choose.distribution(built_in, name, **options)
+    if factory:
+        files = {"inputs": tuple(inputs)} if "inputs" in signature(factory).parameters else {}
+        return own.from_function(name, factory, options | files)
+    stored = own.from_arrays(name, _arrays(name, inputs))
+    if stored.shape and stored.shape[0] < 2:
+        raise ValueError(f"the distribution {name} must hold at least 2 prompts")
+    return stored
+
+
+def _arrays(name: str, inputs: Sequence[Path]) -> tuple[Array, ...]:
+    try:
+        loaded = [np.load(path) for path in inputs]
+        return tuple(loaded) if len(loaded) == 2 else (loaded[0]["x"], loaded[0]["y"])
+    except (OSError, ValueError, LookupError, EOFError, BadZipFile) as error:
+        raise ValueError(
+            f"the distribution {name} needs one .npz that holds x and y, or x's .npy and y's. "
+            f"Reading {' and '.join(map(str, inputs))} gave: {error}"
+        ) from None

@@ -1,0 +1,85 @@
+"""The summary tables and claims of the study of shifts."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from ridgelab.icl import leads
+from ridgelab.icl.distributions.registry import DISTRIBUTIONS, SCALES, why_no_bayes
+from ridgelab.icl.tables import SETTING
+from ridgelab.studies import claims
+from ridgelab.studies.claims import STANDARD_ERRORS, Claim
+
+_COLUMNS = [*SETTING, "distribution", "estimator", "K", "mse", "se", "prompts", "median"]
+_BAYES_IN_WORDS = {
+    "ridge": "ridge",
+    "ridge_on_squares": "ridge on the squares of x",
+    "ridge_for_each_variance": "a mixture of ridges, one for each noise variance",
+    "ridge_for_each_support": "a mixture of ridges, one for each support",
+    "dmmse_over_all_signs": "dMMSE over all vectors of signs",
+}
+
+Entries = Sequence[Mapping[str, Any]]
+
+
+def summarise(
+    conditions: Sequence[pd.DataFrame], dim: int, distributions: Entries, estimators: Entries
+) -> dict[str, pd.DataFrame]:
+    rows = pd.concat([each for each in conditions if len(each)] or conditions, ignore_index=True)
+    first_of = {entry["built_in"]: entry["name"] for entry in reversed(estimators)}
+    found = [*_nothing_beats_bayes(rows[rows.estimator != first_of.get("bayes")])]
+    for each in distributions:
+        if each["built_in"] == "sparse" and 2 * each["options"]["nonzeros"] < dim // 2:
+            here = rows[(rows.distribution == each["name"]) & (dim // 2 + 1 == rows.K)]
+            found += _sparsity_pays(here.set_index("estimator"), first_of)
+    return {
+        "mse_vs_k": rows[_COLUMNS],
+        "distributions": pd.DataFrame([_described(dim, **each) for each in distributions]),
+        "claims": claims.table(found),
+    }
+
+
+def _described(dim: int, name: str, built_in: str | None, options: Any) -> dict[str, str]:
+    left_out = why_no_bayes(built_in, options, dim)
+    shown = [
+        f"{key} = {value}"
+        for key, value in options.items()
+        if value is not None and not (built_in and key in SCALES and value == 1)
+    ]
+    return {
+        "distribution": name,
+        "function": built_in or "own",
+        "options": "; ".join(shown),
+        "bayes": "" if left_out else _BAYES_IN_WORDS[str(DISTRIBUTIONS[str(built_in)].bayes)],
+        "left_out": left_out,
+    }
+
+
+def _nothing_beats_bayes(rivals: pd.DataFrame) -> Iterator[Claim]:
+    if rivals.empty or (compared := leads.over_bayes(rivals)).empty:
+        return
+    worst = compared.iloc[0]
+    text = (
+        f"No estimator beats the Bayes predictor, in {len(compared):,} comparisons (the least "
+        f"certain excess of MSE: {worst.estimator} on {worst.distribution}, {worst['where']})"
+    )
+    yield claims.not_negative("nothing_beats_bayes", text, -worst.lead, worst.allowed)
+
+
+def _sparsity_pays(rows: pd.DataFrame, names: Mapping[str | None, str]) -> Iterator[Claim]:
+    """For tasks so sparse that the examples at this K can find them."""
+    if names.get("least_squares") not in rows.index:
+        return
+    plain = rows.loc[names["least_squares"]]
+    for function in ("bayes", "lasso"):
+        if names.get(function) in rows.index and math.isfinite(plain.se):
+            row = rows.loc[names[function]]
+            text = (
+                f"On {row.distribution}, {names[function]} beats least squares at K = {row.K} "
+                "(the difference in MSE)"
+            )
+            name = f"{function}_beats_least_squares_on_{row.distribution}"
+            tolerance = STANDARD_ERRORS * math.hypot(row.se, plain.se)
+            yield claims.positive(name, text, plain.mse - row.mse, tolerance)
