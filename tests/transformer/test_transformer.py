@@ -11,9 +11,10 @@ import yaml
 
 import ridgelab
 from ridgelab.config.load import load
+from ridgelab.icl.sampling import BLOCK, Sampler
 from ridgelab.icl.transformer import Transformer
 from ridgelab.pipeline.resume import Resume
-from ridgelab.studies.transformer.score import between
+from ridgelab.studies.transformer.score import along_paths, between, on_paths
 from ridgelab.studies.transformer.summary import crossings
 from ridgelab.studies.transformer.train import train, triangle
 
@@ -46,6 +47,23 @@ def test_paths_hold_the_mean_norm():
     start, end = np.array([[2.0, 0]]), np.array([[0, 4.0]])
     np.testing.assert_allclose(between(start, end, 0), [[3, 0]])
     np.testing.assert_allclose(between(start, end, 1 / 3), [[4.5**0.5, 4.5**0.5]])
+
+
+def test_paths_are_scored_on_their_own_prompts():
+    setting, prompts = {"dim": 2, "points": 4, "noise_variance": 0.25}, BLOCK + 5
+    shape = {"dim": 2, "points": 4, "layers": 1, "width": 8, "heads": 2}
+    checkpoint = {"shape": shape, "weights": {1: Transformer(**shape).state_dict()}}
+    pool = ridgelab.sample_pool(2, 3).numpy()
+    rows = along_paths(setting, pool[None], checkpoint, prompts, 3, 0, "torch", "cpu")
+    assert rows.estimator.tolist() == ["transformer", "ridge", "dmmse"] * 3
+
+    sampler = Sampler(on_paths(0.5, prompts), **setting, pool=pool, seed=0, index=0)
+    x, y = sampler.draw(prompts)
+    assert torch.equal(sampler.draw(7)[1], y[:7])
+    losses = (ridgelab.ridge(x, y, 0.25, backend="torch") - y).double().square().mean(1) / 2
+    row = rows.query("estimator == 'ridge' and alpha == 0.5").iloc[0]
+    assert row.mse_per_dim == pytest.approx(losses.mean().item())
+    assert row.se == pytest.approx(losses.std().item() / prompts**0.5)
 
 
 def test_the_threshold_is_interpolated_in_log_m():

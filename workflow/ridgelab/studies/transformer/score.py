@@ -9,11 +9,12 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from ridgelab.icl import baselines
+from ridgelab.icl.distributions.recipe import linear
+from ridgelab.icl.guard import vetted_predictor
 from ridgelab.icl.kernels.dispatch import Backend
 from ridgelab.icl.predictor import Condition, Predictor
-from ridgelab.icl.sampling import BLOCK
-from ridgelab.icl.scoring import score, vetted_predictor
+from ridgelab.icl.sampling import BLOCK, Array, Distribution, Sampler
+from ridgelab.icl.scoring import default_distributions, score
 from ridgelab.icl.transformer import Transformer
 from ridgelab.streams import stream
 
@@ -54,38 +55,32 @@ def along_paths(
     """MSE/D on tasks between two of the pool's. Each prompt keeps its pair, x and noise."""
     pool = torch.from_numpy(pools[0])
     condition = Condition(**setting, M=len(pool), pool=0, seed=seed, device=device, backend=backend)
-    predictors: dict[str, Predictor] = {
-        "transformer": _predictor(checkpoint, max(checkpoint["weights"]), condition, pool),
-        "ridge": baselines.ridge(condition, pool),
-        "dmmse": baselines.dmmse(condition, pool),
-    }
+    model = {"transformer": _predictor(checkpoint, max(checkpoint["weights"]), condition, pool)}
     alphas = np.arange(positions) / (positions - 1)
-    losses: dict[tuple[str, float], list[torch.Tensor]] = {}
-    for block, start in enumerate(range(0, prompts, BLOCK)):
-        draw = stream(seed, "paths", condition.dim, condition.points, block)
-        size = (min(BLOCK, prompts - start), condition.points)
-        x = draw.standard_normal((*size, condition.dim), np.float32)
-        noise = math.sqrt(condition.noise_variance) * draw.standard_normal(size)
-        first = draw.integers(len(pool), size=len(x))
-        second = (first + draw.integers(1, len(pool), size=len(x))) % len(pool)
-        for alpha in alphas:
-            y = (
-                np.einsum("bkd,bd->bk", x, between(pools[0, first], pools[0, second], alpha))
-                + noise
-            )
-            xs, ys = torch.from_numpy(x).to(device), torch.from_numpy(y).float().to(device)
-            for name, predict in predictors.items():
-                errors = (predict(xs, ys) - ys).double() ** 2
-                losses.setdefault((name, alpha), []).append(errors.mean(1) / condition.dim)
-    rows = []
-    for (name, alpha), parts in losses.items():
-        loss = torch.cat(parts).cpu().numpy()
-        if not np.isfinite(loss).all():
-            raise ValueError(f"{name} returned NaN or infinite predictions")
-        result = {"mse_per_dim": loss.mean(), "se": loss.std(ddof=1) / math.sqrt(prompts)}
-        labels = {"M": len(pool), "estimator": name, "alpha": alpha}
-        rows.append({**setting, **labels, **result, "prompts": prompts})
-    return pd.DataFrame(rows)
+    places = [on_paths(alpha, prompts) for alpha in alphas]
+    rows = score(model, condition, pool, prompts, places).query("K == 1").reset_index()
+    alpha_of = {place.name: alpha for place, alpha in zip(places, alphas, strict=True)}
+    rows = rows.assign(alpha=rows.distribution.map(alpha_of), se=rows.mse_per_dim_se)
+    return rows[[*setting, "M", "estimator", "alpha", "mse_per_dim", "se", "prompts"]]
+
+
+def on_paths(alpha: float, prompts: int) -> Distribution:
+    """A set of `prompts` prompts, each with its task at `alpha` between two of the pool's."""
+
+    def draw(sampler: Sampler, block: int, count: int) -> tuple[Array, Array]:
+        pool = sampler.pool
+        assert pool is not None
+        # One generator gives everything in turn, so the block is drawn whole, whatever `count` is.
+        generator = stream(sampler.seed, "paths", sampler.dim, sampler.points, block)
+        size = (min(BLOCK, prompts - block * BLOCK), sampler.points)
+        x = generator.standard_normal((*size, sampler.dim), np.float32)
+        noise = math.sqrt(sampler.noise_variance) * generator.standard_normal(size)
+        first = generator.integers(len(pool), size=len(x))
+        second = (first + generator.integers(1, len(pool), size=len(x))) % len(pool)
+        y = linear(x, between(pool[first], pool[second], alpha)) + noise
+        return x[:count], y[:count]
+
+    return Distribution(f"paths at {alpha}", draw)
 
 
 def between(start: NDArray[Any], end: NDArray[Any], alpha: float) -> NDArray[np.float64]:
@@ -100,4 +95,4 @@ def _predictor(
 ) -> Predictor:
     network = Transformer(**checkpoint["shape"])
     network.load_state_dict(checkpoint["weights"][step])
-    return vetted_predictor("transformer", network, condition, pool)
+    return vetted_predictor("transformer", network, condition, pool, default_distributions(pool))

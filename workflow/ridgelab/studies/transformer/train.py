@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ridgelab.icl import training
+from ridgelab.icl.distributions.recipe import POOL
 from ridgelab.icl.feeding import Batch, feed
 from ridgelab.icl.sampling import Sampler
 from ridgelab.icl.transformer import Transformer
@@ -57,7 +58,7 @@ def train(
     trainer = training.Trainer(network.to(device), precision, moments)
 
     remaining = range(done + 1, steps + 1)
-    sampler = partial(Sampler, **setting, pool=pools[0], seed=seed, index=0)
+    sampler = partial(Sampler, POOL, **setting, pool=pools[0], seed=seed, index=0)
     batches = feed((Batch(sampler(training_step=n), 0, batch_size) for n in remaining), device)
     snapshot_steps = {-(-steps * part // snapshots) for part in range(1, snapshots + 1)}
     last_save = time.monotonic()
