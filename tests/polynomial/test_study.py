@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from ridgelab.config.load import load
+from ridgelab.names import for_path
 from ridgelab.polynomial.fit import fit_polynomial
 from ridgelab.studies.polynomial.digits import count_digits
 from ridgelab.studies.polynomial.functions import cubic, sine
@@ -108,6 +109,8 @@ def test_a_bad_section_is_refused(tmp_path, section, message):
 
 def test_the_workflow_with_a_users_function_and_table(new_project):
     name = "cost $\\x$ #1 *_@<a> `b`"
+    title = "../Costs, {2020} $ é"
+    stem = for_path(title)
     section = {
         "function": "mine.py:line",
         "degrees": [0, 1, 2],
@@ -117,7 +120,7 @@ def test_the_workflow_with_a_users_function_and_table(new_project):
         "surface": {"repeats": 50},
         "digits": {"degrees": [2], "repeats": 1},
         "tables": [
-            {"name": "007", "file": "my data.csv", "target": "fitted", "degrees": [1, 2, 3]}
+            {"name": title, "file": "my data.csv", "target": "fitted", "degrees": [1, 2, 3]}
         ],
     }
     project = new_project({"studies": ["polynomial"], "polynomial": section})
@@ -133,18 +136,19 @@ def test_the_workflow_with_a_users_function_and_table(new_project):
     assert project.table("polynomial/mse_vs_degree")["bias2"].tolist() == pytest.approx(
         [25 / 12, 0, 0]
     )
-    chosen = project.table("polynomial/table_007_coefficients").query("chosen")
+    chosen = project.table(f"polynomial/table_{stem}_coefficients").query("chosen")
     assert chosen["term"].tolist() == ["1", name, f"{name}^2"]
     assert chosen["coefficient"].tolist() == pytest.approx(fit_polynomial(x, y, 2).coefficients)
-    assert (project / "figures/polynomial_table_007.pdf").exists()
+    assert (project / f"figures/polynomial_table_{stem}.pdf").exists()
+    assert project.table("polynomial/tables")["name"].tolist() == [title]
 
     with (project / "my data.csv").open("a") as file:
         file.write("2020;144\n")
     jobs = {rule for rule in project.pending("polynomial") if not rule.startswith("plot_")}
     assert jobs == {"fit_degrees", "predict_rows", "summarise_polynomial"}
 
-    fit = "results/polynomial/table_007_degrees.csv"
-    assert "nothing named 007" in project.run(
+    fit = f"results/polynomial/table_{stem}_degrees.csv"
+    assert f"nothing named {stem}" in project.run(
         fit, "--config", "polynomial={tables: []}", fails=True
     )
     (project / "my data.csv").unlink()

@@ -2,6 +2,7 @@
 
 import re
 
+from ridgelab.names import for_path
 from ridgelab.studies.polynomial import grid
 
 CURVES = POLYNOMIAL.experiments(grid.curves)
@@ -12,6 +13,7 @@ DIGITS = POLYNOMIAL.experiments(grid.digits)
 TABLE_FITS = POLYNOMIAL.experiments(grid.table_fits)
 TABLE_PREDICTIONS = POLYNOMIAL.experiments(grid.table_predictions)
 POLYNOMIAL_SUMMARY = POLYNOMIAL.summary(grid.summary)
+TABLE_NAMES = [for_path(own.name) for own in CONFIG.polynomial.tables]
 
 
 rule polynomial:
@@ -195,8 +197,8 @@ rule summarise_polynomial:
         POLYNOMIAL.table("results/polynomial/tables.csv"),
         POLYNOMIAL.table("results/polynomial/claims.csv"),
         [
-            POLYNOMIAL.table(f"results/polynomial/table_{own.name}_{part}.csv")
-            for own in CONFIG.polynomial.tables
+            POLYNOMIAL.table(f"results/polynomial/table_{name}_{part}.csv")
+            for name in TABLE_NAMES
             for part in ("fitted", "degrees", "coefficients")
         ],
         provenance="results/polynomial/provenance.json",
@@ -215,7 +217,7 @@ rule summarise_polynomial:
         STEP
 
 
-LISTED_TABLES = "|".join(re.escape(own.name) for own in CONFIG.polynomial.tables)
+LISTED_TABLES = "|".join(map(re.escape, TABLE_NAMES))
 
 
 rule refuse_unlisted_table:

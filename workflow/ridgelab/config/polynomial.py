@@ -22,9 +22,9 @@ from ridgelab.config.fields import (
     Real,
     Section,
     UserFile,
-    suggest,
     user_function,
 )
+from ridgelab.names import for_path, suggest
 from ridgelab.polynomial.terms import check_size
 from ridgelab.sources import Code
 
@@ -134,7 +134,7 @@ class Polynomial(Section):
     @classmethod
     def _named_apart(cls, tables: list[Table]) -> list[Table]:
         # Rule names have no dots or dashes, and some file systems ignore letter case.
-        names = [re.sub(r"\W", "_", table.name.lower()) for table in tables]
+        names = [re.sub(r"\W", "_", for_path(table.name).lower()) for table in tables]
         for index, name in enumerate(names):
             if name in names[:index]:
                 raise ValueError(f"the name {tables[index].name} is too like an earlier table's")

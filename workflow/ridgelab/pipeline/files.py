@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any, BinaryIO
 
+_NAME_COLUMNS = ("estimator", "distribution", "solver", "name")
+
 
 def read(path: Path) -> Any:
     match path.suffix:
@@ -14,8 +16,10 @@ def read(path: Path) -> Any:
             # pandas reads every float exactly only from 3.1 on, unless it is asked to.
             old = [int(part) for part in pd.__version__.split(".")[:2]] < [3, 1]
             exact = {"float_precision": "round_trip"} if old else {}
+            # "007" and "1e3" can be names. But a user's columns hold numbers, under any heading.
+            text = {} if path.match("table[=_]*fitted.csv") else dict.fromkeys(_NAME_COLUMNS, str)
             # Only an empty cell is missing: "NA" and "null" can be names.
-            return pd.read_csv(path, keep_default_na=False, na_values=[""], **exact)
+            return pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""], **exact)
         case ".npy":
             import numpy as np
 

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from ridgelab.config.polynomial import Table
+from ridgelab.names import for_path
 from ridgelab.studies.calls import Call, Setup
 
 
@@ -84,8 +85,8 @@ def _sample(setup: Setup) -> dict[str, Any]:
 def _on_table(table: Table, function: str, **arguments: Any) -> Call:
     source = {key: getattr(table, key) for key in ("file", "target", "features", "decimal")}
     model = {"source": source, "penalty": table.penalty, "intercept": table.intercept}
-    size = table.megabytes
-    return _call(function, model | arguments, table.name, 120 + 10 * size, megabytes=40 * size)
+    name, size = for_path(table.name), table.megabytes
+    return _call(function, model | arguments, name, 120 + 10 * size, megabytes=40 * size)
 
 
 def _seconds(fits: int, rows: int) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from ridgelab.names import for_path
 from ridgelab.studies import claims
 from ridgelab.studies.claims import STANDARD_ERRORS, Claim
 
@@ -34,12 +35,13 @@ def summarise(
     }
     index = []
     for name, fits, fitted in zip(table_names, table_fits, table_predictions, strict=True):
+        stem = f"table_{for_path(name)}"
         degrees = fits.drop(columns=_TERM_COLUMNS + _TABLE_COLUMNS).drop_duplicates("degree")
-        results[f"table_{name}_degrees"] = degrees
-        results[f"table_{name}_coefficients"] = fits[["degree", *_TERM_COLUMNS, "chosen"]]
-        results[f"table_{name}_fitted"] = fitted.astype({fitted.columns[-1]: "Int64"})
+        results[f"{stem}_degrees"] = degrees
+        results[f"{stem}_coefficients"] = fits[["degree", *_TERM_COLUMNS, "chosen"]]
+        results[f"{stem}_fitted"] = fitted.astype({fitted.columns[-1]: "Int64"})
         chosen = fits[fits["chosen"]].iloc[0]
-        index.append({**chosen.to_dict(), "name": name, "figure": f"polynomial_table_{name}"})
+        index.append({**chosen.to_dict(), "name": name, "figure": f"polynomial_{stem}"})
     columns = ["name", *_TABLE_COLUMNS, "degree", "r2", "figure"]
     return {**results, "tables": pd.DataFrame(index, columns=columns)}
 

@@ -6,8 +6,8 @@ A grid that cannot run is refused here.
 import math
 from typing import Any
 
-from ridgelab.config.fields import suggest
 from ridgelab.config.solvers import Solvers, Sweep
+from ridgelab.names import suggest
 from ridgelab.studies.calls import Call, Setup
 from ridgelab.studies.solvers.costs import COSTS, entrants, is_iterative, operations, peak_bytes
 
