@@ -3,6 +3,8 @@
 
 import re
 
+from ridgelab.names import for_path
+
 
 rule plot_mse_vs_k:
     """Each estimator's MSE against the number of examples, K."""
@@ -42,6 +44,27 @@ rule plot_mse_vs_m:
         runtime=10,
     params:
         command=draw("plots.icl:mse_vs_m"),
+    shell:
+        STEP
+
+
+rule plot_shifts_mse_vs_k:
+    """Each estimator's MSE against K on each distribution, beside the Bayes predictor's."""
+    input:
+        table="results/shifts/mse_vs_k.csv",
+    output:
+        SHIFTS.figure("figures/shifts_mse_vs_k"),
+    log:
+        "logs/shifts/shifts_mse_vs_k.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=draw("plots.shifts:mse_vs_k"),
     shell:
         STEP
 
@@ -285,20 +308,21 @@ rule plot_polynomial_digits:
 
 
 for own in CONFIG.polynomial.tables:
+    stem = for_path(own.name)
     # A rule's name cannot hold a dot or a dash.
-    escaped = re.sub(r"\W", lambda mark: f"_{ord(mark[0]):x}_", own.name)
+    escaped = re.sub(r"\W", lambda mark: f"_{ord(mark[0]):x}_", stem)
 
     rule:
         """The fit to one of the user's tables, and its cross-validation."""
         name:
             f"plot_polynomial_table_{escaped}"
         input:
-            fitted=f"results/polynomial/table_{own.name}_fitted.csv",
-            degrees=f"results/polynomial/table_{own.name}_degrees.csv",
+            fitted=f"results/polynomial/table_{stem}_fitted.csv",
+            degrees=f"results/polynomial/table_{stem}_degrees.csv",
         output:
-            POLYNOMIAL.figure(f"figures/polynomial_table_{own.name}", caption="polynomial_table"),
+            POLYNOMIAL.figure(f"figures/polynomial_table_{stem}", caption="polynomial_table"),
         log:
-            f"logs/polynomial/polynomial_table_{own.name}.log",
+            f"logs/polynomial/polynomial_table_{stem}.log",
         localrule: True
         conda:
             ENVIRONMENT

@@ -11,10 +11,10 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ridgelab.plots.theme import GUIDE, MARKERS, PALETTE, panels, plain
+from ridgelab.plots.labels import label_of
+from ridgelab.plots.theme import GUIDE, MARKERS, PALETTE, panels
 
 _SETTING = ["dim", "points", "noise_variance"]
-_NAMES = {"dmmse": "dMMSE", "smoothed_dmmse": "smoothed dMMSE"}
 TITLES = {"pool": "tasks from the pool", "gaussian": "Gaussian tasks"}
 LABELS = {"mse_per_dim": "MSE / $D$", "delta_ridge": "Δ to ridge", "delta_dmmse": "Δ to dMMSE"}
 
@@ -47,7 +47,7 @@ def plot_mse_vs_k(
             shades = sns.color_palette("blend:#F4A582,#D55E00,#5C1A00", len(sizes))
             for index, size in enumerate(sizes):
                 style = {"color": shades[index], "marker": MARKERS[1 + index % 6]}
-                _curve(ax, part[part.M == size], f"{label}, $M = {size_label(size)}$", style)
+                _curve(ax, part[part.M == size], label, style, size)
         elif name == "ridge":
             part = part[part.prompts == part.prompts.max()]
             part = (
@@ -56,7 +56,7 @@ def plot_mse_vs_k(
             _curve(ax, part, label, {**style, "linestyle": "none" if len(exact) else "-"}, zorder=4)
         elif part.M.nunique() > 1:
             size = max(set(part.M) & set(sizes), default=part.M.max())
-            _curve(ax, part[part.M == size], f"{label}, $M = {size_label(size)}$", style)
+            _curve(ax, part[part.M == size], label, style, size)
         else:
             _curve(ax, part, label, style)
 
@@ -155,10 +155,6 @@ def styles_of(estimators: Iterable[str]) -> dict[Any, dict[str, Any]]:
     }
 
 
-def label_of(estimator: Any) -> str:
-    return _NAMES.get(estimator, plain(str(estimator)).replace("_", " ").strip())
-
-
 def _for_each_setting(
     table: pd.DataFrame, draw: Callable[[pd.DataFrame, Any], None], columns: int
 ) -> Figure:
@@ -197,15 +193,21 @@ def _panel_rows(result: Any, kind: str, distribution: str) -> pd.DataFrame:
 
 
 def _curve(
-    ax: Axes, rows: pd.DataFrame, label: str, style: dict[str, Any], zorder: int = 2
+    ax: Axes,
+    rows: pd.DataFrame,
+    name: str,
+    style: dict[str, Any],
+    size: float | None = None,
+    zorder: int = 2,
 ) -> None:
+    label = name if size is None else f"{name}, $M = {size_label(size)}$"
     every = math.ceil(len(rows) / 24) or 1
     finite = rows.mse.where(np.isfinite(rows.mse))
     ax.plot(rows.K, finite, label=label, markevery=every, markersize=2.5, zorder=zorder, **style)
     _band(ax, rows.K, finite, 1.96 * rows.se, style["color"])
     # Where the mean is infinite, the median still shows the peak.
     if finite.isna().any():
-        label = f"{label.split(',')[0]}, median"
+        label = f"{name}, median"
         ax.plot(rows.K, rows["median"], color=style["color"], linestyle="-.", label=label)
 
 

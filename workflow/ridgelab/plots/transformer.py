@@ -8,12 +8,12 @@ from ridgelab.plots.icl import (
     LABELS,
     TITLES,
     draw_against_m,
-    label_of,
     representative_sizes,
     share_legend,
     size_label,
     styles_of,
 )
+from ridgelab.plots.labels import label_of
 from ridgelab.plots.theme import GUIDE, MARKERS, panels
 
 
