@@ -51,6 +51,13 @@ def test_shifts_name_an_estimator_that_lies_above_its_panel():
     assert [text.get_text() for text in ax.texts] == ["above: averaging"]
 
 
+def test_shifts_take_a_renamed_bayes_and_a_table_with_no_rows():
+    table = shifts_table(["gaussian"], ["best"])
+    (ax,) = shifts.mse_vs_k(table, bayes="best").axes
+    assert not ax.texts
+    assert to_bytes(shifts.mse_vs_k(table[:0]), ".pdf")
+
+
 def test_a_curve_and_its_median_keep_the_users_name():
     table = shifts_table(["gaussian"], NAMES).assign(M=np.nan, exact=np.nan, prompts=8, median=1)
     table.loc[table.K == 3, "mse"] = np.inf

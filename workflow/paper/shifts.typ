@@ -3,7 +3,6 @@
 #let by-k = rows("shifts", "mse_vs_k")
 #let distributions = rows("shifts", "distributions")
 #let claims = rows("shifts", "claims")
-#let first = by-k.first()
 #let listed(items) = items.join(", ", last: " and ")
 
 // What each built-in distribution changes.
@@ -21,6 +20,7 @@
   quadratic: [$y$ is linear in the squares of $x$],
   relu: [$y$ is a two-layer ReLU network of $x$],
   tree: [$y$ is a decision tree of $x$],
+  own: [a user's own],
 )
 
 = Shifted distributions
@@ -29,11 +29,16 @@ Garg, Tsipras, Liang and Valiant#footnote[
   S. Garg, D. Tsipras, P. Liang and G. Valiant, _What can transformers learn in-context? A case study
   of simple function classes_, 2022, arXiv:2208.01066.
 ] test an in-context learner by changing the distribution of its prompts: the inputs $x$, the query,
-the task $w$ or the noise. A prompt has $K - 1$ examples and a query. With $D = #first.dim$, $K$ up to
-#first.points and $sigma^2 = #num(first.noise_variance)$, we score
-#listed(values(by-k, "estimator").map(raw)) on #count(first.prompts) prompts from each distribution
-in @shifts_distributions. All see the same prompts, and @shifts_mse_vs_k shows their mean squared
-errors (MSE).
+the task $w$ or the noise. A prompt has $K - 1$ examples and a query.
+#if by-k == () [No estimator could be scored on the distributions in @shifts_distributions.] else {
+  let first = by-k.first()
+  let sizes = values(by-k, "prompts").map(int).sorted()
+  [With $D = #first.dim$, $K$ up to #first.points and $sigma^2 = #num(first.noise_variance)$, we score
+    #listed(values(by-k, "estimator").map(raw)) on
+    #(sizes.first(), sizes.last()).dedup().map(count).join(" to ") prompts from each distribution in
+    @shifts_distributions. All see the same prompts, and @shifts_mse_vs_k shows their mean squared
+    errors (MSE).]
+}
 
 The Bayes predictor is the posterior mean of the label under the distribution being scored, and no
 predictor has a lower expected MSE. A change to $x$ that is independent of $w$ leaves the posterior

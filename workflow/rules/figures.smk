@@ -48,6 +48,9 @@ rule plot_mse_vs_m:
         STEP
 
 
+BAYES_NAME = next((e.name for e in CONFIG.shifts.estimators if e.built_in == "bayes"), None)
+
+
 rule plot_shifts_mse_vs_k:
     """Each estimator's MSE against K on each distribution, beside the Bayes predictor's."""
     input:
@@ -64,7 +67,7 @@ rule plot_shifts_mse_vs_k:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.shifts:mse_vs_k"),
+        command=draw("plots.shifts:mse_vs_k", bayes=BAYES_NAME),
     shell:
         STEP
 

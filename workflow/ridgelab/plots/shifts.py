@@ -21,19 +21,27 @@ _BAYES = {"color": "0.72", "linewidth": 3.6, "solid_capstyle": "round", "zorder"
 _LINE_STYLES = ("-", "--", "-.", ":")
 
 
-def mse_vs_k(table: pd.DataFrame) -> Figure:
-    """Draw the rows of `results/shifts/mse_vs_k.csv`."""
+def mse_vs_k(table: pd.DataFrame, bayes: str | None = "bayes") -> Figure:
+    """Draw the rows of `results/shifts/mse_vs_k.csv`, where the Bayes predictor is named `bayes`."""
+    if table.empty:  # the only estimator is bayes, and it was left out everywhere
+        figure, axes = panels(aspect=0.2)
+        axes[0, 0].set_axis_off()
+        _note(axes[0, 0], "no estimator was scored", 0.5, 0.5, ha="center")
+        return figure
+    table = table.astype({"estimator": str})  # a CSV gives names such as 3 back as numbers
     distributions = list(table.groupby("distribution", sort=False))
     across = 2 if len(distributions) == 4 else min(_COLUMNS, len(distributions))
     down = math.ceil(len(distributions) / across)
     # Up to six rows fit on a page.
     aspect = 0.9 if down == 1 else 0.65 if down < 5 else 0.6
     figure, axes = panels(down, across, span=(1, 1.5, 2)[across - 1], aspect=aspect)
-    styles = _styles(table.estimator.unique())
+    styles = _styles(table.estimator.unique(), bayes)
     title_width = int(0.95 * _characters_across(figure) / across) - 5
     for index, (name, rows) in enumerate(distributions):
         ax = axes.flat[index]
         _panel(ax, rows, styles)
+        if bayes not in set(rows.estimator):
+            _note(ax, "no Bayes curve", 0.03, 0.05)
         ax.set_title(title_of(name, title_width))
         if index % across == 0:
             ax.set_ylabel("MSE / $D$")
@@ -47,10 +55,10 @@ def mse_vs_k(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def _styles(estimators: Iterable[Any]) -> dict[Any, dict[str, Any]]:
+def _styles(estimators: Iterable[str], bayes: str | None) -> dict[Any, dict[str, Any]]:
     names = list(estimators)
-    styles: dict[Any, dict[str, Any]] = {"bayes": _BAYES} if "bayes" in names else {}
-    for index, name in enumerate(name for name in names if name != "bayes"):
+    styles: dict[Any, dict[str, Any]] = {bayes: _BAYES} if bayes in names else {}
+    for index, name in enumerate(name for name in names if name != bayes):
         styles[name] = {
             "color": PALETTE[index % len(PALETTE)],
             "marker": MARKERS[index % len(MARKERS)],
@@ -76,8 +84,6 @@ def _panel(ax: Axes, rows: pd.DataFrame, styles: dict[Any, dict[str, Any]]) -> N
         ax.fill_between(part.K, low, high, color=style["color"], alpha=0.15, linewidth=0)
     if dim < points:
         ax.axvline(dim + 1, color=GUIDE, linestyle=":", linewidth=0.7, zorder=1)
-    if "bayes" not in set(rows.estimator):
-        _note(ax, "no Bayes curve", 0.03, 0.05)
     # At K = 1 there is no example, and nearly every estimator predicts 0.
     least = rows[rows.K > 1].groupby("estimator", sort=False).mse.min()
     if hidden := [label_of(name) for name in least.index[least > top]]:
