@@ -22,7 +22,7 @@ _LINE_STYLES = ("-", "--", "-.", ":")
 
 
 def mse_vs_k(table: pd.DataFrame, bayes: str | None = "bayes") -> Figure:
-    """Draw the rows of `results/shifts/mse_vs_k.csv`, where the Bayes predictor is named `bayes`."""
+    """Draw the rows of `results/shifts/mse_vs_k.csv`. `bayes` is the Bayes predictor's name."""
     if table.empty:  # the only estimator is bayes, and it was left out everywhere
         figure, axes = panels(aspect=0.2)
         axes[0, 0].set_axis_off()
