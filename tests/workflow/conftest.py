@@ -22,7 +22,7 @@ def tiny():
 
 @pytest.fixture
 def every_study():
-    """The same for the three default studies."""
+    """The same for three of the default studies."""
     sweep = {"solvers": ["cholesky", "sgd"], "vary": "d", "values": [4, 8, 16], "n": 256}
     solvers = {
         "repeats": 1,

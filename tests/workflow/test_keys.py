@@ -16,15 +16,16 @@ from ridgelab.studies.calls import Call, Setup
 
 GRIDS = {
     "icl": "pools conditions summary",
+    "shifts": "conditions summary",
     "transformer": "checkpoints scores paths summary",
     "solvers": "sweeps convergence convergence_time race unbiased summary",
     "polynomial": "curves sweeps surfaces coefficients digits summary",
 }
-ICL, TRANSFORMER, SOLVERS, POLYNOMIAL = (
+ICL, SHIFTS, TRANSFORMER, SOLVERS, POLYNOMIAL = (
     {f"{study}.{name}" for name in names.split()} for study, names in GRIDS.items()
 )
-EXPERIMENTS = ICL | TRANSFORMER | SOLVERS | POLYNOMIAL
-SCORING = (ICL | TRANSFORMER) - {"icl.pools", "transformer.checkpoints"}
+EXPERIMENTS = ICL | SHIFTS | TRANSFORMER | SOLVERS | POLYNOMIAL
+SCORING = (ICL | SHIFTS | TRANSFORMER) - {"icl.pools", "transformer.checkpoints"}
 
 
 def keys(config, folder=".", device="cpu"):
@@ -65,6 +66,7 @@ def package(tmp_path, monkeypatch):
         ({"icl": {"prompts": 999}}, {"icl.conditions", "icl.summary"}),
         ({"icl": {"estimators": ["ridge"]}}, {"icl.conditions", "icl.summary"}),
         ({"icl": {"pools": 4}}, ICL),
+        ({"shifts": {"prompts": 99}}, SHIFTS),
         ({"transformer": {"prompts": 99}}, {"transformer.scores", "transformer.summary"}),
         ({"transformer": {"training": {"steps": 99}}}, TRANSFORMER),
         ({"solvers": {"fit": {"min_share": 0.5}}}, {"solvers.summary"}),

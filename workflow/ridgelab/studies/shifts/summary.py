@@ -82,4 +82,5 @@ def _sparsity_pays(rows: pd.DataFrame, names: Mapping[str | None, str]) -> Itera
             )
             name = f"{function}_beats_least_squares_on_{row.distribution}"
             tolerance = STANDARD_ERRORS * math.hypot(row.se, plain.se)
-            yield claims.positive(name, text, plain.mse - row.mse, tolerance)
+            if abs(lead := plain.mse - row.mse) > tolerance:  # or else undecided
+                yield claims.positive(name, text, lead, tolerance)
