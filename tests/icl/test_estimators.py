@@ -258,6 +258,19 @@ def test_cuda_agrees_with_the_cpu(dtype, variance):
     ] * y.std()
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", ">f8", "i8"])
+def test_arrays_of_any_layout_give_arrays(dtype):
+    x, y = ((3 * part.numpy()).astype(dtype)[::-1] for part in oracles.prompts(13, 5, 6, 3))
+    x.flags.writeable, pool = False, sample_pool(3, 9)
+    wanted = np.dtype(dtype if dtype[0] == "f" else "f8")
+    expected = both(*(torch.tensor(part.astype(wanted)) for part in (x, y)), pool, 0.25)
+    for found, same in zip(
+        [ridge(x, y, 0.25), dmmse(x, y, pool.numpy(), 0.25)], expected, strict=True
+    ):
+        assert (type(found), found.dtype) == (np.ndarray, wanted)
+        assert np.array_equal(found, same.numpy())
+
+
 X, Y, POOL = torch.ones(2, 3, 4), torch.ones(2, 3), torch.ones(5, 4)
 
 
@@ -273,7 +286,8 @@ X, Y, POOL = torch.ones(2, 3, 4), torch.ones(2, 3), torch.ones(5, 4)
         ((X[:0], Y[:0], 1), "at least 1"),
         ((X, Y.T, 1), r"y must have shape \(2, 3\)"),
         ((X.long(), Y, 1), "floating-point"),
-        ((X.numpy(), Y, 1), "torch tensor"),
+        ((X.tolist(), Y, 1), "torch tensor"),
+        ((X.numpy() * 1j, Y, 1), "real array"),
         ((X, Y.to("meta"), 1), "share a device"),
         ((X, Y, -1), "noise_variance"),
         ((X, Y, np.nan), "noise_variance"),

@@ -31,13 +31,17 @@ def reals(default: list[float], least: float, most: float) -> Option:
     def check(name: str, values: Any) -> list[float]:
         listed = list(values) if isinstance(values, Iterable) else []
         if isinstance(values, str) or not 1 <= len(listed) <= _MOST_VALUES:
-            raise ValueError(f"{name} must be a list of 1 to {_MOST_VALUES} numbers, not {values!r}")
+            raise ValueError(
+                f"{name} must be a list of 1 to {_MOST_VALUES} numbers, not {values!r}"
+            )
         return [real(None, least, most).check(name, value) for value in listed]
 
     return Option(default, check)
 
 
-def complete(owner: str, declared: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, Any]:
+def complete(
+    owner: str, declared: Mapping[str, Option], given: Mapping[str, Any]
+) -> dict[str, Any]:
     """Every declared option, as it is given or else at its default."""
     names.refuse_unknown_options(owner, given, [*declared])
     options = {}

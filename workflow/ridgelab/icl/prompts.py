@@ -39,7 +39,10 @@ def sample_prompts(
     evaluation uses.
     """
     dim, points = checks.whole("dim", dim), checks.whole("points", points)
-    prompts, chosen = checks.whole("prompts", prompts), choose.resolve(distribution, pool is not None)
+    prompts, chosen = (
+        checks.whole("prompts", prompts),
+        choose.resolve(distribution, pool is not None),
+    )
     choose.refuse_misfit(chosen, dim, points)
     sampler = Sampler(
         chosen,

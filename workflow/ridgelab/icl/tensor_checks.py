@@ -19,7 +19,9 @@ def prompts(x: Any, y: Any) -> tuple[Tensor, Tensor]:
     for name, tensor in {"x": x, "y": y}.items():
         if not isinstance(tensor, Tensor) or not tensor.is_floating_point():
             kind = tensor.dtype if isinstance(tensor, Tensor) else type(tensor).__name__
-            raise ValueError(f"{name} must be a floating-point torch tensor, or a real array; got {kind}")
+            raise ValueError(
+                f"{name} must be a floating-point torch tensor, or a real array; got {kind}"
+            )
     if x.ndim != 3 or 0 in x.shape:
         raise ValueError(f"x must have shape (B, K, D), each at least 1, got {tuple(x.shape)}")
     batch, points, _ = x.shape

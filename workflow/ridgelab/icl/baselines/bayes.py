@@ -46,7 +46,8 @@ def dmmse(known: Known) -> Predictor:
 def dmmse_over_all_signs(known: Known) -> Predictor:
     dim = known.x.shape[2]
     bits = torch.arange(2**dim)[:, None] >> torch.arange(dim) & 1
-    tasks = known.dmmse(_task_scale(known) * (2.0 * bits - 1))
+    signs = (2 * bits - 1).to(torch.promote_types(known.x.dtype, torch.float32))
+    tasks = known.dmmse(_task_scale(known) * signs)
     return lambda x, y: replace(tasks, pool=tasks.pool.to(x.device))(x, y)
 
 

@@ -64,5 +64,7 @@ def why_no_bayes(family: str | None, options: Mapping[str, Any], dim: int | None
     if dim is not None and family in ("sparse", "sign"):
         components = 2**dim if family == "sign" else math.comb(dim, options["nonzeros"])
         if components > MOST_COMPONENTS:
-            return f"at D = {dim} its prior has more than {MOST_COMPONENTS:,} components to sum over"
+            return (
+                f"at D = {dim} its prior has more than {MOST_COMPONENTS:,} components to sum over"
+            )
     return ""

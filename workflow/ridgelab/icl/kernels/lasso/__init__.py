@@ -2,9 +2,9 @@
 
 With G = XᵀX, g = Xᵀy − Gw and λ = nα, w is the minimum when gⱼ = λ sign(wⱼ) for each active j, and
 |gⱼ| ≤ λ for the others, where wⱼ = 0. If the active ones meet their condition, the worst of the
-others joins them. Then Newton's step for the active weights is taken, as far as the first that would
-change sign, which leaves. Each step lowers the cost, so the exact minimum is reached, usually in a
-few. Coordinate descent needs thousands of sweeps for that while n is near D or below it.
+others joins them. Then Newton's step for the active weights is taken, as far as the first that
+would change sign, which leaves. Each step lowers the cost, so the exact minimum is reached, usually
+in a few. Coordinate descent needs thousands of sweeps for that while n is near D or below it.
 """
 
 # G's diagonal is raised by this share in Newton's step. Where the active columns are dependent, the

@@ -78,7 +78,7 @@ def _lasso(x: Array, y: Array, alpha: float, steps: int, out: Array, start: int,
 def _solve(gram: Array, active: Array, factor: Array, factored: int, vector: Array) -> None:
     """Divide `vector` by the damped G of the active columns, in place.
 
-    `factor` is its Cholesky factor, with the diagonal inverted. The first `factored` rows are known.
+    `factor` is its Cholesky factor, with the diagonal inverted. Its first `factored` rows hold.
     """
     count = len(active)
     for i in range(factored, count):

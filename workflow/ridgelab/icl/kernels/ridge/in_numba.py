@@ -5,7 +5,6 @@ A prompt's result does not depend on its place in the batch or on the number of 
 
 from functools import partial
 
-import torch
 from torch import Tensor
 
 from ridgelab.icl.kernels.buffers import Array, aligned_zeros, into_lanes

@@ -12,6 +12,7 @@ from ridgelab.icl.kernels.ridge import in_torch
 from ridgelab.icl.transforms import is_followed, is_transformed, readable
 
 _MAX_CONDITION_NUMBER = 1e5  # of a prompt's first D examples, for QR to be used
+_NEGLIGIBLE_SD = 1e-4  # σ over the least singular value; its square is the error in a derivative
 
 
 def by_svd(x: Tensor, y: Tensor, noise_variance: float, given: torch.dtype) -> Tensor:
@@ -111,8 +112,10 @@ def _ridge_inverse(context: Tensor, noise_variance: float, given: torch.dtype) -
         return inverse
     # An SVD has no derivative where singular values tie, as zeros do. The same matrix is a block of
     # the pseudo-inverse of [X; σI], which has one, so the derivative is taken from that.
+    # Its rounding grows as 1 / σ², so a σ that is too small to matter is left out.
+    negligible = kept.any(1) & (~kept | (values * _NEGLIGIBLE_SD > noise_variance**0.5)).all(1)
     prior = noise_variance**0.5 * torch.eye(columns, dtype=context.dtype, device=context.device)
-    stacked = torch.cat([context, prior.expand(len(context), -1, -1)], 1)
+    stacked = torch.cat([context, prior * ~negligible[:, None, None]], 1)
     rounding = values[:, 0] * (rows + columns) * torch.finfo(context.dtype).eps
     cut_off = torch.maximum(2 * values.where(~kept, 0).amax(1), rounding)
     same = torch.linalg.pinv(stacked, atol=cut_off)[..., :rows]
