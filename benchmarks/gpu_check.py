@@ -27,6 +27,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "workflow"))  # runs with 
 import ridgelab
 from ridgelab import gpu
 from ridgelab.icl import training
+from ridgelab.icl.distributions.recipe import POOL
 from ridgelab.icl.feeding import Batch, feed
 from ridgelab.icl.kernels.dispatch import Backend
 from ridgelab.icl.predictor import Condition
@@ -41,6 +42,9 @@ H100_BYTES, H100_EXPONENTIALS, H100_OPERATIONS = 3e12, 4e12, 8e14
 
 LIBRARY_TESTS = [
     "icl/test_estimators",
+    "icl/test_posterior",
+    "icl/test_bayes",
+    *(["icl/test_lasso"] if find_spec("sklearn") else []),
     "icl/test_triton",
     "icl/test_scoring",
     "transformer/test_training",
@@ -142,7 +146,7 @@ def time_training(scale: Scale) -> None:
 
     def current(precision: training.Precision) -> Callable[[], None]:
         trainer = training.Trainer(new_network().to(device), precision)
-        samplers = (Sampler(DIM, POINTS, NOISE, pool.numpy(), 0, 0, n) for n in count())
+        samplers = (Sampler(POOL, DIM, POINTS, NOISE, pool.numpy(), 0, 0, n) for n in count())
         batches = feed((Batch(sampler, 0, batch_size) for sampler in samplers), device)
 
         def steps() -> None:
