@@ -3,6 +3,7 @@
 import threading
 import warnings
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,10 @@ import pytest
 import torch
 
 from ridgelab import evaluate, sample_pool, sample_prompts
-from ridgelab.icl import baselines, guard, scoring
+from ridgelab.icl import guard, scoring
+from ridgelab.icl.baselines.registry import look_up
+from ridgelab.icl.distributions.recipe import GAUSSIAN
+from ridgelab.icl.distributions.recipe import POOL as FROM_POOL
 from ridgelab.icl.feeding import Batch, drawn_ahead, feed
 from ridgelab.icl.kernels import dispatch, precision
 from ridgelab.icl.predictor import Condition
@@ -28,6 +32,11 @@ def threads():
     before = torch.get_num_threads()
     yield torch.set_num_threads
     torch.set_num_threads(before)
+
+
+def built_in(names, condition, pool, distribution):
+    estimators = {name: look_up(name, {}) for name in names}
+    return scoring._build(estimators, condition, pool, condition.sampler(distribution, pool))[0]
 
 
 def released_block(pool, block):
@@ -49,7 +58,7 @@ def released_block(pool, block):
 @pytest.mark.parametrize("way", ["cpu", "ahead", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_prompts_are_the_released_ones_however_they_are_drawn(threads, count, pool, way):
     threads(count)
-    sampler = Sampler(8, 16, 0.25, pool, 7, 2)
+    sampler = Sampler(GAUSSIAN if pool is None else FROM_POOL, 8, 16, 0.25, pool, 7, 2)
     batches = [Batch(sampler, 0, 3072), Batch(sampler, 3072, 1024), Batch(sampler, 4096, 1030)]
     drawn = drawn_ahead(batches, pinned=False) if way == "ahead" else feed(batches, way)
     expected = zip(*(released_block(pool, block) for block in range(6)), strict=True)
@@ -60,14 +69,16 @@ def test_prompts_are_the_released_ones_however_they_are_drawn(threads, count, po
 def test_the_next_batch_and_no_more_is_drawn_while_this_one_is_in_use(monkeypatch):
     drawn = {start: threading.Event() for start in (0, 1024, 2048)}
     monkeypatch.setattr(Sampler, "fill", lambda self, start, x, y: drawn[start].set())
-    batches = drawn_ahead([Batch(Sampler(2, 3, 1, None, 0, 0), at, 9) for at in drawn], False)
+    batches = drawn_ahead(
+        [Batch(Sampler(GAUSSIAN, 2, 3, 1, None, 0, 0), at, 9) for at in drawn], False
+    )
     next(batches)
     assert drawn[1024].wait(60)
     assert not drawn[2048].is_set()
 
 
 def test_an_error_in_drawing_reaches_the_caller():
-    sampler = Sampler(2, 3, 1, np.full((1, 2), np.nan), 0, 0)
+    sampler = Sampler(FROM_POOL, 2, 3, 1, np.full((1, 2), np.nan), 0, 0)
     with pytest.raises(ValueError, match="pool holds NaN"):
         list(drawn_ahead([Batch(sampler, 0, 9)], pinned=False))
 
@@ -87,7 +98,8 @@ def test_threads_change_no_bit_and_the_batch_only_the_order_of_sums(threads, mon
 def test_precision_is_chosen_once_and_many_blocks_go_in_a_launch(monkeypatch):
     # At this σ², a public call on the first block takes float32, and one on them all float64.
     x, y = sample_prompts(**SETTING, prompts=2**17)
-    first = max(float(each.draw(1024)[0].abs().max()) for each in CONDITION.samplers(POOL).values())
+    samplers = [CONDITION.sampler(each, POOL) for each in (FROM_POOL, GAUSSIAN)]
+    first = max(float(each.draw(1024)[0].abs().max()) for each in samplers)
     variance = 1.01 * 3 * first**2 / 5e4
     assert precision.for_ridge(x, y, variance) == "float64"
     calls, readings, ridge, magnitude = [], [], dispatch.ridge, precision.magnitude
@@ -97,21 +109,22 @@ def test_precision_is_chosen_once_and_many_blocks_go_in_a_launch(monkeypatch):
     )
     score({}, Condition(3, 6, variance, 8, 0, 0, "cpu"), POOL, 2**17)
     assert calls == [(2**16, "float32")] * 4
-    assert len(readings) == 5  # x and y for each baseline, and the pool
+    # On each distribution: x and y for each baseline, the pool, and those again for its bayes.
+    assert len(readings) == (5 + 3) + (5 + 2)
 
 
 def test_the_papers_largest_condition_is_scored_in_float32():
     pool, condition = sample_pool(8, 2**20), Condition(8, 16, 0.25, 2**20, 0, 0, "cpu")
-    x, y = baselines._precision_sample(condition, pool)
-    assert precision.for_dmmse(x, y, pool, 0.25) == precision.for_ridge(x, y, 0.25) == "float32"
+    for each in (FROM_POOL, GAUSSIAN):
+        built = built_in(["ridge", "dmmse"], condition, pool, each)
+        assert built["ridge"].arithmetic == built["dmmse"].arithmetic == "float32"
 
 
 def test_a_batch_is_scored_without_reading_the_device():
     """A meta tensor has no values, so to read one raises."""
     x, y = torch.empty(99, 6, 3, device="meta"), torch.empty(99, 6, device="meta")
-    condition = Condition(**SETTING, M=8, pool=0, seed=0, device="meta")
-    names = ["ridge", "dmmse", "gradient_descent"]
-    predictors = {name: getattr(baselines, name)(condition, POOL) for name in names}
+    predictors = built_in(["ridge", "dmmse", "gradient_descent"], CONDITION, POOL, GAUSSIAN)
+    predictors["dmmse"] = replace(predictors["dmmse"], pool=POOL.to("meta"))
     predictors["mine"] = guard.guarded("mine", lambda x, y: x.sum(2), 50, x.device)
     tally = Tally(list(predictors), "ridge", 99, 6, 3, "meta")
     tally.add({name: predict(x, y) for name, predict in predictors.items()}, y)
@@ -159,6 +172,7 @@ def test_waits_for_the_card_do_not_grow_with_the_prompts():
         return sum("synchroniz" in str(warning.message) for warning in caught)
 
     condition = Condition(**SETTING, M=8, pool=0, seed=0, device="cuda", backend="triton")
-    model = {"mine": scoring.vetted_predictor("mine", lambda x, y: x.sum(2), condition, POOL)}
+    both = scoring.default_distributions(POOL)
+    model = {"mine": guard.vetted_predictor("mine", lambda x, y: x.sum(2), condition, POOL, both)}
     waits(9)  # checks the kernels
     assert 0 < waits(2**19) == waits(9) < 10

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ridgelab import checks, gpu, names
 from ridgelab.icl import guard, tables, tensor_checks
-from ridgelab.icl.baselines.registry import look_up
+from ridgelab.icl.baselines.registry import Baseline, look_up
 from ridgelab.icl.distributions import choose
 from ridgelab.icl.distributions.recipe import GAUSSIAN
 from ridgelab.icl.distributions.registry import why_no_bayes
@@ -68,7 +68,7 @@ def evaluate(
     if pool is not None:
         pool = tensor_checks.pool(pool, dim)
         tensor_checks.magnitude("pool", pool)
-    listed = {each: look_up(each, {}, pool is not None) for each in _as_list(baselines)}
+    listed = _baselines(baselines, pool is not None)
     if (predictors is None) == (predictor is None):
         raise ValueError("pass one predictor, or {name: predictor}; or {} for the baselines alone")
     models = _named(predictor if predictors is None else predictors, name, listed)
@@ -101,7 +101,19 @@ def _refuse_large(dim: int, points: int, prompts: int) -> None:
 
 
 def _as_list(values: Any) -> list[Any]:
-    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
+
+
+def _baselines(given: Any, has_pool: bool) -> dict[str, Baseline]:
+    if isinstance(given, Mapping):
+        raise ValueError(
+            "baselines must be a list of names; for other options, pass "
+            "`baseline(name, **options)` among the predictors"
+        )
+    found = [look_up(each, {}, has_pool) for each in _as_list(given)]
+    return {each.function: each for each in found}
 
 
 def _named(predictors: Any, name: str, baselines: Iterable[str]) -> dict[str, Any]:
@@ -120,6 +132,8 @@ def _distributions(sources: Any, pool: Tensor | None, dim: int, points: int) -> 
         return default_distributions(pool)
     if isinstance(sources, Mapping) or not (sources := _as_list(sources)):
         raise ValueError("distributions must be a list of one or more; `distribution` names each")
+    if all(isinstance(source, np.ndarray | Tensor) for source in sources):
+        sources = [sources]  # one pair (x, y)
     chosen = [choose.resolve(source, pool is not None) for source in sources]
     names.refuse_repeats("distributions", [each.name for each in chosen])
     for each in chosen:

@@ -126,7 +126,8 @@ def _borrowed(owner: nn.Module | None) -> Iterator[None]:
         return
     modes = [(module, module.training) for module in owner.modules()]
     gradients = [(weight, weight.grad) for weight in owner.parameters()]
-    owner.eval().zero_grad()
+    owner.eval()
+    owner.zero_grad()
     try:
         yield
     finally:

@@ -7,6 +7,8 @@ from ridgelab.icl.predictor import Predictor
 
 PROBE_PROMPTS = 64
 _CONFIRMATIONS = 4
+# Rounding to 16 bits recurs about every other time, so a change of its size needs more of them.
+_CONFIRMATIONS_IF_SMALL = 16
 # These are shares of y's spread.
 _SMALLEST_LEAK = 1e-4
 _BEYOND_ANY_ROUNDING = 0.05
@@ -23,15 +25,20 @@ def refuse_leaks(name: str, predict: Predictor, x: Tensor, y: Tensor) -> None:
 
     `predict` gets the same random numbers from torch in every call.
     """
-    probe = _Probe(predict, x, y)
+    # A few prompts are repeated, so that a predictor's own noise does not recur by chance.
+    chosen = torch.arange(PROBE_PROMPTS) % len(x)
+    probe = _Probe(predict, x[chosen], y[chosen])
     for j in reversed(range(y.shape[1])):
-        if (column := probe.leaking_column(j, move_x=True)) is None:
+        # Moving both at once clears an honest predictor in one call. Each alone finds the cause.
+        if probe.leaking_column(j, move_x=True, move_y=True) is None:
             continue
-        if (by_label := probe.leaking_column(j, move_x=False)) is None:
+        if (column := probe.leaking_column(j, move_x=False, move_y=True)) is not None:
+            which = "the label that it predicts" if column == j else "a later label"
+            moved = f"y[:, {j}]"
+        elif (column := probe.leaking_column(j, move_x=True, move_y=False)) is not None:
             which, moved = "a later x", f"x[:, {j + 1}:]"
         else:
-            column, moved = by_label, f"y[:, {j}]"
-            which = "the label that it predicts" if column == j else "a later label"
+            continue
         raise ValueError(
             f"{name} reads {which}: its prediction of y[:, {column}] changes when {moved} is "
             f"perturbed. Column j may depend on x[:, :j + 1] and y[:, :j] alone. {_USUAL_CAUSES}"
@@ -48,6 +55,7 @@ class _Probe:
     def __init__(self, predict: Predictor, x: Tensor, y: Tensor) -> None:
         self.predict, self.x, self.y = predict, x, y
         self.generator = torch.Generator().manual_seed(0)
+        predict(x, y)  # A first call may draw more random numbers, as when it is retried.
         self.original = predict(x, y)
         self.spread = float(y.square().mean().sqrt()) or 1.0
         self.rounding, self.certain = torch.zeros_like(self.original), torch.inf
@@ -60,31 +68,34 @@ class _Probe:
             sensitivity = (torch.stack(shaken) - self.original).abs().amax(0)
             self.rounding = (4 * sensitivity).clamp_max(self.certain)
 
-    def leaking_column(self, j: int, move_x: bool) -> int | None:
+    def leaking_column(self, j: int, move_x: bool, move_y: bool) -> int | None:
         """The last column up to j that reacts to several random moves in a row."""
-        suspects = self._reacting(j, move_x)
-        for _ in range(_CONFIRMATIONS):
-            if suspects.any():
-                suspects &= self._reacting(j, move_x)
-        return int(suspects.nonzero()[-1]) if suspects.any() else None
+        least = self._reaction(j, move_x, move_y)
+        for done in range(_CONFIRMATIONS_IF_SMALL):
+            large = least.max() > _BEYOND_ANY_ROUNDING * self.spread
+            if not least.any() or (large and done >= _CONFIRMATIONS):
+                break
+            least = torch.minimum(least, self._reaction(j, move_x, move_y))
+        return int(least.nonzero()[-1]) if least.any() else None
 
-    def _reacting(self, j: int, move_x: bool) -> Tensor:
+    def _reaction(self, j: int, move_x: bool, move_y: bool) -> Tensor:
+        """Each column's root mean square change under one move, or 0 if it does not count."""
         move, x = self._noise(3), self.x.clone()
         move[:, :j] = 0
         if move_x:  # to those of other prompts, so that x stays such as the predictor expects
             others = torch.randint(len(x), (len(x),), generator=self.generator)
             x[:, j + 1 :] = self.x[others, j + 1 :]
-        first = self._change(self.original, self.predict(x, self.y + move), j)
+        first = self._change(self.original, self.predict(x, self.y + move_y * move), j)
         moved = first.abs().amax(0) > _SMALLEST_LEAK * self.spread
         if not moved.any():
-            return moved
+            return first.new_zeros(j + 1)
         nudged = self.predict(self.x, self.y + 0.1 * move)
-        second = self._change(nudged, self.predict(x, self.y + 1.1 * move), j)
+        second = self._change(nudged, self.predict(x, self.y + (move_y + 0.1) * move), j)
         # Two changes a and b count as the same if 4 a·b > ‖a‖² + ‖b‖². Independent noise has a·b
         # near 0.
         recurs = 4 * (first * second).sum(0) > (first**2 + second**2).sum(0)
         jumps = self._change(self.original, nudged, j).abs().amax(0)
-        return moved & (recurs | (jumps > self.certain))
+        return first.square().mean(0).sqrt() * (moved & (recurs | (jumps > self.certain)))
 
     def _noise(self, spreads: float) -> Tensor:
         return spreads * self.spread * torch.randn(self.y.shape, generator=self.generator)
