@@ -95,7 +95,7 @@ def test_the_query_is_not_the_example():
 
 @pytest.mark.parametrize("variance", [0, 0.25])
 def test_bayes_is_left_out_with_a_warning_where_it_is_unknown(variance):
-    names = [name for name in BASELINES if variance or name != "smoothed_dmmse"]
+    names = [*BASELINES]
     options = {"noise_variance": variance, "pool": POOL, "baselines": names}
     with pytest.warns(UserWarning, match="bayes is left out") as found:
         result = evaluate(zero, **options, distributions=[*DISTRIBUTIONS, uniform], prompts=50)
@@ -107,10 +107,11 @@ def test_bayes_is_left_out_with_a_warning_where_it_is_unknown(variance):
     assert result.by_k.mse.notna().all()
 
 
-@pytest.mark.xfail(raises=ValueError, reason="its Cholesky factor needs x of full rank at σ² = 0")
 def test_smoothed_dmmse_on_a_noiseless_subspace():
     options = {"noise_variance": 0, "pool": POOL, "baselines": "smoothed_dmmse", "prompts": 50}
-    evaluate({}, **options, distributions="subspace")
+    errors = curve(evaluate({}, **options, distributions="subspace"), "smoothed_dmmse", "subspace")
+    assert errors[1] > 0.1
+    assert errors[2:].max() < 1e-6  # two examples span the subspace
 
 
 def test_bayes_is_left_out_with_a_warning_where_it_is_too_large():
@@ -166,3 +167,13 @@ def test_a_size_that_would_fill_the_memory_is_refused_at_once(prompts):
 def test_bad_arguments(options, message):
     with pytest.raises(ValueError, match=message):
         evaluate(zero, **options)
+
+
+def test_natural_mistakes_are_told_their_fix():
+    setting = {"dim": 2, "points": 3, "noise_variance": 0}
+    with pytest.raises(ValueError, match="among the predictors"):
+        ridgelab.evaluate({}, **setting, baselines=[ridgelab.baseline("lasso")])
+    with pytest.raises(ValueError, match=r"distribution\(\(x, y\)\)"):
+        ridgelab.distribution(*ridgelab.sample_prompts(**setting, prompts=4))
+    with pytest.raises(ValueError, match="input_scale must be a finite number above 0"):
+        ridgelab.distribution("gaussian", input_scale=-1)

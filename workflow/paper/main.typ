@@ -17,8 +17,8 @@
 
 #pad(x: 2cm, y: 0.5em)[
   This paper is the output of the ridgelab workflow. Its figures are drawn from the tables of one
-  run, and the numbers in its text are read from them. The run checks #claims.len() claims, of which
-  #claims.filter(row => row.holds == "True").len() hold; @claims lists them all.
+  run, and the numbers in its text are read from them. The run checks its own claims, and
+  bears out #claims.filter(row => row.holds == "True").len() of #claims.len()\; @claims lists them all.
 ]
 
 #for study in studies {

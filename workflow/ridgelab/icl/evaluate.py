@@ -107,12 +107,12 @@ def _as_list(values: Any) -> list[Any]:
 
 
 def _baselines(given: Any, has_pool: bool) -> dict[str, Baseline]:
-    if isinstance(given, Mapping):
+    if isinstance(given, Mapping) or any(map(callable, given := _as_list(given))):
         raise ValueError(
             "baselines must be a list of names; for other options, pass "
             "`baseline(name, **options)` among the predictors"
         )
-    found = [look_up(each, {}, has_pool) for each in _as_list(given)]
+    found = [look_up(each, {}, has_pool) for each in given]
     return {each.function: each for each in found}
 
 

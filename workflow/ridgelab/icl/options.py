@@ -19,7 +19,10 @@ def count(default: int | None, most: int) -> Option:
 
 def real(default: float | None, least: float, most: float) -> Option:
     return Option(
-        default, lambda name, value: _within(name, checks.nonnegative(name, value), least, most)
+        default,
+        lambda name, value: _within(
+            name, checks.nonnegative(name, value, or_zero=not least), least, most
+        ),
     )
 
 

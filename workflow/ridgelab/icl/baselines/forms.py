@@ -49,7 +49,7 @@ class Ridge:
         return (queries * dispatch.ridge_posterior(x, y, *how)[..., 2:]).sum(2)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dmmse:
     pool: Tensor
     noise_variance: float
@@ -58,6 +58,17 @@ class Dmmse:
 
     def __call__(self, x: Tensor, y: Tensor) -> Tensor:
         return dispatch.dmmse(x, y, self.pool, self.noise_variance, self.arithmetic, self.backend)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Dmmse) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @property
+    def _key(self) -> tuple[object, ...]:
+        """The pool counts by identity, since `==` on tensors gives a tensor."""
+        return id(self.pool), self.noise_variance, self.arithmetic, self.backend
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ridgelab.icl.baselines.forms import AnyQuery, Known, from_weights
+from ridgelab.icl.distributions.registry import rank_of_x
 from ridgelab.icl.kernels import dispatch
 from ridgelab.icl.predictor import Predictor
 from ridgelab.icl.transforms import readable
@@ -100,9 +101,10 @@ def smoothed_dmmse(known: Known, variance: float) -> Predictor:
     assert pool is not None
     if variance == 0:
         return dmmse(known)
-    # With almost no noise, D examples determine the task and L is singular beyond them, so later
-    # predictions are those of least squares.
+    # With almost no noise, as many examples as x's rank determine the task, and L is singular
+    # beyond them. So later predictions are those of least squares.
     noiseless, exact_fit = noise < 1e-10 * variance, least_squares(known)
+    options = known.distribution.options if known.distribution.family else {}
 
     def by_whitening(x: Tensor, y: Tensor) -> Tensor:
         identity = torch.eye(x.shape[1], dtype=x.dtype, device=x.device)
@@ -113,7 +115,7 @@ def smoothed_dmmse(known: Known, variance: float) -> Predictor:
         return from_context + factor.diagonal(dim1=1, dim2=2) * expected
 
     def predict(x: Tensor, y: Tensor) -> Tensor:
-        points = x.shape[2] if noiseless else x.shape[1]
+        points = rank_of_x(options, x.shape[2]) if noiseless else x.shape[1]
         size = max(1, _CHUNK_VALUES // points**2)
         chunks = zip(*(part[:, :points].double().split(size) for part in (x, y)), strict=True)
         early = torch.cat([by_whitening(*chunk) for chunk in chunks]).to(x.dtype)

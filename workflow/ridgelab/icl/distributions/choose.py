@@ -15,6 +15,8 @@ def distribution(source: Any, name: str | None = None, **options: Any) -> Distri
     that draws x and y from a NumPy generator; or a pair of arrays, x (B, K, D) and y (B, K).
     `name` is its name in tables and figures: by default the built-in's, the function's or "arrays".
     """
+    if hasattr(source, "shape"):
+        raise ValueError("arrays make a distribution as one pair: distribution((x, y))")
     if name is not None:
         names.checked(name)
     if isinstance(source, str):

@@ -56,6 +56,6 @@ def _arrays(name: str, inputs: Sequence[Path]) -> tuple[Array, ...]:
         return tuple(loaded) if len(loaded) == 2 else (loaded[0]["x"], loaded[0]["y"])
     except (OSError, ValueError, LookupError, EOFError, BadZipFile) as error:
         raise ValueError(
-            f"the distribution {name} needs one .npz that holds x and y, or x's .npy and y's. "
-            f"Reading {' and '.join(map(str, inputs))} gave: {error}"
+            f"the distribution {name} needs one .npz, as `savez(file, x=x, y=y)` writes, or x's "
+            f".npy and y's. Reading {' and '.join(map(str, inputs))} gave: {error}"
         ) from None

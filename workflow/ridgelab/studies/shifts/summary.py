@@ -60,7 +60,8 @@ def _described(dim: int, name: str, built_in: str | None, options: Any) -> dict[
 def _nothing_beats_bayes(rivals: pd.DataFrame) -> Iterator[Claim]:
     if rivals.empty or (compared := leads.over_bayes(rivals)).empty:
         return
-    worst = compared.iloc[0]
+    # Exact ties, as at K = 1 where every baseline predicts 0, say least.
+    worst = compared.loc[(compared.lead != 0).idxmax()]
     text = (
         f"No estimator beats the Bayes predictor, in {len(compared):,} comparisons (the least "
         f"certain excess of MSE: {worst.estimator} on {worst.distribution}, {worst['where']})"

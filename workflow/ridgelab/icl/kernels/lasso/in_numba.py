@@ -28,7 +28,7 @@ def _lasso(x: Array, y: Array, alpha: float, steps: int, out: Array, start: int,
     g, size, step = np.empty(dim), np.empty(dim), np.empty(dim)
     active = np.empty(dim, np.int64)  # the first `count`, in the order in which they joined
     for b in range(start, stop):
-        gram.fill(0), target.fill(0), w.fill(0), signs.fill(0)
+        gram[:] = target[:] = w[:] = signs[:] = 0
         count = 0
         for n in range(1, points):
             example, penalty = x[b, n - 1], n * alpha
