@@ -11,6 +11,7 @@ from ridgelab.icl.predictor import Predictor
 from ridgelab.icl.transforms import readable
 
 _CHUNK_VALUES = 2**22  # the most numbers in a chunk's K × K matrices
+_LEAST_PIVOT = 1e-14  # as a share of its diagonal entry
 
 
 def ridge(known: Known, penalty: float | None) -> Predictor:
@@ -108,7 +109,10 @@ def smoothed_dmmse(known: Known, variance: float) -> Predictor:
 
     def by_whitening(x: Tensor, y: Tensor) -> Tensor:
         identity = torch.eye(x.shape[1], dtype=x.dtype, device=x.device)
-        factor = torch.linalg.cholesky_ex(variance * x @ x.mT + noise * identity).L
+        signal = variance * x @ x.mT
+        # With no noise, a repeated example would leave a pivot of rounding alone, of either sign.
+        diagonal = (_LEAST_PIVOT * signal).clamp_min(max(noise, 1e-100))
+        factor = torch.linalg.cholesky_ex(signal + diagonal * identity).L
         white = torch.linalg.solve_triangular(factor, torch.cat([x, y[..., None]], 2), upper=False)
         expected = dispatch.dmmse(white[..., :-1], white[..., -1], pool, 1.0, "float64", backend)
         from_context = (factor.tril(-1) @ white[..., -1:])[..., 0]
