@@ -57,7 +57,7 @@ def test_paths_are_scored_on_their_own_prompts():
     rows = along_paths(setting, pool[None], checkpoint, prompts, 3, 0, "torch", "cpu")
     assert rows.estimator.tolist() == ["transformer", "ridge", "dmmse"] * 3
 
-    sampler = Sampler(on_paths(0.5, prompts), **setting, pool=pool, seed=0, index=0)
+    sampler = Sampler(on_paths(0.5, (prompts, 4, 2)), **setting, pool=pool, seed=0, index=0)
     x, y = sampler.draw(prompts)
     assert torch.equal(sampler.draw(7)[1], y[:7])
     losses = (ridgelab.ridge(x, y, 0.25, backend="torch") - y).double().square().mean(1) / 2

@@ -57,22 +57,22 @@ def along_paths(
     condition = Condition(**setting, M=len(pool), pool=0, seed=seed, device=device, backend=backend)
     model = {"transformer": _predictor(checkpoint, max(checkpoint["weights"]), condition, pool)}
     alphas = np.arange(positions) / (positions - 1)
-    places = [on_paths(alpha, prompts) for alpha in alphas]
+    places = [on_paths(alpha, (prompts, condition.points, condition.dim)) for alpha in alphas]
     rows = score(model, condition, pool, prompts, places).query("K == 1").reset_index()
     alpha_of = {place.name: alpha for place, alpha in zip(places, alphas, strict=True)}
     rows = rows.assign(alpha=rows.distribution.map(alpha_of), se=rows.mse_per_dim_se)
     return rows[[*setting, "M", "estimator", "alpha", "mse_per_dim", "se", "prompts"]]
 
 
-def on_paths(alpha: float, prompts: int) -> Distribution:
-    """A set of `prompts` prompts, each with its task at `alpha` between two of the pool's."""
+def on_paths(alpha: float, shape: tuple[int, int, int]) -> Distribution:
+    """A fixed set of prompts, each with its task at `alpha` between two of the pool's."""
 
     def draw(sampler: Sampler, block: int, count: int) -> tuple[Array, Array]:
         pool = sampler.pool
         assert pool is not None
         # One generator gives everything in turn, so the block is drawn whole, whatever `count` is.
         generator = stream(sampler.seed, "paths", sampler.dim, sampler.points, block)
-        size = (min(BLOCK, prompts - block * BLOCK), sampler.points)
+        size = (min(BLOCK, shape[0] - block * BLOCK), sampler.points)
         x = generator.standard_normal((*size, sampler.dim), np.float32)
         noise = math.sqrt(sampler.noise_variance) * generator.standard_normal(size)
         first = generator.integers(len(pool), size=len(x))
@@ -80,7 +80,7 @@ def on_paths(alpha: float, prompts: int) -> Distribution:
         y = linear(x, between(pool[first], pool[second], alpha)) + noise
         return x[:count], y[:count]
 
-    return Distribution(f"paths at {alpha}", draw)
+    return Distribution(f"paths at {alpha}", draw, shape=shape)
 
 
 def between(start: NDArray[Any], end: NDArray[Any], alpha: float) -> NDArray[np.float64]:
