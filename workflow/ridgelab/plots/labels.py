@@ -12,7 +12,6 @@ _ESTIMATORS = {
     "least_squares": "least squares",
     "gradient_descent": "gradient descent",
     "nearest_neighbours": "nearest neighbours",
-    "linear_attention": "linear attention",
 }
 _DISTRIBUTIONS = {
     "gaussian": "Gaussian",

@@ -86,20 +86,30 @@ def _panel(ax: Axes, rows: pd.DataFrame, styles: dict[Any, dict[str, Any]]) -> N
         ax.axvline(dim + 1, color=GUIDE, linestyle=":", linewidth=0.7, zorder=1)
     # At K = 1 there is no example, and nearly every estimator predicts 0.
     least = rows[rows.K > 1].groupby("estimator", sort=False).mse.min()
-    if hidden := [label_of(name) for name in least.index[least > top]]:
-        text = ", ".join(hidden)
+    if hidden := list(least.index[least > top]):
+        text = ", ".join(map(label_of, hidden))
         text = text if len(text) <= 22 else f"{len(hidden)} of {len(least)}"
-        _note(ax, f"above: {text}", 1, 1, ha="right", va="top")
+        # In its own colour, the name is not taken for that of a curve nearby.
+        color = styles[hidden[0]]["color"] if len(hidden) == 1 else GUIDE
+        _note(ax, f"above: {text}", 1, _free_height(rows, top), color, ha="right", va="center")
     ax.set_ylim(-0.03 * top, top)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
     ax.ticklabel_format(axis="y", scilimits=(-3, 4))
 
 
-def _note(ax: Axes, text: str, x: float, y: float, **alignment: Any) -> None:
+def _note(ax: Axes, text: str, x: float, y: float, color: str = GUIDE, **alignment: Any) -> None:
     box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
     size = rcParams["legend.fontsize"]
-    ax.text(x, y, text, transform=ax.transAxes, color=GUIDE, fontsize=size, bbox=box, **alignment)
+    ax.text(x, y, text, transform=ax.transAxes, color=color, fontsize=size, bbox=box, **alignment)
+
+
+def _free_height(rows: pd.DataFrame, top: float) -> float:
+    """The middle of the tallest gap between curves in the panel's right half, as a share of it."""
+    shown = rows.mse[(rows.points / 2 < rows.K) & (rows.mse < top)]
+    heights = np.sort([0, 1, *shown / top])
+    gap = np.diff(heights).argmax()
+    return float(heights[gap : gap + 2].mean())
 
 
 def _top(rows: pd.DataFrame) -> float:
