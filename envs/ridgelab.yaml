@@ -3,6 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
+  - charset-normalizer=3.5
   - matplotlib-base=3.11
   - numba=0.68
   - numpy=2.4
