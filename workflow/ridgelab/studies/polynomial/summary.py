@@ -54,7 +54,7 @@ def _error_claims(errors: pd.DataFrame) -> Iterator[Claim]:
             "Unpenalised training error never rises with the degree, since each polynomial model "
             "contains the lower ones, the line included: rises over all repeats."
         )
-        yield Claim("training_error_never_rises", "exact", text, 0, rises, 0, rises == 0)
+        yield Claim("training_error_never_rises", "exact", text, 0, rises, 0)
     for penalty, rows in errors.groupby("penalty"):
         # An exact fit to noiseless data leaves rounding, which has no sampling error.
         rounding = 1e-20 * rows["test_mse"].max()
@@ -63,9 +63,8 @@ def _error_claims(errors: pd.DataFrame) -> Iterator[Claim]:
             f"With penalty {penalty:g}, bias², variance and noise add up to the test MSE: "
             "the largest gap over the degrees, in standard errors."
         )
-        holds = worst <= STANDARD_ERRORS
         name = f"parts_add_up[penalty={penalty:g}]"
-        yield Claim(name, "statistical", text, 0, worst, STANDARD_ERRORS, holds)
+        yield Claim(name, "statistical", text, 0, worst, STANDARD_ERRORS)
 
 
 def _coverage_claims(coefficients: pd.DataFrame) -> Iterator[Claim]:
@@ -76,16 +75,13 @@ def _coverage_claims(coefficients: pd.DataFrame) -> Iterator[Claim]:
             STANDARD_ERRORS * row["coverage_se"],
         )
         text = f"The {level:.0%} interval covers the coefficient of {row['term']} at that rate."
-        holds = abs(coverage - level) <= allowed
-        yield Claim(
-            f"coverage[{row['term']}]", "statistical", text, level, coverage, allowed, holds
-        )
+        yield Claim(f"coverage[{row['term']}]", "statistical", text, level, coverage, allowed)
 
 
 def _digit_claims(digits: pd.DataFrame) -> Iterator[Claim]:
     fewest = digits["fewest_digits"][digits["method"] == "fit_polynomial"].min()
     text = f"fit_polynomial gets at least {_DIGITS} digits of every coefficient: the fewest."
-    yield Claim("fit_keeps_digits", "exact", text, _DIGITS, fewest, 0, fewest >= _DIGITS)
+    yield Claim("fit_keeps_digits", "exact", text, _DIGITS, fewest, 0, "at least")
 
     # The normal equations square the condition number, and so double the digits lost.
     lost = 16 - digits.pivot(index="degree", columns="method", values="digits")
@@ -93,4 +89,4 @@ def _digit_claims(digits: pd.DataFrame) -> Iterator[Claim]:
     for method in ("inverse", "cholesky") if len(lost) else ():
         ratio = lost[method].sum() / lost["qr"].sum()
         text = f"At degrees 4 to 10, {method} loses about twice as many digits as QR: their ratio."
-        yield Claim(f"digits_lost[{method}]", "exact", text, 2, ratio, 0.5, abs(ratio - 2) <= 0.5)
+        yield Claim(f"digits_lost[{method}]", "exact", text, 2, ratio, 0.5)

@@ -127,5 +127,4 @@ def _near(
     measured: float,
     tolerance: float,
 ) -> Claim:
-    holds = bool(abs(measured - expected) <= tolerance)
-    return Claim(name, kind, f"{text}.", expected, measured, tolerance, holds)
+    return Claim(name, kind, f"{text}.", expected, measured, tolerance)
