@@ -239,15 +239,61 @@ if PATHS.calls:
             STEP
 
 
-rule plot_solver_cost:
-    """Time against size, with the fitted exponents."""
+if CONFIG.solvers.sweeps:
+
+    rule plot_solver_cost:
+        """The three laws of cost: time and rate of work against size, with the exponents."""
+        input:
+            timings="results/solvers/timings.csv",
+            exponents="results/solvers/exponents.csv",
+        output:
+            SOLVERS.figure("figures/solver_cost"),
+        log:
+            "logs/solvers/solver_cost.log",
+        localrule: True
+        conda:
+            ENVIRONMENT
+        threads: 1
+        resources:
+            mem_mb=2000,
+            runtime=10,
+        params:
+            command=draw("plots.solvers_cost:cost"),
+        shell:
+            STEP
+
+
+if any({"total", "factor"} & set(sweep.stages) for sweep in CONFIG.solvers.sweeps):
+
+    rule plot_solver_cost_detail:
+        """The time of whole calls and of factorisations against size."""
+        input:
+            timings="results/solvers/timings.csv",
+        output:
+            SOLVERS.figure("figures/solver_cost_detail"),
+        log:
+            "logs/solvers/solver_cost_detail.log",
+        localrule: True
+        conda:
+            ENVIRONMENT
+        threads: 1
+        resources:
+            mem_mb=2000,
+            runtime=10,
+        params:
+            command=draw("plots.solvers_calls:calls"),
+        shell:
+            STEP
+
+
+rule plot_solver_paths:
+    """The paths of gradient descent and SGD over the cost's contours."""
     input:
-        timings="results/solvers/timings.csv",
-        exponents="results/solvers/exponents.csv",
+        table="results/solvers/paths.csv",
     output:
-        SOLVERS.figure("figures/solver_cost"),
+        SOLVERS.figure("figures/solver_paths"),
     log:
-        "logs/solvers/solver_cost.log",
+        "logs/solvers/solver_paths.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -256,7 +302,7 @@ rule plot_solver_cost:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.solvers_cost:cost"),
+        command=draw("plots.solvers_paths:paths"),
     shell:
         STEP
 

@@ -6,8 +6,13 @@ SWEEPS = SOLVERS.experiments(grid.sweeps)
 CONVERGENCE = SOLVERS.experiments(grid.convergence)
 CONVERGENCE_TIME = SOLVERS.experiments(grid.convergence_time)
 RACE = SOLVERS.experiments(grid.race)
-GRADIENTS = SOLVERS.experiments(grid.unbiased)
-SOLVERS_SUMMARY = SOLVERS.summary(grid.summary)
+
+# Each figure's tables have their own rule and stamp, so that it asks only for what it draws.
+SWEEPS_SUMMARY = SOLVERS.summary(grid.summary)
+CONVERGENCE_SUMMARY = SOLVERS.summary(grid.convergence_summary, part="convergence")
+RACE_SUMMARY = SOLVERS.summary(grid.race_summary, part="race")
+GRADIENTS = SOLVERS.summary(grid.unbiased, part="unbiased")
+DESCENT_PATHS = SOLVERS.summary(grid.paths, part="paths")
 
 
 rule solvers:
@@ -104,44 +109,52 @@ rule race_solvers:
 rule sample_gradients:
     """Compare means of SGD's sampled gradients with the full gradient."""
     output:
-        "results/solvers/conditions/{key}/unbiased.csv",
+        SOLVERS.table("results/solvers/unbiased.csv"),
+        provenance="results/solvers/provenance_unbiased.json",
     log:
-        "logs/solvers/conditions/{key}/unbiased.log",
+        "logs/solvers/unbiased.log",
     benchmark:
-        "logs/solvers/conditions/{key}/unbiased.tsv"
+        "logs/solvers/unbiased.tsv"
     conda:
         ENVIRONMENT
-    threads: GRADIENTS.threads
+    threads: 1
     resources:
-        mem_mb=GRADIENTS.mem_mb,
-        runtime=GRADIENTS.minutes,
+        mem_mb=GRADIENTS.call.mem_mb,
+        runtime=GRADIENTS.call.minutes,
     params:
         command=GRADIENTS.command,
     shell:
         STEP
 
 
+rule trace_paths:
+    """Record each step of gradient descent and SGD on problems with two coefficients."""
+    output:
+        SOLVERS.table("results/solvers/paths.csv"),
+        provenance="results/solvers/provenance_paths.json",
+    log:
+        "logs/solvers/paths.log",
+    benchmark:
+        "logs/solvers/paths.tsv"
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=DESCENT_PATHS.call.mem_mb,
+        runtime=DESCENT_PATHS.call.minutes,
+    params:
+        command=DESCENT_PATHS.command,
+    shell:
+        STEP
+
+
 rule summarise_solvers:
-    """Fit the exponents, find each cell's fastest solver, and check the study's claims."""
+    """Work out the rate of work at each size of the sweeps, and fit their exponents."""
     input:
-        sweeps=SOLVERS_SUMMARY.input("sweeps", "results/solvers/conditions/{key}/{name}.csv"),
-        convergence=SOLVERS_SUMMARY.input(
-            "convergence", "results/solvers/conditions/{key}/convergence_condition={name}.csv"
-        ),
-        convergence_time=SOLVERS_SUMMARY.input(
-            "convergence_time", "results/solvers/conditions/{key}/convergence_time.csv"
-        ),
-        race=SOLVERS_SUMMARY.input("race", "results/solvers/conditions/{key}/race.csv"),
-        unbiased=SOLVERS_SUMMARY.input("unbiased", "results/solvers/conditions/{key}/unbiased.csv"),
+        sweeps=SWEEPS_SUMMARY.input("sweeps", "results/solvers/conditions/{key}/{name}.csv"),
     output:
         SOLVERS.table("results/solvers/timings.csv"),
         SOLVERS.table("results/solvers/exponents.csv"),
-        SOLVERS.table("results/solvers/convergence.csv"),
-        SOLVERS.table("results/solvers/convergence_time.csv"),
-        SOLVERS.table("results/solvers/race.csv"),
-        SOLVERS.table("results/solvers/fastest.csv"),
-        SOLVERS.table("results/solvers/unbiased.csv"),
-        SOLVERS.table("results/solvers/claims.csv"),
         provenance="results/solvers/provenance.json",
     log:
         "logs/solvers/summary.log",
@@ -153,6 +166,80 @@ rule summarise_solvers:
         mem_mb=2000,
         runtime=10,
     params:
-        command=SOLVERS_SUMMARY.command,
+        command=SWEEPS_SUMMARY.command,
+    shell:
+        STEP
+
+
+rule summarise_convergence:
+    """Gather the curves of excess cost, and their times."""
+    input:
+        curves=CONVERGENCE_SUMMARY.input(
+            "curves", "results/solvers/conditions/{key}/convergence_condition={name}.csv"
+        ),
+        times=CONVERGENCE_SUMMARY.input(
+            "times", "results/solvers/conditions/{key}/convergence_time.csv"
+        ),
+    output:
+        SOLVERS.table("results/solvers/convergence.csv"),
+        SOLVERS.table("results/solvers/convergence_time.csv"),
+        provenance="results/solvers/provenance_convergence.json",
+    log:
+        "logs/solvers/convergence_summary.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=CONVERGENCE_SUMMARY.command,
+    shell:
+        STEP
+
+
+rule summarise_race:
+    """Find the fastest solver in each cell, and those that tie with it."""
+    input:
+        race=RACE_SUMMARY.input("race", "results/solvers/conditions/{key}/race.csv"),
+    output:
+        SOLVERS.table("results/solvers/race.csv"),
+        SOLVERS.table("results/solvers/fastest.csv"),
+        provenance="results/solvers/provenance_race.json",
+    log:
+        "logs/solvers/race_summary.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=RACE_SUMMARY.command,
+    shell:
+        STEP
+
+
+rule check_solver_claims:
+    """Check the study's claims against its tables."""
+    input:
+        exponents="results/solvers/exponents.csv",
+        curves="results/solvers/convergence.csv",
+        unbiased="results/solvers/unbiased.csv",
+    output:
+        SOLVERS.table("results/solvers/claims.csv"),
+    log:
+        "logs/solvers/claims.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        command=call("studies.solvers.claims:check", fit=dict(CONFIG.solvers.fit)),
     shell:
         STEP

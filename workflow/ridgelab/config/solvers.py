@@ -39,6 +39,7 @@ class Sweep(Section):
 class Fit(Section):
     """Which points of a sweep an exponent is fitted to, and how near theory it must come."""
 
+    span: Annotated[Real, Field(ge=1, le=1e12)] = 4
     min_share: Annotated[Real, Field(ge=0, le=1)] = 0.75
     min_megabytes: Annotated[Real, Field(ge=0, le=1e7)] = 100
     min_d_product: Size = 128
@@ -87,6 +88,13 @@ class Unbiased(Section):
     trials: Annotated[Count, Field(ge=100, le=10**6)] = 400
 
 
+class Paths(Section):
+    n: Annotated[Size, Field(ge=10)] = 200
+    condition_numbers: ConditionNumbers = [2, 30]
+    gd_steps: Size = 60
+    sgd_steps: Size = 600
+
+
 def _sweep(solvers: str, stages: str, vary: str, values: list[int], **fixed: int) -> Any:
     names = {"solvers": solvers.split(), "stages": stages.split()}
     return Sweep.model_validate({**names, "vary": vary, "values": values, **fixed})
@@ -116,8 +124,9 @@ class Solvers(Section):
     threads: Annotated[Count, Field(le=1024)] = 1
     repeats: Repeats = 5
     noise: Annotated[Real, Field(ge=0, le=100)] = 0.5
-    sweeps: Annotated[list[Sweep], Field(min_length=1, max_length=100)] = _SWEEPS
+    sweeps: Annotated[list[Sweep], Field(max_length=100)] = _SWEEPS
     fit: Fit = Fit()
     convergence: Convergence = Convergence()
     race: Race = Race()
     unbiased: Unbiased = Unbiased()
+    paths: Paths = Paths()

@@ -21,6 +21,7 @@ class Catalog:
         self.tables: list[str] = []
         self.figures: list[str] = []
         self._experiments: list[Experiments] = []
+        self._summaries: list[Summary] = []
 
     @without_traceback()
     def experiments(self, grid: Callable[[Setup], Call | list[Call]]) -> Experiments:
@@ -30,9 +31,10 @@ class Catalog:
         )
         return self._experiments[-1]
 
-    def summary(self, grid: Callable[[Setup], Call]) -> Summary:
-        self._summary = Summary(self.run, self.study, grid(self.run.setup))
-        return self._summary
+    @without_traceback()
+    def summary(self, grid: Callable[[Setup], Call], part: str = "") -> Summary:
+        self._summaries.append(Summary(self.run, self.study, grid(self.run.setup), part))
+        return self._summaries[-1]
 
     def table(self, path: str) -> Any:
         """An output that goes into the report, and that the paper can read."""
@@ -54,11 +56,12 @@ class Catalog:
 
     def everything(self, wildcards: Any) -> list[str]:
         """With the experiments' files, which git ignores, so that a fresh clone computes them."""
-        provenance = f"results/{self.study}/provenance.json"
-        self._summary.remake_if_from_another_device(provenance)
-        rules = [*self._experiments, self._summary]
+        for summary in self._summaries:
+            summary.remake_if_from_another_device()
+        rules = [*self._experiments, *self._summaries]
         experiments = dict.fromkeys(path for rule in rules for path in rule.inputs_of_every_job())
-        return [*experiments, *self.tables, provenance, *self.figures]
+        provenances = [summary.provenance for summary in self._summaries]
+        return [*experiments, *self.tables, *provenances, *self.figures]
 
 
 def watch_for_staleness(run: Context) -> None:

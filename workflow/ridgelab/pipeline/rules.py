@@ -131,11 +131,16 @@ class Stamped(_Rule):
 
 
 class Summary(Stamped):
-    """The rule that makes a study's tables. They are committed, and so is their stamp."""
+    """The rule that makes a study's tables. They are committed, and so is their stamp.
 
-    def __init__(self, run: Context, study: str, call: Call) -> None:
-        super().__init__(run, call, f"results/{study}/stamp")
-        self.study = study
+    A study may have further ones, each for the tables of one `part`, so that a figure of those
+    does not wait for the other experiments.
+    """
+
+    def __init__(self, run: Context, study: str, call: Call, part: str = "") -> None:
+        suffix = f"_{part}" if part else ""
+        super().__init__(run, call, f"results/{study}/stamp{suffix}")
+        self.study, self.provenance = study, f"results/{study}/provenance{suffix}.json"
 
     def command(self, wildcards: Any, input: Any, output: Any) -> str:
         tables = [path for path in output if path != output.provenance]
@@ -145,9 +150,9 @@ class Summary(Stamped):
         stamp = self._stamp(tables)
         return command(self.run, self.call, input, tables, "--stamp", stamp, *provenance)
 
-    def remake_if_from_another_device(self, provenance: str) -> None:
+    def remake_if_from_another_device(self) -> None:
         """The stamp must hold on every machine, so cannot say which device made the tables."""
-        path = self.run.on_disk(provenance)
+        path = self.run.on_disk(self.provenance)
         try:
             devices = json.loads(path.read_bytes())["devices"]
         except (OSError, ValueError, KeyError):

@@ -90,11 +90,28 @@ def unbiased(setup: Setup) -> Call:
     )
 
 
+def paths(setup: Setup) -> Call:
+    config, section = setup.config.solvers, setup.config.solvers.paths
+    work = operations("gd", "iterate", section.n, 2, section.gd_steps) + 8 * section.sgd_steps
+    return Call(
+        "studies.solvers.paths:trace",
+        {**dict(section), "noise": config.noise, "seed": setup.config.seed},
+        **_needs(config, "paths", peak_bytes("qr", "total", section.n, 2), work),
+    )
+
+
 def summary(setup: Setup) -> Call:
-    parts = (sweeps, convergence, convergence_time, race, unbiased)
-    arguments: dict[str, Any] = {part.__name__: part(setup) for part in parts}
-    arguments["fit"] = dict(setup.config.solvers.fit)
-    return Call("studies.solvers.summary:summarise", arguments)
+    arguments = {"sweeps": sweeps(setup), "fit": dict(setup.config.solvers.fit)}
+    return Call("studies.solvers.summary:of_sweeps", arguments)
+
+
+def convergence_summary(setup: Setup) -> Call:
+    arguments = {"curves": convergence(setup), "times": convergence_time(setup)}
+    return Call("studies.solvers.summary:of_convergence", arguments)
+
+
+def race_summary(setup: Setup) -> Call:
+    return Call("studies.solvers.summary:of_race", {"race": race(setup)})
 
 
 def device(setup: Setup) -> str:

@@ -1,130 +1,25 @@
-"""From the conditions' rows to the study's tables and claims."""
+"""From the conditions' rows to the study's tables: a function for the tables of each figure."""
 
-from collections.abc import Iterator
-from typing import Literal
-
-import numpy as np
 import pandas as pd
 
-from ridgelab.studies import claims
-from ridgelab.studies.claims import STANDARD_ERRORS, Claim
-from ridgelab.studies.solvers.exponents import Fit, fit_exponents
+from ridgelab.studies.solvers.exponents import Fit, fit_exponents, with_rates
+from ridgelab.studies.solvers.fastest import fastest
 
-CELL = ["n", "d", "condition_number", "accuracy"]
-ROUNDING = 1e-9  # of the first excess cost
-# A stage has one term, and so one exponent at every size. A whole call has several.
-CLAIMED = {
-    ("cholesky", "gram"): "building A",
-    ("cholesky", "factor"): "Cholesky's factorisation",
-    ("gd", "iterate"): "gradient descent's loop",
-    ("sgd", "iterate"): "SGD's loop",
-}
+_NO_TIMINGS = (
+    "solver stage variable n d k seconds q1 q3 repeats device threads hardware"  # their columns
+)
 
 
-def summarise(
-    sweeps: list[pd.DataFrame],
-    convergence: list[pd.DataFrame],
-    convergence_time: pd.DataFrame,
-    race: pd.DataFrame,
-    unbiased: pd.DataFrame,
-    fit: Fit,
-) -> dict[str, pd.DataFrame]:
-    timings, exponents = fit_exponents(pd.concat(sweeps, ignore_index=True), fit)
-    curves = pd.concat(convergence, ignore_index=True)
-    found = [*complexity(exponents, fit), *descent(curves), *unbiasedness(unbiased)]
-    return {
-        "timings": timings.astype({"n": "Int64", "k": "Int64"}),
-        "exponents": exponents,
-        "convergence": curves,
-        "convergence_time": convergence_time,
-        "race": race.astype({"steps": "Int64"}),
-        "fastest": fastest(race),
-        "unbiased": unbiased,
-        "claims": claims.table(found),
-    }
+def of_sweeps(sweeps: list[pd.DataFrame], fit: Fit) -> dict[str, pd.DataFrame]:
+    rows = pd.concat(sweeps or [pd.DataFrame(columns=_NO_TIMINGS.split())], ignore_index=True)
+    timings, exponents = fit_exponents(rows, fit)
+    timings = with_rates(timings).astype({"n": "Int64", "k": "Int64"})
+    return {"timings": timings, "exponents": exponents}
 
 
-def fastest(race: pd.DataFrame) -> pd.DataFrame:
-    """Each cell's winner. Its lead is clear if its quartiles lie below the runner-up's."""
-    rows = []
-    for _, cell in race[race["outcome"] == "reached"].groupby(CELL, sort=False):
-        first, *others = cell.sort_values("seconds", kind="stable").to_dict("records")
-        second = others[0] if others else {"solver": None, "seconds": np.nan, "q1": np.inf}
-        rows.append(
-            [first[name] for name in [*CELL, "solver", "seconds"]]
-            + [second["solver"], second["seconds"], first["q3"] < second["q1"]]
-        )
-    columns = [*CELL, "solver", "seconds", "runner_up", "runner_up_seconds", "clear"]
-    return pd.DataFrame(rows, columns=columns)
+def of_convergence(curves: list[pd.DataFrame], times: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    return {"convergence": pd.concat(curves, ignore_index=True), "convergence_time": times}
 
 
-def complexity(exponents: pd.DataFrame, fit: Fit) -> Iterator[Claim]:
-    for row in exponents.dropna().to_dict("records"):
-        solver, stage, variable = row["solver"], row["stage"], row["variable"]
-        if (solver, stage) not in CLAIMED:
-            continue
-        yield _near(
-            f"{solver}_{stage}_{variable}",
-            "timing",
-            f"The exponent of {variable} in the time of {CLAIMED[solver, stage]}",
-            row["theory"],
-            row["measured"],
-            fit["cubic_tolerance" if row["theory"] == 3 else "tolerance"],
-        )
-
-
-def descent(curves: pd.DataFrame) -> Iterator[Claim]:
-    gd = curves[curves["solver"] == "gd"]
-    yield _near(
-        "gd_closed_form",
-        "exact",
-        "Gradient descent's excess cost follows its closed form: the largest gap, as a share of "
-        "the first excess",
-        0,
-        ((gd["excess"] - gd["theory"]).abs() / gd["initial"]).max().round(12),
-        ROUNDING,
-    )
-    yield _near(
-        "gd_rate",
-        "exact",
-        "Gradient descent converges at least at its theoretical rate: the most by which it is "
-        "above that bound, as a share of the first excess",
-        0,
-        ((gd["excess"] - gd["bound"]).clip(lower=0) / gd["initial"]).max().round(12),
-        ROUNDING,
-    )
-
-
-def unbiasedness(table: pd.DataFrame) -> Iterator[Claim]:
-    last = table.iloc[-1]  # a bias would show first where the noise is least
-    yield _near(
-        "sgd_unbiased",
-        "statistical",
-        f"The SGD gradient is unbiased: the error of a mean of {int(last['samples']):,} samples, "
-        "over what their variance alone explains",
-        1,
-        last["error"] / last["theory"],
-        STANDARD_ERRORS * last["error_se"] / last["theory"],
-    )
-    if len(table) > 1:
-        x = np.log(table["samples"])
-        weights = (x - x.mean()) / (len(x) * x.var(ddof=0))  # the slope is linear in log error
-        yield _near(
-            "sgd_gradient_rate",
-            "statistical",
-            "The exponent of m in the error of a mean of m sampled gradients",
-            -0.5,
-            weights @ np.log(table["error"]),
-            STANDARD_ERRORS * float(np.linalg.norm(weights * table["error_se"] / table["error"])),
-        )
-
-
-def _near(
-    name: str,
-    kind: Literal["exact", "statistical", "timing"],
-    text: str,
-    expected: float,
-    measured: float,
-    tolerance: float,
-) -> Claim:
-    return Claim(name, kind, f"{text}.", expected, measured, tolerance)
+def of_race(race: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    return {"race": race.astype({"steps": "Int64"}), "fastest": fastest(race)}
