@@ -7,47 +7,90 @@ from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
-import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from ridgelab import checks
 
-# Okabe and Ito's colours, which stay apart under each common colour-vision deficiency.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+# The first seven are Okabe and Ito's, which stay apart under each common colour-vision deficiency.
+PALETTE = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"),
+    *("#332288", "#882255", "#999933", "#9955EE", "#225522"),
+)
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "*", "d", "p")
 GUIDE = "0.4"  # the grey of reference lines and their labels
 
+_WIDTH, _FONT_SIZE = 3.4, 8  # of the paper, for which every size in the figures is given
+_POINTS = {
+    **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize"], _FONT_SIZE),
+    **dict.fromkeys(["figure.labelsize", "figure.titlesize"], _FONT_SIZE),
+    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize"], 7),
+    **dict.fromkeys(["legend.fontsize", "legend.title_fontsize"], 7),
+    **dict.fromkeys(["axes.linewidth", "xtick.major.width", "ytick.major.width"], 0.6),
+    **dict.fromkeys(["xtick.minor.width", "ytick.minor.width", "grid.linewidth"], 0.4),
+    **dict.fromkeys(["xtick.major.size", "ytick.major.size", "lines.markersize"], 3),
+    **dict.fromkeys(["xtick.minor.size", "ytick.minor.size"], 1.5),
+    **dict.fromkeys(["xtick.major.pad", "ytick.major.pad"], 3.5),
+    "axes.labelpad": 4,
+    "axes.titlepad": 6,
+    "lines.linewidth": 1.2,
+    "lines.markeredgewidth": 1,
+    "patch.linewidth": 0.8,
+}
+_INK = ["axes.edgecolor", "axes.labelcolor", "text.color", "xtick.color", "ytick.color"]
+_LOOK: dict[str, Any] = {
+    **dict.fromkeys(_INK, "0.15"),
+    **dict.fromkeys(["axes.facecolor", "figure.facecolor", "patch.edgecolor"], "white"),
+    **dict.fromkeys(["axes.spines.top", "axes.spines.right", "xtick.top", "ytick.right"], False),
+    **dict.fromkeys(["axes.spines.bottom", "axes.spines.left", "xtick.bottom", "ytick.left"], True),
+    **dict.fromkeys(["xtick.direction", "ytick.direction"], "out"),
+    "axes.axisbelow": True,
+    "axes.grid": False,
+    "axes.prop_cycle": cycler(color=PALETTE),
+    "font.family": "DejaVu Sans",  # ships with matplotlib, so is the same everywhere
+    "grid.color": "0.9",
+    "grid.linestyle": "-",
+    "image.cmap": "viridis",
+    "legend.columnspacing": 1.2,
+    "legend.frameon": False,
+    "legend.labelspacing": 0.3,
+    "lines.solid_capstyle": "round",
+    "patch.force_edgecolor": True,
+    "pdf.fonttype": 42,  # TrueType: publishers refuse Type 3
+    "savefig.dpi": 300,
+}
 
-def theme(width: float = 3.4, font_size: float = 8) -> AbstractContextManager[None]:
+
+def theme(width: float = _WIDTH, font_size: float = _FONT_SIZE) -> AbstractContextManager[None]:
     """A context in which figures are drawn and saved. `width` is a column's, in inches."""
     width = checks.nonnegative("width", width, or_zero=False)
     font_size = checks.nonnegative("font_size", font_size, or_zero=False)
-    small = 0.875 * font_size
-    settings = {
-        **sns.axes_style("ticks"),
-        **sns.plotting_context("paper"),
-        **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize"], font_size),
-        **dict.fromkeys(["figure.labelsize", "figure.titlesize"], font_size),
-        **dict.fromkeys(["xtick.labelsize", "ytick.labelsize"], small),
-        **dict.fromkeys(["legend.fontsize", "legend.title_fontsize"], small),
-        **dict.fromkeys(["axes.linewidth", "xtick.major.width", "ytick.major.width"], 0.6),
-        **dict.fromkeys(["xtick.minor.width", "ytick.minor.width", "grid.linewidth"], 0.4),
-        **dict.fromkeys(["xtick.major.size", "ytick.major.size", "lines.markersize"], 3),
-        **dict.fromkeys(["xtick.minor.size", "ytick.minor.size"], 1.5),
-        **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
-        "axes.prop_cycle": cycler(color=PALETTE),
+    settings: dict[Any, Any] = {
+        **_LOOK,
+        **{name: points * font_size / _FONT_SIZE for name, points in _POINTS.items()},
+        **{
+            f"figure.constrained_layout.{side}_pad": 3 / 72 * font_size / _FONT_SIZE
+            for side in "hw"
+        },
         "figure.figsize": (width, 0.75 * width),
-        "font.family": "DejaVu Sans",  # ships with matplotlib, so is the same everywhere
-        "grid.color": "0.9",
-        "image.cmap": "viridis",
-        "legend.labelspacing": 0.3,
-        "legend.columnspacing": 1.2,
-        "lines.linewidth": 1.2,
-        "pdf.fonttype": 42,  # TrueType: publishers refuse Type 3
-        "savefig.dpi": 300,
     }
     return mpl.rc_context(settings)
+
+
+def scaled(points: float) -> float:
+    """A line's width or a marker's size, given for the paper's font, at the present one."""
+    return points * mpl.rcParams["font.size"] / _FONT_SIZE
+
+
+def em(figure: Any) -> float:
+    """The font's size in the figure's pixels."""
+    return mpl.rcParams["font.size"] * figure.dpi / 72
+
+
+def most_across(least: float, span: float = 2) -> int:
+    """How many panels of `least` font sizes, with their labels, fit across `span` columns."""
+    points = 72 * span * mpl.rcParams["figure.figsize"][0]
+    return max(1, int(points / mpl.rcParams["font.size"] / least))
 
 
 def panels(
@@ -55,7 +98,9 @@ def panels(
 ) -> tuple[Figure, Any]:
     """A figure `span` columns wide, and its 2-D array of axes, each `aspect` as high as wide."""
     width = span * mpl.rcParams["figure.figsize"][0]
-    figure = Figure(figsize=(width, aspect * rows * width / columns), layout="constrained")
+    size = (width, aspect * rows * width / columns)
+    # Texts are measured at the resolution that they are saved in.
+    figure = Figure(figsize=size, dpi=_LOOK["savefig.dpi"], layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 

@@ -1,0 +1,127 @@
+"""Legends that fit their room, and cover no data."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.transforms import Bbox, ScaledTranslation
+
+from ridgelab.plots.theme import GUIDE, em
+from ridgelab.plots.wrapping import length_of, wrap
+
+_BELOW = "below its axes"  # the label of a legend that was moved there
+
+
+def shared_legend(
+    figure: Figure, handles: Iterable[Any] | None = None, *, columns: int = 8, side: str = "lower"
+) -> None:
+    """One legend on the `lower` or `upper` side, in as many of `columns` as fit the figure.
+
+    By default it lists each label in the figure once, with the reference lines last. The figure
+    grows by all but one of the legend's lines, so the panels keep their size.
+    """
+    if handles is None:
+        found = {h.get_label(): h for ax in figure.axes for h in ax.get_legend_handles_labels()[0]}
+        handles = sorted(found.values(), key=_is_guide)
+    handles = list(handles)
+    make = partial(figure.legend, loc=f"outside {side} center")
+    labels = [handle.get_label() for handle in handles]
+    legend = _fitted(make, handles, labels, figure.bbox.width - 0.5 * em(figure), columns)
+    extra = max(0, legend.get_window_extent().height - 1.6 * em(figure))
+    figure.set_figheight(figure.get_figheight() + extra / figure.dpi)
+
+
+def _is_guide(handle: Any) -> bool:
+    return hasattr(handle, "get_color") and str(handle.get_color()) == GUIDE
+
+
+def is_in_the_way(ax: Axes) -> bool:
+    """Whether `ax` has a legend inside it that sticks out, or that covers something."""
+    legend = ax.get_legend()
+    if legend is None or legend.get_label() == _BELOW:
+        return False
+    box = legend.get_window_extent().padded(-0.9 * legend.borderpad * _em_of(legend))
+    if not box.overlaps(ax.bbox):
+        return False
+    return not (ax.bbox.contains(*box.min) and ax.bbox.contains(*box.max)) or _covers(box, ax)
+
+
+def move_below(ax: Axes) -> None:
+    """Put the legend of `ax` under its label, in as many columns as fit."""
+    old: Any = ax.get_legend()
+    labels = [text.get_text() for text in old.get_texts()]
+    # The copy that a legend keeps of a handle lacks its error bars.
+    whole = {handle.get_label(): handle for handle in ax.get_legend_handles_labels()[0]}
+    handles = [whole.get(*pair) for pair in zip(labels, old.legend_handles, strict=True)]
+    make = partial(
+        ax.legend,
+        title=old.get_title().get_text(),
+        loc="upper center",
+        handlelength=old.handlelength,
+        borderaxespad=0.2,
+    )
+    _fitted(make, handles, labels, ax.bbox.width, len(labels)).set_label(_BELOW)
+    hang(ax)
+
+
+def hang(ax: Axes) -> float:
+    """Keep a legend that is below `ax` just under its label. Return its height, or 0 if none is."""
+    legend = ax.get_legend()
+    if legend is None or legend.get_label() != _BELOW:
+        return 0
+    depth = ax.bbox.y0 - (ax.xaxis.get_tightbbox() or ax.bbox).y0
+    down = ScaledTranslation(0, -depth / ax.figure.dpi, ax.figure.dpi_scale_trans)
+    legend.set_bbox_to_anchor((0.5, 0), ax.transAxes + down)
+    return legend.get_window_extent().height
+
+
+def _fitted(
+    make: Callable[..., Legend],
+    handles: Sequence[Any],
+    labels: Sequence[str],
+    room: float,
+    columns: int,
+) -> Legend:
+    """`make`'s legend in the fewest lines that fit `room` pixels. Long labels are wrapped."""
+    legend = make(handles, labels)
+    size, texts = _em_of(legend), legend.get_texts()
+    handle = (legend.handlelength + legend.handletextpad) * size
+    room -= 2 * legend.borderpad * size
+    for text in texts:
+        wrap(text, room - handle)
+    widths = np.array([handle + length_of(text) for text in texts])
+    for most in range(min(columns, len(texts)), 1, -1):
+        count = math.ceil(len(texts) / math.ceil(len(texts) / most))  # on as many lines
+        gaps = (count - 1) * legend.columnspacing * size
+        if sum(column.max() for column in np.array_split(widths, count)) + gaps <= room:
+            legend.remove()
+            return make(handles, [text.get_text() for text in texts], ncols=count)
+    return legend
+
+
+def _em_of(legend: Legend) -> float:
+    return legend.prop.get_size_in_points() * legend.figure.dpi / 72
+
+
+def _covers(box: Bbox, ax: Axes) -> bool:
+    for line in ax.lines:
+        path = line.get_transform().transform_path(line.get_path())
+        joined = line.get_linestyle() != "None" and len(path) > 1
+        if box.count_contains(path.vertices) or (joined and path.intersects_bbox(box, False)):
+            return True
+    for each in ax.collections:
+        if isinstance(each, PathCollection):
+            if box.count_contains(each.get_offset_transform().transform(each.get_offsets())):
+                return True
+        elif any(
+            each.get_transform().transform_path(path).intersects_bbox(box)
+            for path in each.get_paths()
+        ):
+            return True
+    return any(box.overlaps(each.get_window_extent()) for each in [*ax.patches, *ax.texts])
