@@ -5,9 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ridgelab import checks
 from ridgelab.solvers import kernels, tensor_kernels
 from ridgelab.solvers.arrays import Array, is_tensor, namespace
+from ridgelab.solvers.history import History
 
 Schedule = Callable[[Any], Any]  # a step number 0, 1, 2, …, or an array of them, to its size
 
@@ -18,6 +21,7 @@ class Solution:
     converged: bool = True
     steps: int = 0  # updates made by an iterative solver
     rank: int | None = None  # found by a direct solver; a penalty makes it d
+    history: History | None = None  # only if it was asked for
 
 
 @dataclass(frozen=True)
@@ -29,17 +33,21 @@ class Options:
     tolerance: float | None = None
     batch_size: int = 1
     seed: int = 0
+    history: bool = False
 
     def checked(self) -> "Options":
         steps, size, tolerance = self.steps, self.step_size, self.tolerance
         if size is not None and not callable(size):
             size = checks.nonnegative("step_size", size, or_zero=False)
+        if not isinstance(self.history, bool | np.bool_):
+            raise ValueError(f"history must be True or False, not {self.history!r}")
         return Options(
             None if steps is None else checks.whole("steps", steps),
             size,
             None if tolerance is None else checks.nonnegative("tolerance", tolerance),
             checks.whole("batch_size", self.batch_size),
             checks.whole("seed", self.seed, 0),
+            bool(self.history),
         )
 
 

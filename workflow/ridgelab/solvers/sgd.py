@@ -1,8 +1,11 @@
 """Stochastic gradient descent: each step uses rows drawn uniformly, with replacement."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ridgelab.solvers.arrays import Array, namespace
+from ridgelab.solvers.history import Recorder
 from ridgelab.solvers.iterative import Run, checkpoints, curvature, iterate, rate_blocks
 from ridgelab.solvers.problem import Options, Problem, Schedule, Solution, require_safe_squares
 
@@ -18,14 +21,18 @@ def sgd(problem: Problem, options: Options) -> Solution:
     iterates of a safe constant step, whose excess cost falls as 1/k with no tuning.
     """
     require_safe_squares(problem, "sgd")
-    batch = options.batch_size
+    batch, average = options.batch_size, options.step_size is None
     step_size = options.step_size or safe_step(problem, batch)
-    run = start(problem, step_size, batch, options.seed, average=options.step_size is None)
+    recorder = Recorder(problem.b, average=average) if options.history else None
+    run = start(problem, step_size, batch, options.seed, average=average, recorder=recorder)
     steps = options.steps or max(SAMPLES // batch, 1000)
     # A check reads all of X, so the first waits until the steps have read about as much.
     check_at = checkpoints(steps, first=max(len(problem.x) // batch, 64), growth=2)
     tolerance = TOLERANCE if options.tolerance is None else options.tolerance
-    return iterate(problem, "sgd", run, check_at, tolerance, lambda: safe_step(problem, batch))
+    solution = iterate(problem, "sgd", run, check_at, tolerance, lambda: safe_step(problem, batch))
+    if recorder is None:
+        return solution
+    return replace(solution, history=recorder.history(solution.coefficients))
 
 
 def safe_step(problem: Problem, batch: int = 1) -> float:
@@ -47,6 +54,7 @@ def start(
     seed: int = 0,
     *,
     average: bool = False,
+    recorder: Recorder | None = None,
 ) -> Run:
     """A run from w = 0. Each call of it continues from where the last one stopped.
 
@@ -63,6 +71,8 @@ def start(
         iterate_sum = zeros(w)
         for rates in rate_blocks(step_size, done, stop, batch * max(len(w), 64)):
             rows = rng.integers(len(x), size=(len(rates), batch))
+            if recorder:
+                _record(problem, recorder, w, rates, rows)
             problem.kernels.sgd_steps(x, y, w, problem.decay, rates, rows, iterate_sum)
         done = stop
         return iterate_sum
@@ -75,3 +85,14 @@ def start(
         return advance(steps) / (steps - steps // 2)
 
     return run
+
+
+def _record(
+    problem: Problem, recorder: Recorder, w: Array, rates: np.ndarray, rows: np.ndarray
+) -> None:
+    """Take the steps on a copy of w, since a pause changes a kernel's rounding."""
+    copy = namespace(w).asarray(w, copy=True)
+    for part in recorder.parts(len(rates), copy):
+        problem.kernels.sgd_steps(
+            problem.x, problem.y, copy, problem.decay, rates[part], rows[part], recorder.iterate_sum
+        )

@@ -9,6 +9,7 @@ import numpy as np
 from ridgelab.solvers.arrays import Array, is_tensor, namespace
 from ridgelab.solvers.cholesky import cholesky
 from ridgelab.solvers.gd import gd
+from ridgelab.solvers.history import History
 from ridgelab.solvers.inverse import inverse
 from ridgelab.solvers.problem import Options, Problem, Schedule, Solution, make_problem
 from ridgelab.solvers.qr import qr
@@ -36,6 +37,7 @@ def solve(
     tolerance: float | None = None,
     batch_size: int = 1,
     seed: int = 0,
+    history: bool = False,
 ) -> Solution:
     """Minimise ‖y − Xw‖² + penalty · ‖w‖², for x of shape (n, d) and y of shape (n,).
 
@@ -49,7 +51,7 @@ def solve(
     could lose more than 10 of float64's 16 digits.
 
     `gd` and `sgd` start at w = 0. If they diverge or miss their tolerance, they warn and
-    `.converged` is False. Only they use the remaining arguments:
+    `.converged` is False. Only they use these arguments:
 
     steps: the most updates to make. By default 10,000 for gd and 2²⁵ / batch_size for sgd.
     step_size: a number, or a function of the step number t = 0, 1, …, such as
@@ -58,10 +60,15 @@ def solve(
     tolerance: stop once ‖X(w − w*)‖ / ‖Xw*‖ is estimated to be this small. By default 1e-8 for
         gd and 1e-3 for sgd. 0 runs all the steps, and warns only of divergence.
     batch_size, seed: how many rows each step of sgd draws, and from which random stream.
+
+    With `history=True` the answer is the same to the last bit, and `.history.coefficients[i]` is
+    what a run of `.history.steps[i]` steps returns, to rounding. It holds every step from 0 to
+    1,024, then every second to 2,048, every fourth to 4,096 and so on, and the last. A direct
+    method makes no steps, so its history is one row: the answer, at step 0.
     """
     if not isinstance(method, str) or method not in SOLVERS:
         raise ValueError(f"method must be one of {', '.join(SOLVERS)}, not {method!r}")
-    options = Options(steps, step_size, tolerance, batch_size, seed).checked()
+    options = Options(steps, step_size, tolerance, batch_size, seed, history).checked()
     if is_tensor(x) and is_tensor(y) and x.device != y.device:
         raise ValueError(f"x is on the device {x.device}, but y is on {y.device}")
     device = x.device if is_tensor(x) and x.is_cuda else None
@@ -69,6 +76,8 @@ def solve(
         problem = make_problem(_as_float64("x", x, device), _as_float64("y", y, device), penalty)
         solution = SOLVERS[method](problem, options)
         w = _as_result_for(x, solution.coefficients)
+        if history:
+            solution = replace(solution, history=_history_for(x, solution))
     if solution.converged and not namespace(w).isfinite(w).all():
         raise ValueError(f"the coefficients overflow {w.dtype}: rescale x or y")
     return replace(solution, coefficients=w)
@@ -96,6 +105,13 @@ def _as_float64(name: str, values: Any, device: Any) -> Array:
     import torch
 
     return torch.tensor(array, device=device)
+
+
+def _history_for(x: Any, solution: Solution) -> History:
+    """The history in the same kind of array as the answer, or the answer alone if it has none."""
+    w = solution.coefficients
+    history = solution.history or History(np.array([solution.steps]), namespace(w).stack([w]))
+    return replace(history, coefficients=_as_result_for(x, history.coefficients))
 
 
 def _as_result_for(x: Any, w: Array) -> Array:
