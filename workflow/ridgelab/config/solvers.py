@@ -89,10 +89,10 @@ class Unbiased(Section):
 
 
 class Paths(Section):
-    n: Annotated[Size, Field(ge=10)] = 200
-    condition_numbers: ConditionNumbers = [2, 30]
-    gd_steps: Size = 60
-    sgd_steps: Size = 600
+    n: Annotated[Size, Field(ge=4)] = 200
+    condition_numbers: ConditionNumbers = [2, 20]
+    gd_steps: Size = 20
+    sgd_steps: Size = 400
 
 
 def _sweep(solvers: str, stages: str, vary: str, values: list[int], **fixed: int) -> Any:
@@ -100,21 +100,28 @@ def _sweep(solvers: str, stages: str, vary: str, values: list[int], **fixed: int
     return Sweep.model_validate({**names, "vary": vary, "values": values, **fixed})
 
 
-_LONG = [256, 1024, 4096, 16384, 50000, 100000, 150000, 220000, 330000, 500000]
-_WIDE = [4, 16, 64, 256, 384, 512, 724, 1024, 1448]
+_LONG = [256, 1024, 4096, 16384, 50000, 100000, 141000, 200000, 283000, 400000]
+_WIDE = [4, 16, 64, 256, 512, 1024, 1448, 2048, 2896, 4096]
+_DIRECT = "cholesky inverse qr svd"
 _SWEEPS = [
-    _sweep("cholesky", "gram total", "n", [256, 1024, 4096, 16384, 65536, 131072, 262144]),
-    _sweep("cholesky", "gram total", "d", [8, 16, 32, 64, 128, 256, 512, 724, 1024]),
+    _sweep("cholesky", "gram", "n", [256, 1024, 4096, 16384, 23170, 32768, 46341, 65536]),
+    _sweep("cholesky", "gram", "d", [8, 16, 32, 64, 128, 256, 512, 724, 1024, 1448, 2048], n=2048),
     _sweep("cholesky", "factor", "d", [64, 128, 256, 512, 1024, 1448, 2048, 2896, 4096]),
-    _sweep("inverse", "factor", "d", [64, 128, 256, 512, 1024, 1200, 1400, 1600]),
-    _sweep("inverse qr svd", "total", "n", [256, 1024, 2048, 4096, 8192]),
-    _sweep("inverse qr svd", "total", "d", [8, 16, 32, 64, 128, 192, 256, 384]),
-    _sweep("gd", "iterate total", "n", _LONG),
-    _sweep("gd", "iterate total", "d", _WIDE, n=32768),
-    _sweep("gd", "iterate total", "k", [1, 2, 4, 8, 16, 32], n=100000),
+    _sweep("inverse", "factor", "d", [64, 128, 256, 512, 1024, 1200, 1400]),
+    _sweep(_DIRECT, "total", "n", [256, 1024, 2048, 4096, 8192]),
+    _sweep(_DIRECT, "total", "d", [8, 16, 32, 64, 128, 181, 256]),
+    _sweep("gd", "iterate total", "n", _LONG, k=2),
+    _sweep("gd", "iterate total", "d", _WIDE, n=12288, k=2),
+    _sweep("gd", "iterate total", "k", [1, 2, 3, 4, 6, 8, 12], n=100000),
     _sweep("sgd", "iterate total", "n", _LONG, k=32768),
-    _sweep("sgd", "iterate total", "d", _WIDE, n=32768, k=32768),
-    _sweep("sgd", "iterate total", "k", [4**i for i in range(5, 11)] + [1500000, 2**21], n=100000),
+    _sweep("sgd", "iterate total", "d", _WIDE, n=12288, k=8192),
+    _sweep(
+        "sgd",
+        "iterate total",
+        "k",
+        [1024, 4096, 16384, 65536, 92682, 131072, 185364, 262144],
+        n=100000,
+    ),
 ]
 
 
@@ -122,7 +129,7 @@ class Solvers(Section):
     device: Literal["auto", "cpu", "cuda"] | None = None
     memory_gib: Annotated[Real, Field(gt=0, le=2**16)] = 4
     threads: Annotated[Count, Field(le=1024)] = 1
-    repeats: Repeats = 5
+    repeats: Repeats = 7
     noise: Annotated[Real, Field(ge=0, le=100)] = 0.5
     sweeps: Annotated[list[Sweep], Field(max_length=100)] = _SWEEPS
     fit: Fit = Fit()

@@ -39,13 +39,14 @@ def seconds(call: Call, device: str) -> float:
 
 
 def measure(calls: Mapping[Key, Call], repeats: int, device: str) -> dict[Key, dict[str, float]]:
-    """Time each call once a round, in a new order, so that a slow spell hits all of them alike."""
-    keys = list(calls)
-    times: dict[Key, list[float]] = {key: [] for key in keys}
-    rng = np.random.default_rng(0)
-    for _ in range(repeats):
-        for index in rng.permutation(len(keys)):
-            times[keys[index]].append(seconds(calls[keys[index]], device))
+    """Time each call once a round, going forwards and backwards in turn.
+
+    A machine's speed drifts over seconds, so calls that are to be compared should be neighbours.
+    """
+    times: dict[Key, list[float]] = {key: [] for key in calls}
+    for turn in range(repeats):
+        for key in reversed(times) if turn % 2 else times:
+            times[key].append(seconds(calls[key], device))
     return {key: _quartiles(values) for key, values in times.items()}
 
 

@@ -45,7 +45,9 @@ def fit_exponents(timings: pd.DataFrame, rule: Fit) -> tuple[pd.DataFrame, pd.Da
             row["rate_change"] = (largest / smallest) ** (theory - slope)
         rows.append(row)
     exponents = pd.DataFrame(rows, columns=SERIES + _FOUND).round(3)
-    return timings.assign(fitted=fitted), exponents.astype({"smallest": "Int64", "largest": "Int64"})
+    return timings.assign(fitted=fitted), exponents.astype(
+        {"smallest": "Int64", "largest": "Int64"}
+    )
 
 
 def _points_to_fit(

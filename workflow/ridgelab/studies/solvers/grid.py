@@ -96,7 +96,7 @@ def paths(setup: Setup) -> Call:
     return Call(
         "studies.solvers.paths:trace",
         {**dict(section), "noise": config.noise, "seed": setup.config.seed},
-        **_needs(config, "paths", peak_bytes("qr", "total", section.n, 2), work),
+        **_needs(config, "paths", 100 * section.n, work),
     )
 
 

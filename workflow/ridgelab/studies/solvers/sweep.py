@@ -61,7 +61,8 @@ def sweep(
         warnings.simplefilter("ignore", ConvergenceWarning)  # the answers are not used
         for case in cases:  # the warm-up: loads, or compiles, the code
             calls[*case, *sizes[0]]()
-        times = clock.measure(calls, repeats, device)
+        by_curve = {(*case, *size): calls[*case, *size] for case in cases for size in sizes}
+        times = clock.measure(by_curve, repeats, device)
     rows = [
         {
             "solver": solver,
