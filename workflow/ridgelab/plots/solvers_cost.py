@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ridgelab.plots.layout import arrange
-from ridgelab.plots.solvers_calls import calls, draw_times, name_of_machine
+from ridgelab.plots.solvers_calls import AXES, calls, draw_times, name_of_machine
 from ridgelab.plots.theme import MARKERS, PALETTE, panels
 
 LAWS = {
@@ -16,7 +16,7 @@ LAWS = {
     "gd": "Gradient descent\n$O(knd)$",
     "sgd": "SGD\n$O(kd)$",
 }
-STAGES = {"gram": "build $A$, ", "factor": "factor $A$, ", "iterate": "", "total": "whole call, "}
+STAGES = {"gram": "build $A$", "factor": "factor $A$", "total": "whole call"}
 
 
 def cost(timings: pd.DataFrame, exponents: pd.DataFrame) -> Figure:
@@ -28,7 +28,7 @@ def cost(timings: pd.DataFrame, exponents: pd.DataFrame) -> Figure:
         2,
         len(laws),
         span=max(1, 2 * len(laws) / 3),
-        aspect=0.58,
+        aspect=0.68,
         sharex="col",
         sharey="row",
         height_ratios=[2, 1],
@@ -56,8 +56,8 @@ def _law(above: Axes, below: Axes, rows: pd.DataFrame, fits: Any) -> None:
         rates = {name: curve["operations"] / curve[name] for name in ("seconds", "q1", "q3")}
         draw_times(below, curve.assign(**rates), look)
         power = "no fit" if pd.isna(fits[key]["measured"]) else f"{fits[key]['measured']:z.2f}"
-        label = f"{STAGES[stage]}${variable}$: {power.replace('-', '−')} ({fits[key]['theory']})"
-        handles.append(Line2D([], [], label=label, **look))
+        name = f"{STAGES[stage]}, ${variable}$" if stage in STAGES else AXES[variable]
+        handles.append(Line2D([], [], label=f"{name}: {power.replace('-', '−')}", **look))
     *others, last = (f"${name}$" for name in "ndk" if (rows["variable"] == name).any())
     below.set_xlabel(" or ".join(filter(None, [", ".join(others), last])))
-    below.legend(handles=handles, title="power (theory)", loc="center", handlelength=1.5)
+    below.legend(handles=handles, title="measured power", loc="center", handlelength=1.5)
