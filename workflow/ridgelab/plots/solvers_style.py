@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ridgelab.plots.theme import MARKERS, PALETTE
 
 ORDER = ("cholesky", "gd", "sgd", "inverse", "qr", "svd")
+NAMES = {"gd": "gradient descent", "sgd": "SGD"}
 
 
 def styles(solvers: Iterable[str]) -> dict[str, dict[str, str]]:
