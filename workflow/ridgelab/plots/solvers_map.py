@@ -1,20 +1,30 @@
-"""Which solver is fastest, over n and d."""
+"""Which family of solvers is fastest, over n and d."""
 
 from typing import Any
 
 import pandas as pd
 from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Patch, Rectangle
 
-from ridgelab.plots.solvers_style import styles
-from ridgelab.plots.theme import panels
+from ridgelab.plots.layout import arrange
+from ridgelab.plots.legends import shared_legend
+from ridgelab.plots.solvers_style import NAMES, styles
+from ridgelab.plots.theme import em, panels, plain, scaled
+from ridgelab.solvers.families import FAMILIES, family_of
 
-TINT = 0.55  # the opacity of a solver's colour: pale enough to print black text on
+TINT = 0.55  # the strength of a family's colour: pale enough to print black text on
+YELLOW = "#F0E442"  # tinted, the colours of qr and svd would pass for those of gd and cholesky
+TITLES = {"normal": "normal equations", "orthogonal": "orthogonal factorisations", **NAMES}
 
 
 def fastest(winners: pd.DataFrame, race: pd.DataFrame) -> Figure:
-    """A map for each condition number and accuracy. Every cell names its winner."""
+    """A map for each condition number and accuracy.
+
+    A cell has a stripe for each family that leads it, and names its winner or says "tie".
+    """
     condition_numbers, accuracies = (
         list(race[name].unique()) for name in ("condition_number", "accuracy")
     )
@@ -28,15 +38,17 @@ def fastest(winners: pd.DataFrame, race: pd.DataFrame) -> Figure:
         aspect=aspect,
         sharey=True,
     )
-    style = styles(race["solver"])
+    keys = _keys(list(race["solver"].unique()))
+    texts = []
     cell: Any
     for cell in winners.itertuples():
         ax = axes[condition_numbers.index(cell.condition_number), accuracies.index(cell.accuracy)]
         x, y = ds.index(cell.d), ns.index(cell.n)
-        tint = (style[cell.solver]["color"], TINT)
-        ax.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, facecolor=tint, ec="white"))
-        text = f"{cell.solver}{'' if cell.clear else '*'}\n{_duration_label(cell.seconds)}"
-        ax.text(x, y, text, ha="center", va="center", size=rcParams["xtick.labelsize"], c="black")
+        _fill(ax, x, y, [keys[name].get_facecolor() for name in cell.leading_families.split("+")])
+        text = f"{'tie' if cell.tie else plain(cell.solver)}\n{_duration_label(cell.seconds)}"
+        text += "*" if cell.walkover else ""
+        size = rcParams["xtick.labelsize"]
+        texts.append(ax.text(x, y, text, ha="center", va="center", size=size, c="black"))
     for condition_number, row in zip(condition_numbers, axes, strict=True):
         row[0].set_ylabel("rows $n$")
         for accuracy, ax in zip(accuracies, row, strict=True):
@@ -50,7 +62,33 @@ def fastest(winners: pd.DataFrame, race: pd.DataFrame) -> Figure:
             ax.spines[:].set_visible(False)
     for ax in axes[-1]:
         ax.set_xlabel("columns $d$")
-    return figure
+    note = f"tie: several solvers within {winners['tie_factor'].iloc[0] - 1:.0%} of the least time"
+    note += "; *part of a leading family did not run" if winners["walkover"].any() else ""
+    figure.suptitle(note, size=rcParams["legend.fontsize"])
+    shared_legend(figure, keys.values())
+    widest = max(text.get_window_extent().width for text in texts) / em(figure)
+    return arrange(figure, least=((widest + 0.4) * len(ds), 2.4 * len(ns)))
+
+
+def _keys(solvers: list[str]) -> dict[str, Patch]:
+    """Each family's entry in the legend, in the colour of its foremost solver."""
+    style, keys = styles(solvers), {}
+    for family in dict.fromkeys(map(family_of, solvers)):
+        foremost = next(name for name in style if family_of(name) == family)
+        colour = YELLOW if family == "orthogonal" else style[foremost]["color"]
+        red, green, blue = (1 - TINT * (1 - value) for value in to_rgb(colour))
+        label = TITLES.get(family, plain(family))
+        if family in FAMILIES:
+            label += f": {', '.join(name for name in solvers if name in FAMILIES[family])}"
+        keys[family] = Patch(facecolor=(red, green, blue), label=label)
+    return keys
+
+
+def _fill(ax: Axes, x: int, y: int, colours: list[Any]) -> None:
+    width = 1 / len(colours)
+    for i, colour in enumerate(colours):
+        ax.add_patch(Rectangle((x - 0.5 + i * width, y - 0.5), width, 1, fc=colour, lw=0))
+    ax.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, lw=scaled(1.2), zorder=2))
 
 
 def _duration_label(seconds: float) -> str:

@@ -15,9 +15,10 @@ from ridgelab.solvers.solve import solve
 from ridgelab.studies.solvers import clock
 from ridgelab.studies.solvers.costs import entrants, is_iterative, operations
 from ridgelab.studies.solvers.data import column_scales, regression
+from ridgelab.studies.solvers.fastest import TIE_FACTOR
 
 PATIENCE = 0.01  # seconds that an iterative solver gets, however quick the direct ones are
-RESOLUTION = 1.25  # the steps found are within this factor of a number that is too few
+RESOLUTION = TIE_FACTOR  # the steps found are within this factor of a number that is too few
 
 # Makes one call with a number of steps, and returns its relative error and its seconds.
 Attempt = Callable[[int], tuple[float, float]]
@@ -69,21 +70,24 @@ def race(
     return table.assign(**clock.setting(device, threads, repeats))
 
 
-def fewest_steps(attempt: Attempt, accuracy: float, limit: float) -> int | None:
-    """About the fewest steps that reach `accuracy`, found by doubling and then bisecting.
+def fewest_steps(attempt: Attempt, accuracy: float, limit: float, first: int = 1) -> int | None:
+    """About the fewest steps that reach `accuracy`, found by growing from `first` and bisecting.
 
     The result is None if a call diverges, or takes over `limit` seconds and still misses the
     accuracy.
     """
-    low, high = 0, 1
+    low, high = 0, first
     while not attempt(high)[0] <= accuracy:
         error, seconds = attempt(high)
         if seconds > limit or not math.isfinite(error):
             return None
-        # While a call's time is mostly its fixed cost, extra steps are cheap, so multiply by 8.
-        low, high = high, high * (8 if seconds < min(1.5 * attempt(1)[1], limit / 4) else 2)
+        # A call takes a fixed time plus a time for each step. Aiming just past the limit settles a
+        # lost cause with one long call. Short calls predict poorly, so the growth is capped.
+        fixed = attempt(1)[1]
+        growth = (1.1 * limit - fixed) / (seconds - fixed) if seconds > fixed else math.inf
+        low, high = high, math.ceil(high * min(max(growth, RESOLUTION), 8))
     while high > max(low + 1, RESOLUTION * low):
-        middle = max(math.isqrt(low * high), low + 1)
+        middle = max(math.isqrt(max(low, 1) * high), low + 1)
         low, high = (low, middle) if attempt(middle)[0] <= accuracy else (middle, high)
     return high
 
@@ -104,19 +108,22 @@ def _race_at_one_size(
     cheapest = min(direct, key=lambda solver: operations(solver, "total", *unscaled.shape))
     began = clock.now(device)
     best = solve(unscaled, y, method=cheapest).coefficients
-    limit = max(clock.now(device) - began, PATIENCE)
+    limit = max(TIE_FACTOR * (clock.now(device) - began), PATIENCE)  # it may still tie
     fitted = unscaled @ best
     results: dict[tuple[float, float, str], dict[str, Any]] = {}
     calls: dict[Any, clock.Call] = {
         name: partial(solve, unscaled, y, method=name) for name in direct
     }
+    # A step takes as long at every condition number, so a search starts at the most steps so far.
+    tried = {solver: [1] for solver in solvers}
     for condition_number in condition_numbers:
         x = unscaled * clock.on_device(column_scales(unscaled.shape[1], condition_number), device)
         for solver in filter(is_iterative, solvers):
             call = partial(solve, x, y, method=solver, tolerance=0, seed=seed)
-            attempt = cache(partial(_attempt, call, x, fitted, device))
+            attempt = cache(partial(_attempt, call, x, fitted, device, tried[solver]))
+            first = max(tried[solver])
             for accuracy in accuracies:
-                steps = fewest_steps(attempt, accuracy, limit)
+                steps = fewest_steps(attempt, accuracy, limit, first)
                 outcome = "reached" if steps else "gave up"
                 results[condition_number, accuracy, solver] = {"outcome": outcome, "steps": steps}
                 if steps:
@@ -132,7 +139,10 @@ def _race_at_one_size(
     return results
 
 
-def _attempt(call: Any, x: Array, fitted: Array, device: str, steps: int) -> tuple[float, float]:
+def _attempt(
+    call: Any, x: Array, fitted: Array, device: str, tried: list[int], steps: int
+) -> tuple[float, float]:
+    tried.append(steps)
     began = clock.now(device)
     w = call(steps=steps).coefficients
     seconds = clock.now(device) - began

@@ -1,0 +1,41 @@
+"""Who wins each cell of the race, and who ties."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ridgelab.solvers.families import FAMILIES, family_of
+
+CELL = ["n", "d", "condition_number", "accuracy"]
+# Times within this factor of the least are a tie. The race finds an iterative solver's steps only
+# to the same factor, so it can resolve no less, however often it is repeated.
+TIE_FACTOR = 1.25
+
+
+def fastest(race: pd.DataFrame) -> pd.DataFrame:
+    """A row for each cell, with its two least medians and the solvers that tie for the lead."""
+    families = list(dict.fromkeys([*FAMILIES, "gd", "sgd", *map(family_of, race["solver"])]))
+    cells = race.groupby(CELL, sort=False)
+    return pd.DataFrame([_verdict(cell, families) for _, cell in cells])
+
+
+def _verdict(cell: pd.DataFrame, families: list[str]) -> dict[str, Any]:
+    ranked = cell[cell["outcome"] == "reached"].sort_values("seconds", kind="stable")
+    first, *others = ranked.to_dict("records")
+    second = others[0] if others else {"solver": None, "seconds": np.nan, "q1": np.inf}
+    leaders = ranked["solver"][ranked["seconds"] <= TIE_FACTOR * first["seconds"]]
+    leading = set(map(family_of, leaders))
+    absent = cell["solver"][cell["outcome"] == "not run"]
+    return {
+        **{name: first[name] for name in [*CELL, "solver", "seconds"]},
+        "runner_up": second["solver"],
+        "runner_up_seconds": second["seconds"],
+        "clear": first["q3"] < second["q1"],
+        "family": family_of(first["solver"]),
+        "leaders": "+".join(leaders),
+        "leading_families": "+".join(sorted(leading, key=families.index)),
+        "tie": len(leaders) > 1,
+        "tie_factor": TIE_FACTOR,
+        "walkover": not leading.isdisjoint(map(family_of, absent)),
+    }
