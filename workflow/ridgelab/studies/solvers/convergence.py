@@ -46,7 +46,7 @@ def excess_cost(
 
     frames = []
     for (solver, schedule), start in _methods(problem).items():
-        steps = _steps(solver, most[solver], d)
+        steps = _steps(problem, solver, most[solver])
         seeds = stream(seed, "runs").integers(2**63, size=runs if solver == "sgd" else 1)
         curves = np.array([[excess(run(k)) for k in steps] for run in map(start, seeds)])
         frame = pd.DataFrame({"solver": solver, "schedule": schedule, "steps": steps})
@@ -73,31 +73,54 @@ def elapsed(
     repeats: int,
     threads: int,
 ) -> pd.DataFrame:
-    """The time of a run of each length that `excess_cost` reports, and of a `cholesky` solve."""
+    """The time of a run of each length that `excess_cost` reports, and of a `cholesky` solve.
+
+    Every step is the same work, so a curve's shortest and longest runs are timed, and the others
+    lie on the line between. Short runs differ by less than the noise in their fixed cost, so timed
+    apart they would be out of order. One run, paused at each length, would add up those costs.
+    """
+    lengths: dict[tuple[float, str, str], list[int]] = {}
     calls: dict[tuple[float, str, str, int], clock.Call] = {}
     with threadpool_limits(threads):
         for condition_number in condition_numbers:
             problem = _problem(n, d, condition_number, noise, seed)
             direct = partial(solve, problem.x, problem.y, method="cholesky")
+            lengths[condition_number, "cholesky", "none"] = [0]
             calls[condition_number, "cholesky", "none", 0] = direct
             direct()  # this call and the single steps below load or compile the code
             for (solver, schedule), start in _methods(problem).items():
                 start(seed)(1)
-                for k in _steps(solver, most[solver], d):
+                steps = _steps(problem, solver, most[solver])
+                lengths[condition_number, solver, schedule] = steps
+                for k in (steps[0], steps[-1]):
                     calls[condition_number, solver, schedule, k] = partial(_run, start, seed, k)
         times = clock.measure(calls, repeats, "cpu")
-    rows = [
-        {
-            "condition_number": condition_number,
-            "solver": solver,
-            "schedule": schedule,
-            "steps": k,
-            "operations": int(operations(solver, "iterate" if k else "total", n, d, k)),
-            **values,
-        }
-        for (condition_number, solver, schedule, k), values in times.items()
-    ]
+    rows = []
+    for (condition_number, solver, schedule), steps in lengths.items():
+        ends = {k: times[condition_number, solver, schedule, k] for k in (steps[0], steps[-1])}
+        rows += [
+            {
+                "condition_number": condition_number,
+                "solver": solver,
+                "schedule": schedule,
+                "steps": k,
+                "operations": int(operations(solver, "iterate" if k else "total", n, d, k)),
+                **_between(k, ends),
+                "interpolated": k not in ends,
+            }
+            for k in steps
+        ]
     return pd.DataFrame(rows).assign(**clock.setting("cpu", threads, repeats))
+
+
+def _between(steps: int, ends: dict[int, dict[str, float]]) -> dict[str, float]:
+    """The median and quartiles at `steps`, from those of the shortest and the longest run."""
+    times = {}
+    for name in ("seconds", "q1", "q3"):
+        # In a tiny config even the longest run is all fixed cost, and noise may put it first.
+        ascending = np.maximum.accumulate([each[name] for each in ends.values()])
+        times[name] = float(f"{np.interp(steps, list(ends), ascending):.4g}")
+    return times
 
 
 def _problem(n: int, d: int, condition_number: float, noise: float, seed: int) -> Problem:
@@ -108,7 +131,7 @@ def _problem(n: int, d: int, condition_number: float, noise: float, seed: int) -
 
 def _methods(problem: Problem) -> Methods:
     rate, gd_rate = sgd.safe_step(problem), gd.safe_step(problem)
-    smallest = np.linalg.eigvalsh(problem.x.T @ problem.x / len(problem.x))[0]
+    smallest = _smallest_eigenvalue(problem)
 
     def decaying(t: np.ndarray) -> np.ndarray:  # tends to 1/(μt), the classical choice
         return 1 / (1 / rate + smallest * t)
@@ -125,6 +148,14 @@ def _run(start: Callable[[int], Run], seed: int, steps: int) -> None:
     start(seed)(steps)
 
 
-def _steps(solver: str, most: int, d: int) -> list[int]:
-    first = min(d, most) if solver == "sgd" else 1  # fewer than d rows cannot fix w
-    return [2**power for power in range(first.bit_length() - 1, most.bit_length())]
+def _smallest_eigenvalue(problem: Problem) -> float:
+    return np.linalg.eigvalsh(problem.x.T @ problem.x / len(problem.x))[0]
+
+
+def _steps(problem: Problem, solver: str, most: int) -> list[int]:
+    powers = [2**power for power in range(most.bit_length())]
+    if solver == "sgd":  # fewer than d rows cannot fix w
+        return powers[min(len(problem.b), most).bit_length() - 1 :]
+    # Once gradient descent's bound is below the floor, so is its excess.
+    shrink = abs(1 - gd.safe_step(problem) * _smallest_eigenvalue(problem))
+    return [k for k in powers if k == 1 or shrink ** (2 * k) >= FLOOR]
