@@ -18,6 +18,14 @@ from ridgelab.studies.calls import Setup
 _ROUNDING = 1e-6
 _TIMINGS = ("timings", "exponents", "convergence_time", "race", "fastest")  # of the solver study
 
+# The solver study's further stamps, each with the function of its grid.py that gives the key.
+_SOLVER_PARTS = {
+    "stamp_convergence": "convergence_summary",
+    "stamp_race": "race_summary",
+    "stamp_unbiased": "unbiased",
+    "stamp_paths": "paths",
+}
+
 
 def differences(old: pd.DataFrame, new: pd.DataFrame) -> Iterator[str]:
     """A number may move by a tenth of its standard error, or by rounding if it has none."""
@@ -43,13 +51,24 @@ def comparable(claims: pd.DataFrame) -> pd.DataFrame:
     return claims[["id", "holds"]].assign(measured=measured, se=claims.tolerance / 4)
 
 
+def is_current(folder: Path, setup: Setup) -> bool:
+    """Whether a study has the stamps of this code and config, and the tables that they list."""
+    grid = import_module(f"ridgelab.studies.{folder.name}.grid")
+    parts = {"stamp": "summary"} | (_SOLVER_PARTS if folder.name == "solvers" else {})
+    for part, function in parts.items():
+        stamp = folder / part / Keys().of(getattr(grid, function)(setup))
+        listed = stamp.read_text().split()[1::2] if stamp.exists() else []
+        if not stamps.holds(stamp, [stamp.parent / name for name in listed]):
+            return False
+    return True
+
+
 def faults(committed: Path, new: Path) -> Iterator[str]:
     config = load(yaml.safe_load((committed / "config.yaml").read_text()), [committed])
     paths = ["results/claims.csv"]
     for name in get_args(StudyName):
-        summary = import_module(f"ridgelab.studies.{name}.grid").summary(Setup(config, "cpu"))
         stored = sorted(committed.glob(f"results/{name}/*.csv"))
-        if not stamps.holds(committed / f"results/{name}/stamp/{Keys().of(summary)}", stored):
+        if not is_current(committed / f"results/{name}", Setup(config, "cpu")):
             yield f"results/{name} is not from this code and config: run `snakemake {name}`"
         if name in config.studies:
             paths += [f"results/{name}/{path.name}" for path in stored if path.stem not in _TIMINGS]

@@ -1,6 +1,6 @@
 """The study's parts, on made-up times and a made-up clock, and then the real workflow."""
 
-from itertools import pairwise
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from ridgelab.config.solvers import Fit
 from ridgelab.solvers import kernels
 from ridgelab.solvers.solve import solve
 from ridgelab.studies.calls import Setup
-from ridgelab.studies.solvers import clock, grid, summary
+from ridgelab.studies.solvers import claims, clock, grid, summary
 from ridgelab.studies.solvers.convergence import excess_cost
 from ridgelab.studies.solvers.costs import COSTS, entrants
 from ridgelab.studies.solvers.data import column_scales, regression
@@ -92,11 +92,43 @@ def test_the_rule_follows_the_leading_term(stage, k, theory, points):
     assert exponents["measured"].isna().all() == (points < 3)
 
 
+@pytest.mark.parametrize(
+    ("sizes", "span", "fitted"),
+    [
+        ([100, 999, 1000, 2000, 3000, 4000], 4, [1000, 2000, 3000, 4000]),
+        ([100, 999, 1000, 2000, 3000, 4000], 40, [100, 999, 1000, 2000, 3000, 4000]),
+        ([10, 100, 1000, 10000], 4, [100, 1000, 10000]),
+    ],
+)
+def test_the_largest_sizes_are_fitted_whatever_their_times(sizes, span, fitted):
+    for seconds in np.random.default_rng(0).lognormal(size=(3, len(sizes))):
+        rows = timings("cholesky", "gram", "n", seconds, n=sizes, d=128)
+        table, exponents = fit_exponents(rows, FIT | {"span": span})
+        assert table["n"][table["fitted"]].tolist() == fitted
+        assert exponents.loc[0, ["smallest", "largest"]].tolist() == [fitted[0], fitted[-1]]
+
+
+def test_a_rate_that_doubles_over_two_doublings_takes_a_half_from_the_exponent():
+    d, rate = np.array([1000, 2000, 4000]), 1e9 * np.array([1, 2**0.5, 2])
+    rows = timings("cholesky", "factor", "d", d**3 / 3 / rate, d=d)
+    tables = summary.of_sweeps([rows], FIT)
+    assert tables["timings"]["operations_per_second"].tolist() == pytest.approx(rate, rel=1e-3)
+    assert tables["exponents"].loc[0, ["measured", "rate_change"]].tolist() == [2.5, 2]
+
+
+def test_no_sweep_gives_the_same_columns_and_no_row():
+    options = {"seed": 0, "repeats": 1, "threads": 1, "memory": 0, "device": "cpu"}
+    some = summary.of_sweeps([sweep([("gd", "iterate")], "d", [(32, 4, 2)], **options)], FIT)
+    for name, table in summary.of_sweeps([], FIT).items():
+        assert table.empty
+        assert list(table.columns) == list(some[name].columns)
+
+
 @pytest.mark.parametrize(("power", "holds"), [(2.65, True), (2.55, False), (3.5, False)])
 def test_a_timing_claim_can_miss(power, holds):
     d = np.array([1000, 2000, 4000])
     _, exponents = fit_exponents(timings("cholesky", "factor", "d", d**power, d=d), FIT)
-    [claim] = summary.complexity(exponents, FIT)
+    [claim] = claims.complexity(exponents, FIT)
     assert (claim.kind, claim.expected, claim.holds) == ("timing", 3, holds)
 
 
@@ -112,7 +144,7 @@ def test_cases_take_turns_and_a_cold_first_call_is_dropped(monkeypatch):
     times = clock.measure(calls, 5, "cpu")
     assert times["quick"] == {"seconds": 1e-3, "q1": 1e-3, "q3": 1e-3}
     assert log.count("slow") == 5
-    assert sum(a != b for a, b in pairwise(log)) >= 5
+    assert [name for name, _ in groupby(log)] == ["quick", "slow"] * 3
 
 
 def test_the_clock_waits_for_cuda(monkeypatch):
@@ -151,40 +183,32 @@ def test_only_the_cheapest_direct_solver_enters_a_large_cell():
     assert entrants(list(COSTS), 10**5, 1000, 1e9) == ["cholesky", "gd", "sgd"]
 
 
-def test_fastest_picks_the_least_median_and_marks_a_close_win():
-    rows = [
-        (1, "qr", "reached", 3.0, 2.9, 3.1),
-        (1, "gd", "reached", 1.0, 0.9, 1.1),
-        (1, "sgd", "gave up", None, None, None),
-        (2, "qr", "reached", 1.0, 0.9, 1.3),
-        (2, "gd", "reached", 1.2, 1.1, 1.4),
-    ]
-    table = pd.DataFrame(rows, columns=["n", "solver", "outcome", "seconds", "q1", "q3"])
-    winners = summary.fastest(table.assign(d=1, condition_number=1, accuracy=0.1))
-    found = winners[["solver", "runner_up", "clear"]].to_numpy().tolist()
-    assert found == [["gd", "qr", True], ["qr", "gd", False]]
-
-
 def test_convergence_follows_theory_and_the_claims_notice_a_wrong_step(monkeypatch):
     table = excess_cost(200, 4, 5.0, 0.5, most={"gd": 512, "sgd": 2**17}, runs=8, seed=0)
-    assert all(claim.holds for claim in summary.descent(table))
+    assert all(claim.holds for claim in claims.descent(table))
     last = table[table["solver"] == "sgd"].groupby("schedule")["excess"].last()
     assert last["constant"] > 50 * max(last["decaying"], last["averaged"])
     real = kernels.gd_steps
     monkeypatch.setattr(kernels, "gd_steps", lambda *given: real(*given[:4], given[4] / 2))
     table = excess_cost(200, 4, 5.0, 0.5, most={"gd": 64, "sgd": 1}, runs=2, seed=0)
-    assert not any(claim.holds for claim in summary.descent(table))
+    assert not any(claim.holds for claim in claims.descent(table))
 
 
 def test_unbiasedness_holds_and_the_claims_notice_a_row_that_is_never_drawn(monkeypatch):
-    def claims():
+    def outcomes():
         table = gradient_error(50, 4, 0.5, [1, 64, 16384], trials=100, seed=0)
-        return [claim.holds for claim in summary.unbiasedness(table)]
+        return [claim.holds for claim in claims.unbiasedness(table)]
 
-    assert claims() == [True, True]
+    assert outcomes() == [True, True]
     real = kernels.sgd_steps
     monkeypatch.setattr(kernels, "sgd_steps", lambda *a: real(*a[:5], a[5] % 49, a[6]))
-    assert claims() == [False, False]
+    assert outcomes() == [False, False]
+
+
+def plan(section):
+    setup = Setup(load({"solvers": section}, []), "cpu")
+    parts = (grid.summary, grid.convergence_summary, grid.race_summary, grid.unbiased, grid.paths)
+    return [part(setup) for part in parts]
 
 
 def sweeps(*changes):
@@ -198,6 +222,7 @@ def sweeps(*changes):
         ({"race": {"n": [10**8]}}, r"race: needs [\d,.]+ GiB"),
         ({"convergence": {"n": 10**9}}, "convergence: needs"),
         ({"unbiased": {"samples": [10**10]}}, "unbiased: needs"),
+        ({"paths": {"n": 10**10}}, "paths: needs"),
         (sweeps({"solvers": ["cholesy"]}), "did you mean cholesky"),
         (sweeps({"stages": ["gram"]}), "gd has none of these stages"),
         (sweeps({"stages": ["gram", "total"]}), "none of these solvers has the stage gram"),
@@ -211,7 +236,7 @@ def sweeps(*changes):
 )
 def test_a_grid_that_cannot_run_is_refused_before_any_job(section, message):
     with pytest.raises(ValueError, match=message):
-        grid.summary(Setup(load({"solvers": section}, []), "cpu"))
+        plan(section)
 
 
 def test_a_job_refuses_more_memory_than_its_machine_has():
@@ -231,16 +256,40 @@ def test_workflow(new_project):
         **{(solver, stage): 1 for solver in ("gd", "sgd") for stage in ("iterate", "total")},
     }
     # No d is large enough for the rule on factorising, so that claim is left out.
-    claims = project.table("solvers/claims")
-    timed = claims["kind"] == "timing"
-    assert claims["id"][timed].tolist() == ["cholesky_gram_d", "gd_iterate_d", "sgd_iterate_d"]
-    assert claims["holds"][~timed].tolist() == [True] * 4
+    table = project.table("solvers/claims")
+    timed = table["kind"] == "timing"
+    assert table["id"][timed].tolist() == ["cholesky_gram_d", "gd_iterate_d", "sgd_iterate_d"]
+    assert table["holds"][~timed].tolist() == [True] * 4
     assert project.table("solvers/timings").eval("0 < q1 <= seconds <= q3").all()
     assert project.table("solvers/fastest")[["n", "d"]].to_numpy().tolist() == [[32, 4]]
-    assert len(list((project / "figures").glob("solver_*"))) == 8
+    assert len(list((project / "figures").glob("solver_*"))) == 12
     # The tables without times are the same to the last bit in another process.
     expected = gradient_error(noise=0.5, seed=0, **TINY["unbiased"]).to_csv(index=False)
     assert (project / "results/solvers/unbiased.csv").read_text() == expected
+
+    assert project.pending() == {}
+    project.configure({"studies": ["solvers"], "device": "cpu", "solvers": TINY | {"sweeps": []}})
+    again = ["summarise_solvers", "check_solver_claims", "join_claims", "typeset_paper"]
+    assert project.jobs_in(project.run()) == dict.fromkeys(again, 1)
+    assert project.table("claims")["kind"].tolist() == ["exact"] * 2 + ["statistical"] * 2
+
+
+@pytest.mark.parametrize(
+    ("figure", "jobs"),
+    [
+        ("cost", {"time_solvers": 12, "summarise_solvers": 1}),
+        (
+            "convergence",
+            {"trace_convergence": 2, "time_convergence": 1, "summarise_convergence": 1},
+        ),
+        ("map", {"race_solvers": 1, "summarise_race": 1}),
+        ("unbiased", {"sample_gradients": 1}),
+        ("paths", {"trace_paths": 1}),
+    ],
+)
+def test_a_figure_asks_only_for_what_it_draws(new_project, figure, jobs):
+    pending = new_project({}).pending(f"figures/solver_{figure}.png")
+    assert pending == jobs | {f"plot_solver_{figure}": 1}
 
 
 @pytest.mark.gpu
