@@ -31,7 +31,7 @@ def test_the_table_follows_theory(number):
     # The best constant step shrinks the error by (κ − 1) / (κ + 1) in both directions.
     gd, sgd = (table[table["solver"] == name] for name in ("gd", "sgd"))
     expected = first["excess"] * ((number - 1) / (number + 1)) ** (2 * np.arange(13))
-    np.testing.assert_allclose(gd["excess"], expected, rtol=1e-8, atol=1e-18)
+    np.testing.assert_allclose(gd["excess"], expected, rtol=1e-8, atol=1e-16)
 
     iterates = [np.zeros(2)]
     for i in np.random.default_rng(1).integers(50, size=80):

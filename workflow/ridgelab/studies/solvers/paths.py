@@ -50,7 +50,8 @@ def trace(
             frames.append(pd.DataFrame(columns).assign(a11=a[0, 0], a12=a[0, 1], a22=a[1, 1], n=n))
     # Further digits would double the table's size, and no figure could show them.
     rounded = ["w1", "w2", "step_size", "best_w1", "best_w2", "a11", "a12", "a22"]
-    return pd.concat(frames, ignore_index=True).round(dict.fromkeys(rounded, 6))
+    decimals = dict.fromkeys(rounded, 6) | {"excess": 16}  # a smaller one is rounding error
+    return pd.concat(frames, ignore_index=True).round(decimals)
 
 
 def correlated_pair(
