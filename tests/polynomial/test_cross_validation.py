@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from ridgelab.polynomial.cross_validation import cross_validate
+from ridgelab.polynomial.fit import fit_polynomial
 
 
 @pytest.mark.parametrize(("penalty", "intercept"), [(0, True), (0.3, True), (0, False), (2, False)])
@@ -37,3 +38,12 @@ def test_default_degrees_leave_each_fold_more_rows_than_terms():
     assert cross_validate(rng.random((20, 3)), rng.random(20), intercept=False).degrees == [1, 2]
     with pytest.raises(ValueError, match="at least 3 rows"):
         cross_validate([1, 2], [1, 2])
+
+
+@pytest.mark.parametrize("model", [{}, {"penalty": 50.0}, {"intercept": False}])
+def test_degree_auto_fits_the_chosen_degree(model):
+    x = np.linspace(-1, 1, 40)
+    y = 3 + 4 * x**3 + np.random.default_rng(0).normal(0, 0.1, 40)
+    fit, chosen = fit_polynomial(x, y, "auto", **model), cross_validate(x, y, **model).chosen
+    assert (fit.degree == 3) == (not model)
+    assert fit.coefficients.tolist() == fit_polynomial(x, y, chosen, **model).coefficients.tolist()

@@ -13,6 +13,7 @@ _HOMES = {
     "evaluate": "icl.evaluate",
     "fit_polynomial": "polynomial.fit",
     "linear_attention_risk": "icl.linear_attention",
+    "load_fit": "polynomial.saved",
     "load_transformer": "icl.checkpoint",
     "plot_mse_vs_k": "plots.icl_against_k",
     "plot_mse_vs_m": "plots.icl_against_m",

@@ -60,6 +60,17 @@ def as_data(x: Any, y: Any) -> DoubleDouble:
     return data
 
 
+def as_variables(x: Any, names: Sequence[str]) -> DoubleDouble:
+    """New points for a fit, as an array (variables, rows). A DataFrame is read by `names`."""
+    chosen = x[list(names)] if set(names) <= set(getattr(x, "columns", ())) else x
+    columns = np.ascontiguousarray(as_columns(chosen, "x"), np.complex128)
+    if len(columns) != len(names):
+        raise ValueError(
+            f"x must have shape (rows, {len(names)}), as in the fit, not {np.shape(x)}"
+        )
+    return columns
+
+
 def variable_names(x: Any, count: int, names: Sequence[str] | None) -> tuple[str, ...]:
     """The names given, else those of a DataFrame or Series, else x, or x1, x2, …"""
     if names is None:

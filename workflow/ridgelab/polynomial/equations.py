@@ -33,6 +33,12 @@ class Constraint:
     weights: DoubleDouble
     slack: float  # a value up to this size counts as 0
 
+    def violation(self, x: DoubleDouble, steps: Steps) -> DoubleDouble:
+        """Its values at x, set to exactly 0 at the points that obey it."""
+        values = kernels.evaluate(x, steps, self.weights[: len(steps)])
+        values[np.abs(values.real) <= self.slack] = 0
+        return values
+
 
 @dataclass(frozen=True)
 class NormalEquations:
@@ -48,7 +54,7 @@ class NormalEquations:
     shift: complex
     scale: float
     noise: float  # how far a column may be off, relative to its length
-    y_is_constant: bool
+    extent: DoubleDouble  # the least and the greatest value of each variable, and then of y
     # With no intercept, the basis is these combinations of the functions in `steps`.
     combinations: DoubleDouble | None = None
     constraint: Constraint | None = None
@@ -85,11 +91,11 @@ def _with_intercept(
     data: DoubleDouble, degree: int, shift: complex, shear: NDArray[np.float64] | None = None
 ) -> NormalEquations:
     """The equations with an intercept, in one pass over the rows."""
-    x, y = data[:-1], data[-1]
+    x, y, extent = data[:-1], data[-1], kernels.extent(data)
     if shear is not None:
         data = np.vstack([kernels.matmul(shear, x), y])
     steps = newton_basis(data[:-1], degree)
-    scale = math.ldexp(1.0, -max(math.frexp(np.abs(y.real).max())[1], -1000))
+    scale = math.ldexp(1.0, -max(math.frexp(np.abs(extent[-1].real).max())[1], -1000))
     with_y = np.empty(len(steps) + 1, STEP)
     with_y[:-1], with_y[-1] = steps, (0, len(x), shift, scale)
     gram = kernels.gram(data, with_y)
@@ -104,7 +110,7 @@ def _with_intercept(
         shift=shift,
         scale=scale,
         noise=_rounding_noise(x, data[:-1]),
-        y_is_constant=bool(np.all(y == y[0])),
+        extent=extent,
     )
 
 

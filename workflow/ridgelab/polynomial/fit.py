@@ -1,17 +1,26 @@
 """Fit a polynomial in one or many variables by least squares."""
 
+import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ridgelab import checks
-from ridgelab.polynomial.arguments import as_columns, as_data, variable_names
+from ridgelab.polynomial.arguments import as_data, as_variables, variable_names
+from ridgelab.polynomial.cross_validation import cross_validate
 from ridgelab.polynomial.equations import normal_equations
-from ridgelab.polynomial.least_squares import Polynomial, estimate_rounding_error, least_squares
+from ridgelab.polynomial.intervals import REASONS, predict_with_interval
+from ridgelab.polynomial.kernels import DoubleDouble
+from ridgelab.polynomial.least_squares import (
+    OrthogonalBasis,
+    Polynomial,
+    estimate_rounding_error,
+    least_squares,
+)
 from ridgelab.polynomial.terms import check_size, list_terms, name_term
 
 _MAX_TERMS_IN_WARNING = 20  # terms in a warning
@@ -34,6 +43,9 @@ class PolynomialFit:
         rank: the number of linearly independent terms.
         r2: 1 − RSS / Σ(y − ȳ)², or 1 − RSS / Σy² without an intercept. NaN if y is constant.
         rmse: the root of the mean squared residual.
+        degree, penalty, intercept: the model. With `degree="auto"`, the degree is the chosen one.
+        rows: how many were fitted.
+        origins: for each variable that `ridgelab fit` read as dates, the date that is day 0.
     """
 
     names: tuple[str, ...]
@@ -43,7 +55,14 @@ class PolynomialFit:
     rank: int
     r2: float
     rmse: float
+    degree: int
+    penalty: float
+    intercept: bool
+    rows: int
+    origins: dict[str, str]
     _polynomial: Polynomial = field(repr=False)
+    _orthogonal: OrthogonalBasis | None = field(repr=False)
+    _extent: DoubleDouble = field(repr=False)  # each variable's least and greatest value
 
     def predict(self, x: ArrayLike) -> NDArray[np.float64]:
         """The polynomial's values, of shape (rows,), at x of shape (rows,) or (rows, variables).
@@ -51,20 +70,41 @@ class PolynomialFit:
         Accurate even where summing `coefficients` times powers of x is not. A DataFrame that has
         the columns `names` is read by name.
         """
-        columns = np.ascontiguousarray(
-            as_columns(_columns_by_name(x, self.names), "x"), np.complex128
-        )
-        if len(columns) != len(self.names):
-            raise ValueError(
-                f"x must have shape (rows, {len(self.names)}), as in the fit, not {np.shape(x)}"
-            )
-        return self._polynomial(columns).real.copy()
+        return self._polynomial(as_variables(x, self.names)).real.copy()
+
+    def interval(
+        self, x: ArrayLike, level: float = 0.95, kind: str = "prediction"
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The bounds (low, high) of Student's interval at each x, which is read as by `predict`.
+
+        They assume that the model is right, and that the noise is independent and Gaussian with
+        one variance.
+
+        Args:
+            level: the probability that an interval covers, between 0 and 1.
+            kind: "prediction" to cover a new observation at x, or "confidence" to cover its mean.
+
+        Raises:
+            ValueError: with a penalty, with as many independent terms as rows, or at an x where
+                the data of a rank-deficient fit do not determine its value.
+        """
+        prediction = predict_with_interval(self, x, level, kind)
+        for reason, rows in prediction.undefined.items():
+            where = "" if rows.all() else f" in {rows.sum()} row(s), first at index {rows.argmax()}"
+            raise ValueError(f"the interval at x is undefined{where}: {REASONS[reason]}")
+        return prediction.low, prediction.high
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write JSON for `load_fit` and `ridgelab predict`. A failure leaves `path` as it was."""
+        from ridgelab.polynomial.saved import save_fit  # which imports this module
+
+        save_fit(self, path)
 
 
 def fit_polynomial(
     x: ArrayLike,
     y: ArrayLike,
-    degree: int,
+    degree: int | Literal["auto"],
     *,
     penalty: float = 0.0,
     intercept: bool = True,
@@ -77,7 +117,8 @@ def fit_polynomial(
     Args:
         x: shape (rows,) or (rows, variables), finite. Integers beyond 2^53 keep their digits.
         y: shape (rows,) or (rows, 1), finite.
-        degree: the highest total degree. At most 2,000 terms are allowed.
+        degree: the highest total degree, or "auto" to choose it by cross-validation, as
+            `ridgelab fit` does. At most 2,000 terms are allowed.
         penalty: on the raw coefficients, other than the intercept.
         intercept: whether there is a constant term.
         names: of the variables. By default a DataFrame's columns, else x, or x1, x2, …
@@ -87,6 +128,10 @@ def fit_polynomial(
             earlier ones. Those are left out, which leaves the fitted values as they are.
             With a penalty, only if such terms may leave the fitted values fewer than 9 digits.
     """
+    if isinstance(degree, str):
+        if degree != "auto":
+            raise ValueError(f'degree must be a whole number or "auto", not {degree!r}')
+        degree = cross_validate(x, y, penalty=penalty, intercept=intercept).chosen
     degree, intercept = checks.whole("degree", degree, 0), bool(intercept)
     penalty = checks.nonnegative("penalty", penalty)
     data = as_data(x, y)
@@ -118,7 +163,8 @@ def fit_polynomial(
             RankWarning,
             stacklevel=2,
         )
-    if rounding_error > 1e-9 * np.ptp(data[-1].real) + 1e-14 * np.abs(data[-1].real).max():
+    least, greatest = equations.extent[-1].real.tolist()
+    if rounding_error > 1e-9 * (greatest - least) + 1e-14 * max(-least, greatest):
         warnings.warn(
             f"rank {solution.rank} for {len(terms)} terms: with a penalty and x this far from 0, "
             f"the fitted values may be off by {rounding_error:.1g}. Drop a variable that the "
@@ -134,9 +180,12 @@ def fit_polynomial(
         rank=solution.rank,
         r2=solution.r2,
         rmse=solution.rmse,
+        degree=degree,
+        penalty=penalty,
+        intercept=intercept,
+        rows=equations.rows,
+        origins={},
         _polynomial=solution.polynomial,
+        _orthogonal=solution.orthogonal,
+        _extent=equations.extent[:-1],
     )
-
-
-def _columns_by_name(x: Any, names: tuple[str, ...]) -> Any:
-    return x[list(names)] if set(names) <= set(getattr(x, "columns", ())) else x

@@ -123,6 +123,34 @@ def _evaluate_block(
 
 
 @jit()
+def extent(x: DoubleDouble) -> DoubleDouble:
+    """The least and the greatest value in each row of x, as the two columns of the result."""
+    out = np.empty((len(x), 2), np.complex128)
+    for k, row in enumerate(x):
+        least = greatest = row[0]
+        for value in row:
+            if (value.real, value.imag) < (least.real, least.imag):
+                least = value
+            if (value.real, value.imag) > (greatest.real, greatest.imag):
+                greatest = value
+        out[k, 0], out[k, 1] = least, greatest
+    return out
+
+
+@jit()
+def design(x: DoubleDouble, steps: NDArray[np.void]) -> DoubleDouble:
+    """Φᵀ, for x of shape (variables, rows)."""
+    out = np.empty((len(steps), x.shape[1]), np.complex128)
+    high, low = np.ones((len(steps), BLOCK)), np.zeros((len(steps), BLOCK))
+    for start in range(0, x.shape[1], BLOCK):
+        rows = _evaluate_block(x, start, steps, high, low)
+        for k in range(len(steps)):
+            for i in range(rows):
+                out[k, start + i] = complex(high[k, i], low[k, i])
+    return out
+
+
+@jit()
 def gram(x: DoubleDouble, steps: NDArray[np.void]) -> DoubleDouble:
     """ΦᵀΦ, for x of shape (variables, rows)."""
     size = len(steps)

@@ -33,13 +33,29 @@ class Polynomial:
         if self.constraint is None or self.constraint.place >= len(self.weights):
             return kernels.evaluate(x, self.steps, self.weights)
         # The constraint's weight is huge, and would magnify its rounding error. So it is evaluated
-        # apart, and set to exactly 0 at the points that obey it.
+        # apart.
         weights, place = self.weights.copy(), self.constraint.place
         weight, weights[place] = weights[place], 0
-        violation = kernels.evaluate(x, self.steps, self.constraint.weights[: len(weights)])
-        violation[np.abs(violation.real) <= self.constraint.slack] = 0
+        violation = self.constraint.violation(x, self.steps)
         both = np.column_stack([kernels.evaluate(x, self.steps, weights), violation])
         return kernels.matmul(both, np.array([1, weight]))
+
+    def basis(self, x: DoubleDouble) -> DoubleDouble:
+        """The values at x of the functions that `weights` multiply, of shape (functions, rows)."""
+        x = np.ascontiguousarray(x) if self.shear is None else kernels.matmul(self.shear, x)
+        values = kernels.design(x, self.steps)
+        if self.constraint is not None and self.constraint.place < len(values):
+            values[self.constraint.place] = self.constraint.violation(x, self.steps)
+        return values
+
+
+@dataclass(frozen=True)
+class OrthogonalBasis:
+    """A polynomial for each term, which together span the model and are orthogonal on the data."""
+
+    weights: DoubleDouble  # a row for each, in the fitted `Polynomial`'s basis
+    norms: NDArray[np.float64]  # on the data; 0 for a term that depends on earlier ones
+    slack: NDArray[np.float64]  # a norm up to this size counted as 0
 
 
 @dataclass(frozen=True)
@@ -47,6 +63,7 @@ class Solution:
     """The result of a fit. Each array has one entry for each term."""
 
     polynomial: Polynomial
+    orthogonal: OrthogonalBasis | None  # None where there are no standard errors to be had
     coefficients: NDArray[np.float64]
     standard_errors: NDArray[np.float64]
     undetermined: NDArray[np.bool_]
@@ -72,6 +89,7 @@ def least_squares(equations: NormalEquations, degree: int, penalty: float) -> So
     rank, total_squares = int(independent.sum()), rss + np.sum(projection[intercept:] ** 2)
 
     errors, undetermined = np.full(len(independent), np.nan), np.zeros(len(independent), bool)
+    orthogonal = None
     if penalty > 0:
         weights, raw, extra_rss = _solve_penalised(
             upper[:-1][independent], to_raw, penalty, intercept
@@ -93,6 +111,11 @@ def least_squares(equations: NormalEquations, degree: int, penalty: float) -> So
             sigma = math.sqrt(rss / (rows - rank)) / scale
             errors = sigma * np.hypot.reduce(sensitivities, axis=1, initial=0)
             errors[undetermined] = np.nan
+        if rank < rows:
+            slack = np.abs(remainders.real) @ noise[:-1]
+            if combinations is not None:
+                remainders = kernels.matmul(combinations[:size, : size + 1].T, remainders.T).T
+            orthogonal = OrthogonalBasis(np.ascontiguousarray(remainders), pivots.copy(), slack)
 
     weights, raw = weights / scale, raw / scale
     if intercept:
@@ -103,13 +126,15 @@ def least_squares(equations: NormalEquations, degree: int, penalty: float) -> So
     if combinations is not None:
         weights = kernels.matmul(combinations[:size, : size + 1].T, weights)
     steps = equations.steps[: len(weights)]
+    y_is_constant = equations.extent[-1, 0] == equations.extent[-1, 1]
     return Solution(
         polynomial=Polynomial(equations.shear, steps, weights, equations.constraint),
+        orthogonal=orthogonal,
         coefficients=np.where(cancelled & (penalty == 0), 0.0, raw.real),
         standard_errors=errors,
         undetermined=undetermined,
         rank=rank,
-        r2=math.nan if equations.y_is_constant else float(1 - rss / total_squares),
+        r2=math.nan if y_is_constant else float(1 - rss / total_squares),
         rmse=float(math.sqrt(rss / rows) / scale),
     )
 
