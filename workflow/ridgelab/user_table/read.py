@@ -2,8 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +27,26 @@ class UserTable:
     y: NDArray[Any]
     lines: NDArray[np.int64]  # where each row is in the file
     dropped_rows: int
+    origins: dict[str, str] = field(default_factory=dict)  # each date feature's day 0, in ISO form
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureRows:
+    """Every row of data, in the file's order."""
+
+    x: NDArray[Any]  # (rows, features), with NaN where a value is missing
+    lines: NDArray[np.int64]
+    text: Sequence[Sequence[str]]  # for each feature, each cell as it is written
 
 
 def read_table(
-    file: Path, target: str, features: Sequence[str] | None = None, decimal: str | None = None
+    file: Path,
+    target: str,
+    features: Sequence[str] | None = None,
+    decimal: str | None = None,
+    *,
+    missing: Sequence[str] = (),
+    header: bool = True,
 ) -> UserTable:
     """By default the features are all other columns of numbers, and `decimal` is inferred.
 
@@ -44,6 +60,22 @@ def read_table(
         return _read(split(content, [target, *(features or ())]), target, features, decimal)
     except ValueError as error:
         raise ValueError(f"{file}: {error}") from None
+
+
+def read_features(
+    file: Path,
+    features: Sequence[str],
+    decimal: str | None = None,
+    *,
+    missing: Sequence[str] = (),
+    header: bool = True,
+    origins: Mapping[str, str] = {},
+) -> FeatureRows:
+    """The rows to predict. The features in `origins` hold dates, which count from there."""
+    cells = split(file.read_bytes(), features)
+    used = [_column_index(cells, name) for name in features]
+    x = np.array([read_numbers(cells, k, used, decimal) for k in used], float).T
+    return FeatureRows(x, np.array(cells.lines), [cells.columns[k] for k in used])
 
 
 def _read(
