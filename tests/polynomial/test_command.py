@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from fractions import Fraction
@@ -167,3 +168,92 @@ def test_published_tables(fit, shared, name, target, feature, dropped, expected)
 def test_a_published_table_with_a_short_header_is_refused(fit, shared):
     with pytest.raises(SystemExit, match=r"line 2 has 7 fields.*has 6"):
         fit(shared / "data/real/co2-mm-mlo.csv", "Average", "--features", "Decimal Date")
+
+
+LINE = [1.0693548387096774, 1.9908602150537635]
+PLANE = [2.2854725834144007, 1.841568835923345, 0.006413178301621574]
+SAVED_FILES = {
+    "space_aligned.txt": ("gain", LINE, ""),
+    "commented_header.txt": ("gain", LINE, ""),
+    "no_header.data": ("2 --no-header --features 1", LINE, ""),
+    "r_write_table.tsv": ("gain", LINE, ""),
+    "stars_missing.csv": ("gain", LINE, "dropped 1 row"),
+    "sentinel_999.csv": ("litter --missing -999", LINE, "dropped"),
+    "units_row.csv": ("gain", LINE, "units"),
+    "date_x.csv": ("level --features date", [10, 0.5], ""),
+    "thousands_commas.csv": ("yield", PLANE, ""),
+    "total_row.csv": ("yield", PLANE, "(?i)total"),
+}
+
+
+@pytest.mark.parametrize("name", SAVED_FILES)
+def test_files_as_people_save_them_give_their_answers(fit, shared, name):
+    options, expected, warning = SAVED_FILES[name]
+    result, warnings = fit(shared / "data/saved-files" / name, *options.split())
+    assert result["coefficients"] == pytest.approx(expected, rel=1e-13, abs=0)
+    assert not warning or re.search(warning, warnings)
+
+
+def test_a_row_counter_is_fitted_and_named(fit, shared):
+    file = shared / "data/saved-files/row_numbers_named.csv"
+    result, warnings = fit(file, "gain")
+    assert len(result["terms"]) == 3
+    assert repr(pd.read_csv(file).columns[0]) in warnings
+
+
+def test_a_file_with_no_header_suggests_the_option(fit, shared):
+    with pytest.raises(SystemExit, match="--no-header"):
+        fit(shared / "data/saved-files/no_header.data", "2", "--features", "1")
+
+
+def test_the_original_auto_mpg_gives_the_same_fit_as_its_csv(fit, shared):
+    options = ["--degree", 2, "--features"]
+    original, _ = fit(shared / "data/real/auto-mpg.data", "1", "--no-header", *options, "4")
+    clean, _ = fit(shared / "data/real/auto-mpg.csv", "mpg", *options, "horsepower")
+    assert original["coefficients"] == clean["coefficients"]
+
+
+def test_the_origin_of_dates_is_printed(fit, tmp_path, capsys):
+    file = tmp_path / "dates.csv"
+    file.write_text("day,y\n2024-03-01,2\n2024-02-28,0\n2024-03-03,4\n")
+    result, _ = fit(file, "y", "--features", "day")
+    assert (result["origins"], result["coefficients"]) == ({"day": "2024-02-28"}, [0, 1])
+    main(["fit", str(file), "--target", "y", "--features", "day"])
+    assert "day is in days since 2024-02-28" in capsys.readouterr().out
+
+
+def test_the_intercept_is_told_from_a_column_named_1(tmp_path, capsys):
+    (tmp_path / "bare").write_text("0,3\n1,5\n2,7\n")
+    main(["fit", str(tmp_path / "bare"), "--no-header", "--target", "2"])
+    rows = [line.split()[:2] for line in capsys.readouterr().out.splitlines()[3:5]]
+    assert rows == [["intercept", "3.0"], ["1", "2.0"]]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_python_and_the_command_choose_the_same_degree(fit, tmp_path, seed):
+    x, noise = np.random.default_rng(seed).normal(size=(2, 30))
+    table = pd.DataFrame({"x": x, "y": np.sin(2 * x) + 0.3 * noise})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    result, _ = fit(tmp_path / "a.csv", "y", "--degree", "auto")
+    assert result["coefficients"] == fit_polynomial(x, table.y, "auto").coefficients.tolist()
+
+
+@pytest.mark.parametrize("option", ["--save", "--plot"])
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+def test_the_table_is_never_overwritten(fit, parabola, option, link):
+    before, alias = parabola.read_bytes(), parabola.with_name("alias.png")
+    link(alias, parabola)
+    for table in (parabola, alias):
+        with pytest.raises(SystemExit, match="would overwrite the table"):
+            fit(table, "y", option, alias)
+    assert parabola.read_bytes() == alias.read_bytes() == before
+
+
+def test_the_plot_never_overwrites_the_saved_fit(fit, parabola, tmp_path):
+    with pytest.raises(SystemExit, match="both name"):
+        fit(parabola, "y", "--save", tmp_path / "a.png", "--plot", tmp_path / "a.png")
+
+
+def test_a_plot_with_no_band_says_why(fit, parabola):
+    _, warnings = fit(parabola, "y", "--penalty", 1, "--plot", parabola.with_suffix(".svg"))
+    assert "the plot has no band, since a penalty" in warnings

@@ -1,7 +1,10 @@
 """The `ridgelab` command."""
 
 import argparse
+import io
+import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -9,8 +12,10 @@ from ridgelab import __version__
 
 _COMMANDS = {
     "fit": "fit a polynomial to a table",
+    "predict": "predict the rows of a table from a saved fit",
     "init": "set up a folder in which snakemake runs the workflow",
 }
+_CLOSED_PIPE = 141  # the status that a shell gives any program that a closed pipe has ended
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -21,7 +26,22 @@ def main(argv: Sequence[str] | None = None) -> None:
     for name, summary in _COMMANDS.items():
         modules[name].add_arguments(commands.add_parser(name, help=summary, description=summary))
     arguments = parser.parse_args(argv)
+    command = f"ridgelab {arguments.command}"
+
+    def show_warning(message: Warning | str, *_: object, **__: object) -> None:
+        print(f"{command}: warning: {message}", file=sys.stderr)
+
+    # The terminal's encoding may lack some letters of a column's name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        modules[arguments.command].run(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = show_warning
+            modules[arguments.command].run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # A reader such as `head` has had enough. Python flushes again at exit, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_CLOSED_PIPE)
     except (ValueError, OSError) as error:
-        sys.exit(f"ridgelab {arguments.command}: error: {error}")
+        sys.exit(f"{command}: error: {error}")

@@ -1,20 +1,20 @@
 """`ridgelab fit`: fit a polynomial to a table, and print or plot it."""
 
 import argparse
-import io
 import json
 import math
-import sys
 import warnings
 from pathlib import Path
 from typing import Any
+
+from ridgelab.cli import reading
 
 _PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help="a table with commas, semicolons or tabs")
+    add("file", type=Path, metavar="FILE", help="a table with commas, semicolons, tabs or spaces")
     add("--target", required=True, metavar="COLUMN", help="the column to predict")
     add(
         "--features",
@@ -38,59 +38,55 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="add L times the squared coefficients, bar the intercept, to the squared error",
     )
     add("--no-intercept", dest="intercept", action="store_false", help="fit no constant term")
-    add(
-        "--decimal",
-        choices=[".", ","],
-        metavar=".|,",
-        help="the file's decimal mark, where a number such as 1,234 leaves it open",
-    )
     add("--json", action="store_true", help="print JSON")
     add(
-        "--plot", type=Path, metavar="FILE", help="draw the fit and its residuals (PNG, PDF or SVG)"
+        "--plot",
+        type=Path,
+        metavar="FILE",
+        help="draw the fit, its prediction interval and its residuals (PNG, PDF or SVG)",
     )
+    add("--save", type=Path, metavar="FILE", help="keep the fit as JSON, for `ridgelab predict`")
+    reading.add_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.plot and arguments.plot.suffix.lower() not in _PLOT_SUFFIXES:
-        raise ValueError(f"--plot {arguments.plot}: the name must end in .png, .pdf or .svg")
-    # The terminal's encoding may lack some letters of a column's name.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings():
-        warnings.showwarning = _show_warning
-        _fit(arguments)
-
-
-def _fit(arguments: argparse.Namespace) -> None:
     from ridgelab.user_table.read import read_table
 
-    table = read_table(arguments.file, arguments.target, arguments.features, arguments.decimal)
+    _check_outputs(arguments.file, arguments.plot, arguments.save)
+    table = read_table(
+        arguments.file, arguments.target, arguments.features, **reading.options(arguments)
+    )
 
     # These are imported after the table is read, so that a fault in it is reported without waiting
     # for numba to load.
     from ridgelab.polynomial.cross_validation import cross_validate
+    from ridgelab.polynomial.intervals import REASONS
+    from ridgelab.polynomial.saved import finite_or_none
     from ridgelab.user_table.fit import degree_rows, fit_table, fitted_rows
 
     model = {"penalty": arguments.penalty, "intercept": arguments.intercept}
     validation = cross_validate(table.x, table.y, **model) if arguments.degree == "auto" else None
     degree = validation.chosen if validation else arguments.degree
     fit = fit_table(table, degree, **model)
+    if arguments.save:
+        fit.save(arguments.save)
     result = {
         "target": table.target,
         "features": table.features,
+        "origins": table.origins,
         "degree": degree,
         **model,
         "rows": len(table.y),
         "dropped_rows": table.dropped_rows,
         "terms": fit.terms,
         "coefficients": fit.coefficients.tolist(),
-        "standard_errors": [_finite_or_none(error) for error in fit.standard_errors],
+        "standard_errors": [finite_or_none(error) for error in fit.standard_errors],
         "rank": fit.rank,
-        "r2": _finite_or_none(fit.r2),
-        "rmse": _finite_or_none(fit.rmse),
+        "r2": finite_or_none(fit.r2),
+        "rmse": finite_or_none(fit.rmse),
         "cross_validation": validation
         and [
-            {"degree": tried, "mse": mse, "se": _finite_or_none(se)}
+            {"degree": tried, "mse": mse, "se": finite_or_none(se)}
             for tried, mse, se in zip(
                 validation.degrees, validation.mse, validation.se, strict=True
             )
@@ -109,9 +105,22 @@ def _fit(arguments: argparse.Namespace) -> None:
             with warnings.catch_warnings(action="ignore"):
                 fits = [fit_table(table, tried, **model) for tried in validation.degrees]
             degrees = degree_rows(validation, fits)
+        rows = fitted_rows(table, fit)
+        for reason in rows.iloc[:, -2].dropna().unique():  # a user's column may have its name
+            warnings.warn(f"the plot has no band, since {REASONS[reason]}", stacklevel=1)
         with theme():
-            figure = plot_table(fitted_rows(table, fit), degrees)
+            figure = plot_table(rows, degrees)
             files.write(arguments.plot, to_bytes(figure, arguments.plot.suffix.lower()))
+
+
+def _check_outputs(table: Path, plot: Path | None, save: Path | None) -> None:
+    if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
+        raise ValueError(f"--plot {plot}: the name must end in .png, .pdf or .svg")
+    for option, path in [("--plot", plot), ("--save", save)]:
+        if path and path.exists() and table.exists() and path.samefile(table):
+            raise ValueError(f"{option} {path} would overwrite the table: choose another name")
+    if plot and save and plot.resolve() == save.resolve():
+        raise ValueError(f"--plot and --save both name {save}")
 
 
 def _as_text(result: dict[str, Any]) -> str:
@@ -120,9 +129,13 @@ def _as_text(result: dict[str, Any]) -> str:
 
     model = f"{result['target']} on {', '.join(result['features'])}"
     penalty = f", penalty {result['penalty']:g}" if result["penalty"] else ""
-    terms = zip(result["terms"], result["coefficients"], result["standard_errors"], strict=True)
+    origins = "".join(f"\n{name} is in days since {day}" for name, day in result["origins"].items())
+    labels = result["terms"]
+    if result["intercept"] and "1" in result["features"]:  # as in a file with no header
+        labels = ["intercept", *labels[1:]]
+    terms = zip(labels, result["coefficients"], result["standard_errors"], strict=True)
     blocks = [
-        f"{model}: degree {result['degree']}{penalty}",
+        f"{model}: degree {result['degree']}{penalty}{origins}",
         # Coefficients keep every digit, because for x far from 0 rounded ones describe another
         # curve.
         _align(
@@ -146,16 +159,12 @@ def _as_text(result: dict[str, Any]) -> str:
 
 
 def _align(*rows: tuple[str, str, str]) -> str:
-    first, second, third = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(f"{a:<{first}}  {b:>{second}}  {c:>{third}}" for a, b, c in rows)
+    from tabulate import tabulate  # type: ignore[import-untyped]
 
-
-def _finite_or_none(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
-
-
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"ridgelab fit: warning: {message}", file=sys.stderr)
+    # Left to itself, tabulate would read the numbers and round them.
+    return tabulate(
+        rows, tablefmt="plain", colalign=("left", "right", "right"), disable_numparse=True
+    )
 
 
 def _degree(text: str) -> int | str:

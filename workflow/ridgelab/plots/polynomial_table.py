@@ -1,15 +1,16 @@
-"""The fit of a user's table: the curve, the residuals, and the choice of degree."""
+"""The fit of a user's table: the curve and its band, the residuals, and the choice of degree."""
 
-import textwrap
-
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ridgelab.plots.theme import GUIDE, PALETTE, panels, plain
+from ridgelab.plots.layout import arrange
+from ridgelab.plots.theme import GUIDE, PALETTE, panels, plain, scaled
 
 _MANY_POINTS = 2000  # more points than this are drawn small, and as pixels in a PDF
+_BAND = "#F5D7BF"  # a tint of the curve's colour; it is opaque, so that bars do not add up
 
 
 def plot_table(fitted: pd.DataFrame, degrees: pd.DataFrame | None = None) -> Figure:
@@ -17,36 +18,46 @@ def plot_table(fitted: pd.DataFrame, degrees: pd.DataFrame | None = None) -> Fig
 
     `fitted` is read by position, since the user's own columns may have any name.
     """
-    *features, target = (plain(textwrap.fill(name, 30)) for name in fitted.columns[:-3])
-    values = fitted.to_numpy(float)
-    has_target = fitted.iloc[:, -4].notna().to_numpy()
-    data, curve = values[has_target], values[~has_target]
-    observed, predicted, residual = data[:, -4:-1].T
+    *features, target = map(plain, fitted.columns[:-6])
+    numbers = fitted.iloc[:, :-2].to_numpy(float)
+    has_target = ~np.isnan(numbers[:, -5])
+    data, curve = numbers[has_target], numbers[~has_target]
+    observed, predicted, residual, low, high = data[:, -5:].T
     horizontal = data[:, 0] if len(features) == 1 else predicted
     many = len(data) > _MANY_POINTS
     dots = {"color": PALETTE[0], "marker": "o", "linestyle": "", "markeredgewidth": 0}
-    style = {**dots, "markersize": 1 if many else 2.5, "alpha": 0.6, "rasterized": many}
+    style = {**dots, "markersize": scaled(1 if many else 2.5), "alpha": 0.6, "rasterized": many}
 
     figure, (axes,) = panels(
         1, 2 + (degrees is not None), span=2, aspect=0.8 if degrees is None else 1
     )
     axes[0].plot(horizontal, observed, **style)
     if len(features) == 1:
-        axes[0].plot(curve[:, 0], curve[:, -3], color=PALETTE[1])
+        axes[0].plot(curve[:, 0], curve[:, -4], color=PALETTE[1])
     else:
         ends = [predicted.min(), predicted.max()]
         axes[0].plot(ends, ends, color=PALETTE[1])
+    band = {"color": _BAND, "zorder": 0}
+    fit_title = "Fit, with 95% prediction interval"
+    if len(curve) and not np.isnan(curve[:, -2:]).any():
+        axes[0].fill_between(curve[:, 0], *curve[:, -2:].T, linewidth=0, **band)
+    elif not np.isnan(low).all():
+        # Rows that are neighbours on this axis can differ in width, so each gets a bar of its own.
+        shown = np.argsort(horizontal)[:: 1 + len(data) // _MANY_POINTS]
+        axes[0].vlines(horizontal[shown], low[shown], high[shown], linewidth=scaled(4), **band)
+    else:
+        fit_title = f"Fit (no interval: {fitted.iloc[0, -2]})"
     axes[1].plot(horizontal, residual, **style)
     axes[1].axhline(0, color=PALETTE[1])
     for ax, title, label in zip(
-        axes, ["Fit", "Residuals"], [target, "observed − fitted"], strict=False
+        axes, [fit_title, "Residuals"], [target, "observed − fitted"], strict=False
     ):
         ax.set(title=title, ylabel=label)
         ax.set_xlabel(features[0] if len(features) == 1 else f"fitted {target}")
         ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
     if degrees is not None:
         _plot_validation(axes[2], degrees)
-    return figure
+    return arrange(figure)
 
 
 def _plot_validation(ax: Axes, degrees: pd.DataFrame) -> None:
@@ -55,7 +66,7 @@ def _plot_validation(ax: Axes, degrees: pd.DataFrame) -> None:
     ax.fill_between(degree, mse - se, mse + se, color=PALETTE[1], alpha=0.2, linewidth=0)
     ax.plot(degree, degrees["training_mse"], "s--", color=PALETTE[0], label="training")
     chosen = degree[degrees["chosen"]].iloc[0]
-    ax.axvline(chosen, color=GUIDE, linestyle=":", linewidth=0.8, label=f"chosen: {chosen}")
+    ax.axvline(chosen, color=GUIDE, linestyle=":", linewidth=scaled(0.8), label=f"chosen: {chosen}")
     if mse.max() > 20 * mse.min() > 0:
         ax.set_yscale("log")
         ax.set_ylim(bottom=max(degrees["training_mse"].min(), mse.min() / 100) / 2)

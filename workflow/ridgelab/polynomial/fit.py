@@ -189,3 +189,11 @@ def fit_polynomial(
         _orthogonal=solution.orthogonal,
         _extent=equations.extent[:-1],
     )
+
+
+def fitted_ranges(fit: PolynomialFit) -> list[list[float]]:
+    """Each variable's least and greatest value in the data, with every digit of an integer."""
+    return [
+        [int(end.real) + int(end.imag) if end.real.is_integer() else end.real for end in ends]
+        for ends in fit._extent.tolist()
+    ]

@@ -25,9 +25,8 @@ _BLOCK = 1024  # rows expanded at a time, so that the design matrix is never sto
 # Each reason that an interval can be undefined, under the short name that tables and figures use.
 REASONS = {
     "penalty": "a penalty biases the fit by an unknown amount",
-    "too few rows": "with as many independent terms as rows, no residual degrees of freedom are "
-    "left to estimate the noise",
-    "low rank": "the fit is rank deficient, and the data do not determine its value there",
+    "too few rows": "the fit leaves no residual degrees of freedom to estimate the noise",
+    "low rank": "the fit is rank deficient, and the data do not determine its value everywhere",
     "overflow": "the bounds are beyond the range of float64",
 }
 
