@@ -1,5 +1,7 @@
 """The fit of a user's table: the curve and its band, the residuals, and the choice of degree."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -7,10 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ridgelab.plots.layout import arrange
-from ridgelab.plots.theme import GUIDE, PALETTE, panels, plain, scaled
+from ridgelab.plots.theme import GUIDE, PALETTE, most_across, panels, plain, scaled
 
 _MANY_POINTS = 2000  # more points than this are drawn small, and as pixels in a PDF
-_BAND = "#F5D7BF"  # a tint of the curve's colour; it is opaque, so that bars do not add up
+_PANEL_WIDTH = 18  # the least for a panel and its labels, in font sizes
+# A tint of the curve's colour. It is opaque, so that overlapping bars do not darken.
+_INTERVAL: dict[str, Any] = {"color": "#F5D7BF", "zorder": 0}
 
 
 def plot_table(fitted: pd.DataFrame, degrees: pd.DataFrame | None = None) -> Figure:
@@ -28,36 +32,54 @@ def plot_table(fitted: pd.DataFrame, degrees: pd.DataFrame | None = None) -> Fig
     dots = {"color": PALETTE[0], "marker": "o", "linestyle": "", "markeredgewidth": 0}
     style = {**dots, "markersize": scaled(1 if many else 2.5), "alpha": 0.6, "rasterized": many}
 
-    figure, (axes,) = panels(
-        1, 2 + (degrees is not None), span=2, aspect=0.8 if degrees is None else 1
-    )
+    figure, axes = _panels(validated=degrees is not None)
     axes[0].plot(horizontal, observed, **style)
     if len(features) == 1:
         axes[0].plot(curve[:, 0], curve[:, -4], color=PALETTE[1])
     else:
         ends = [predicted.min(), predicted.max()]
         axes[0].plot(ends, ends, color=PALETTE[1])
-    band = {"color": _BAND, "zorder": 0}
-    fit_title = "Fit, with 95% prediction interval"
+    title = "Fit, with 95% prediction interval"
     if len(curve) and not np.isnan(curve[:, -2:]).any():
-        axes[0].fill_between(curve[:, 0], *curve[:, -2:].T, linewidth=0, **band)
+        axes[0].fill_between(curve[:, 0], *curve[:, -2:].T, linewidth=0, **_INTERVAL)
     elif not np.isnan(low).all():
         # Rows that are neighbours on this axis can differ in width, so each gets a bar of its own.
         shown = np.argsort(horizontal)[:: 1 + len(data) // _MANY_POINTS]
-        axes[0].vlines(horizontal[shown], low[shown], high[shown], linewidth=scaled(4), **band)
+        axes[0].vlines(horizontal[shown], low[shown], high[shown], lw=scaled(4), **_INTERVAL)
     else:
-        fit_title = f"Fit (no interval: {fitted.iloc[0, -2]})"
+        title = f"Fit (no interval: {fitted.iloc[0, -2]})"
+    axes[0].set(title=title, ylabel=target)
     axes[1].plot(horizontal, residual, **style)
     axes[1].axhline(0, color=PALETTE[1])
-    for ax, title, label in zip(
-        axes, [fit_title, "Residuals"], [target, "observed − fitted"], strict=False
-    ):
-        ax.set(title=title, ylabel=label)
-        ax.set_xlabel(features[0] if len(features) == 1 else f"fitted {target}")
-        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
+    axes[1].set(title="Residuals", ylabel="observed − fitted")
+    for ax in axes[:2]:
+        _label_horizontal(ax, features[0] if len(features) == 1 else f"fitted {target}")
     if degrees is not None:
         _plot_validation(axes[2], degrees)
-    return arrange(figure)
+    return arrange(figure, least=(8, 9))
+
+
+def _panels(validated: bool) -> tuple[Figure, list[Axes]]:
+    """Cross-validation is the third panel of the row, or has its own row in a large font."""
+    if not validated:
+        figure, _ = panels(1, 2, span=2, aspect=0.8)
+    elif most_across(_PANEL_WIDTH) >= 3:
+        figure, _ = panels(1, 3, span=2, aspect=1)
+    else:
+        figure, grid = panels(2, 2, span=2, aspect=0.7)
+        figure.add_subplot(grid[0, 0].get_gridspec()[1, :])
+        for ax in grid[1]:
+            ax.remove()
+    return figure, figure.axes
+
+
+def _label_horizontal(ax: Axes, label: str) -> None:
+    ax.set_xlabel(label)
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
+    formatter = ax.xaxis.get_major_formatter()
+    formatter.set_locs(list(ax.get_xticks()))
+    if formatter.get_offset():  # such as 1e7, which takes the line below the numbers
+        ax.xaxis.labelpad += scaled(8)
 
 
 def _plot_validation(ax: Axes, degrees: pd.DataFrame) -> None:
