@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ridgelab.user_table.fit import fit_table, fitted_rows
-from ridgelab.user_table.numbers import TableWarning
+from ridgelab.user_table.messages import TableWarning
 from ridgelab.user_table.read import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -175,14 +175,13 @@ def test_fitted_rows_keep_large_integers_and_the_curve_stays_within_them(read):
                 "#DIV/0!",
                 "1 2",
                 "2024-01-02",
-                "-",
+                "-∞",
                 "2²",
                 "1|2",
                 "1e",
             ]
         ],
         ("x,y\n1,1e999\n", "line 2, column 'y'.*too large"),
-        ("x,y\nm,kg\n1,2\n", "line 2, column 'x': 'm' is not a number"),
         ("x,y\n1,2\nx,y\n3,4\n", "line 3, column 'x'.*not a number"),
         ("x,y\n?,2\n\nx,y\n3,4\n", "line 4, column 'x'.*not a number"),
         ("x,y\n1,2,3\n4,5,6\n", "line 2 has 3 fields.*line 1 has 2: column 3"),
@@ -193,12 +192,12 @@ def test_fitted_rows_keep_large_integers_and_the_curve_stays_within_them(read):
         ("x,x,y\n1,2,3\n", "columns 1 and 2 are both named 'x'"),
         ("xx,y\n1,2\n", "no column is named 'x' .did you mean 'xx'.*line 1"),
         ("1,2\n3,4\n", "no column is named 'y'"),
-        ("x y\n1 2\n", "commas, semicolons or tabs"),
+        ("x:y\n1:2\n", "commas, semicolons, tabs"),
         ("x,y\n", "no rows"),
         ("x,y\n1,?\n", "every row has a missing value, in 'y'"),
         ("\n", "empty"),
         (b"PK\x03\x04", "save the table as CSV"),
-        ("x,y\n1,2\n".encode("utf-16")[:-1], "not valid UTF-16"),
+        ("x,y\n1,2\n".encode("utf-16")[:-1], "cut short"),
     ],
 )
 def test_a_fault_is_located(read, content, message):

@@ -1,20 +1,28 @@
 """Read a target and its features from a table as people save it. Nothing is guessed in silence."""
 
-import re
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ridgelab.user_table.cells import Cells, matching_columns, split
-from ridgelab.user_table.numbers import TableWarning, is_numeric, read_numbers
-
-_MAX_LINES_IN_WARNING = 10  # line numbers in a warning
-_SUMMARY_LABEL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+from ridgelab.user_table.body import data_rows
+from ridgelab.user_table.cells import Cells, Column, gather
+from ridgelab.user_table.dates import DAY, as_origin, read_dates
+from ridgelab.user_table.decimal_mark import decimal_mark
+from ridgelab.user_table.header import SEARCH_LINES, with_header
+from ridgelab.user_table.headerless import without_header
+from ridgelab.user_table.kinds import holds_dates, is_numeric
+from ridgelab.user_table.messages import list_lines, warn
+from ridgelab.user_table.numbers import read_numbers
+from ridgelab.user_table.rows import split_rows
+from ridgelab.user_table.suspects import warn_of_counter, warn_of_sentinel
+from ridgelab.user_table.text import open_text
+from ridgelab.user_table.totals import closing_labels, find_totals
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +34,7 @@ class UserTable:
     x: NDArray[Any]  # (rows, features)
     y: NDArray[Any]
     lines: NDArray[np.int64]  # where each row is in the file
-    dropped_rows: int
+    dropped_rows: int  # for a missing value
     origins: dict[str, str] = field(default_factory=dict)  # each date feature's day 0, in ISO form
 
 
@@ -50,16 +58,39 @@ def read_table(
 ) -> UserTable:
     """By default the features are all other columns of numbers, and `decimal` is inferred.
 
-    Raises ValueError with the file, line and column of a fault, and warns of what is left out.
+    `missing` lists further marks for a missing value. With no header, the columns are named 1, 2,
+    and so on. Raises ValueError with the file, line and column of a fault, and warns of what is
+    left out.
     """
-    try:
-        content = file.read_bytes()
-    except OSError as error:
-        raise OSError(f"cannot read {file}: {error.strerror}") from None
-    try:
-        return _read(split(content, [target, *(features or ())]), target, features, decimal)
-    except ValueError as error:
-        raise ValueError(f"{file}: {error}") from None
+    with _naming(file):
+        wanted = [target, *(features or ())]
+        cells = _read_cells(file, wanted, decimal, missing, header, keep_all=not features)
+        marks = _marks(missing) | closing_labels(cells)
+        y_column = cells.column(target).without(marks)
+        named = [cells.column(name).without(marks) for name in features or ()]
+        columns = [*(named or _default_features(cells, target, marks)), y_column]
+        names = _distinct_names(columns)
+        dates = [k for k, column in enumerate(columns[:-1]) if holds_dates(column)]
+        values = _read_values(columns, dict.fromkeys(dates), cells, decimal, marks)
+
+        floats = values.astype(float, copy=False)
+        is_data = np.ones(len(values), bool)
+        is_data[find_totals(cells, floats)] = False
+        is_kept = _complete_rows(np.isnan(floats), is_data, names, cells.lines)
+        lines = cells.lines[is_kept]
+        for k, name in enumerate(names):
+            if k not in dates:
+                warn_of_sentinel(name, floats[is_kept, k], lines)
+            if not features and k < len(names) - 1:
+                warn_of_counter(name, floats[is_data, k], is_only_feature=len(names) == 2)
+
+        origins = {}
+        for k in dates:
+            earliest = int(np.where(is_kept, floats[:, k], np.inf).argmin())
+            origins[names[k]] = as_origin(columns[k], earliest)
+            values[:, k] = (values[:, k] - values[earliest, k]) / DAY
+        x, y = values[is_kept, :-1], values[is_kept, -1]
+        return UserTable(names[:-1], names[-1], x, y, lines, int(is_data.sum()) - len(y), origins)
 
 
 def read_features(
@@ -71,69 +102,123 @@ def read_features(
     header: bool = True,
     origins: Mapping[str, str] = {},
 ) -> FeatureRows:
-    """The rows to predict. The features in `origins` hold dates, which count from there."""
-    cells = split(file.read_bytes(), features)
-    used = [_column_index(cells, name) for name in features]
-    x = np.array([read_numbers(cells, k, used, decimal) for k in used], float).T
-    return FeatureRows(x, np.array(cells.lines), [cells.columns[k] for k in used])
+    """The rows to predict. The features in `origins` hold dates, which count days from there."""
+    with _naming(file):
+        cells = _read_cells(file, features, decimal, missing, header, to_predict=True)
+        marks = _marks(missing) | closing_labels(cells)
+        written = [cells.column(name) for name in features]
+        columns = [column.without(marks) for column in written]
+        dates = {k: origins[name] for k, name in enumerate(features) if name in origins}
+        x = _read_values(columns, dates, cells, decimal, marks)
+        x[:, list(dates)] /= DAY
+
+        is_data = np.ones(len(x), bool)
+        is_data[find_totals(cells, x.astype(float, copy=False))] = False
+        text = [list(compress(column, is_data)) for column in written]
+        return FeatureRows(x[is_data], cells.lines[is_data], text)
 
 
-def _read(
-    cells: Cells, target: str, features: Sequence[str] | None, decimal: str | None
-) -> UserTable:
-    target_index = _column_index(cells, target)
-    used = [
-        _column_index(cells, name) for name in features or _numeric_columns(cells, target_index)
-    ] + [target_index]
-    names = [" ".join(cells.header[k].split()) for k in used]
+@contextmanager
+def _naming(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{file}: {error}") from None
+
+
+def _marks(missing: Sequence[str]) -> set[str]:
+    return {str(mark).strip().lower() for mark in missing}
+
+
+def _read_cells(
+    file: Path,
+    wanted: Sequence[str],
+    decimal: str | None,
+    missing: Sequence[str],
+    header: bool,
+    keep_all: bool = False,
+    to_predict: bool = False,
+) -> Cells:
+    """Rows to predict may have a single column, and keep their place even if they are empty."""
+    with open_text(file) as text:
+        head = [text.readline().lstrip("\ufeff"), *islice(text, 2 * SEARCH_LINES)]
+        if not any(map(str.strip, head)):
+            raise ValueError("the file is empty")
+        min_columns = 1 if to_predict else 2
+        if header:
+            layout = with_header(head, wanted, min_columns)
+        else:
+            layout = without_header(head, wanted, min_columns, decimal)
+        kept = [layout.find(name) for name in wanted]
+        lines = chain(head[layout.first_line - 1 :], text)
+        rows = split_rows(lines, layout.separator, layout.first_line, strict=True)
+        rows = data_rows(rows, layout, _marks(missing), keep_empty=to_predict)
+        return gather(rows, layout, range(layout.width) if keep_all else kept)
+
+
+def _default_features(cells: Cells, target: str, marks: set[str]) -> list[Column]:
+    """The other columns of numbers, or if there is none, those of dates."""
+    first = int(cells.layout.has_row_names)
+    others = {
+        k: column.without(marks)
+        for k, column in cells.columns.items()
+        if k >= first and column is not cells.column(target)
+    }
+    named = [column for column in others.values() if column.name]
+    chosen = [column for column in named if is_numeric(column)]
+    chosen = chosen or [column for column in named if holds_dates(column)]
+    unused = ", ".join(
+        repr(column.name) if column.name else f"column {k + 1}"
+        for k, column in others.items()
+        if column not in chosen and any(column)
+    )
+    if not chosen:
+        found = f"; {unused} has text or no name" if unused else ""
+        raise ValueError(f"no other column has numbers to fit by{found}")
+    for column in chosen:
+        cells.layout.find(column.name)  # This refuses a name that two columns share.
+    if unused:
+        warn(f"not used as features, having text, dates or no name: {unused}")
+    return chosen
+
+
+def _distinct_names(columns: Sequence[Column]) -> list[str]:
+    names = [column.name for column in columns]
     for place, name in enumerate(names):
         if name in names[:place]:
             raise ValueError(f"column {name!r} is used twice, as a feature or as the target")
+    return names
 
-    columns = [read_numbers(cells, k, used, decimal) for k in used]
-    values, lines = np.array(columns, float).T, np.array(cells.lines)
-    missing = np.isnan(values)
-    dropped = missing.any(axis=1)
-    where = ", ".join(repr(name) for name, gap in zip(names, missing.any(0), strict=True) if gap)
-    if dropped.all():
+
+def _read_values(
+    columns: Sequence[Column],
+    origins: Mapping[int, str | None],
+    cells: Cells,
+    decimal: str | None,
+    marks: set[str],
+) -> NDArray[Any]:
+    """(rows, columns). Those whose place is in `origins` hold dates, as `read_dates` gives them."""
+    return np.column_stack(
+        [
+            read_dates(column, origins[k])
+            if k in origins
+            else read_numbers(column, decimal or decimal_mark(column, columns, cells), marks)
+            for k, column in enumerate(columns)
+        ]
+    )
+
+
+def _complete_rows(
+    is_missing: NDArray[np.bool_],
+    is_data: NDArray[np.bool_],
+    names: Sequence[str],
+    lines: NDArray[np.int64],
+) -> NDArray[np.bool_]:
+    is_dropped = is_data & is_missing.any(axis=1)
+    where = ", ".join(map(repr, compress(names, is_missing[is_dropped].any(axis=0))))
+    if (is_dropped == is_data).all():
         raise ValueError(f"every row has a missing value, in {where}")
-    if count := int(dropped.sum()):
-        listed = ", ".join(map(str, lines[dropped][:_MAX_LINES_IN_WARNING]))
-        listed += ", ..." * (count > _MAX_LINES_IN_WARNING)
-        plural = "s" * (count > 1)
-        _warn(f"dropped {count} row{plural} with a missing value in {where}: line{plural} {listed}")
-    if not dropped[-1] and any(_SUMMARY_LABEL.fullmatch(column[-1]) for column in cells.columns):
-        _warn(f"line {lines[-1]} looks like a total or mean of the rows, but is fitted as data")
-    if np.abs(values[~dropped]).max() >= 2**53:
-        values = np.array(columns, object).T
-    values = values[~dropped]
-    return UserTable(names[:-1], names[-1], values[:, :-1], values[:, -1], lines[~dropped], count)
-
-
-def _column_index(cells: Cells, name: str) -> int:
-    first, *others = matching_columns(name, cells.header)
-    if others:
-        raise ValueError(
-            f"line {cells.header_line}: columns {first + 1} and {others[0] + 1} are both named "
-            f"{name!r}: rename one"
-        )
-    return first
-
-
-def _numeric_columns(cells: Cells, target: int) -> list[str]:
-    numeric, unused = [], []
-    for k, (name, column) in enumerate(zip(cells.header, cells.columns, strict=True)):
-        if k != target and name and is_numeric(column):
-            numeric.append(name)
-        elif k != target and any(column):
-            unused.append(repr(name) if name else f"column {k + 1}")
-    if not numeric:
-        found = f"; {', '.join(unused)} has text or no name" if unused else ""
-        raise ValueError(f"line {cells.header_line}: no other column has numbers to fit by{found}")
-    if unused:
-        _warn(f"not used as features, having text or no name: {', '.join(unused)}")
-    return numeric
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, TableWarning, stacklevel=4)
+    if count := int(is_dropped.sum()):
+        listed = list_lines(lines[is_dropped])
+        warn(f"dropped {count} row{'s' * (count > 1)} with a missing value in {where}: {listed}")
+    return is_data & ~is_dropped
