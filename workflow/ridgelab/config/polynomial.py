@@ -47,6 +47,15 @@ def _column(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
 
+def _mark(value: Any) -> Any:
+    """YAML reads -999 as a number, and null or ~ as nothing. Those two are missing anyway."""
+    return str(value) if type(value) in (int, float) else "" if value is None else value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
 Function = Annotated[
     Code,
     PlainValidator(_function),
@@ -58,6 +67,7 @@ NoiseSd = Annotated[Real, Field(ge=0, le=1e18)]
 Penalty = Annotated[Real, Field(ge=0)]
 Repeats = Annotated[Count, Field(ge=10, le=10**6)]
 Column = Annotated[str, Field(min_length=1), BeforeValidator(_column)]
+Mark = Annotated[str, BeforeValidator(_mark)]
 
 
 class Surface(Section):
@@ -95,6 +105,8 @@ class Table(Section):
     penalty: Penalty = 0
     intercept: bool = True
     decimal: Literal[".", ","] | None = None
+    missing: Annotated[list[Mark], BeforeValidator(_as_list)] = []
+    header: bool = True
     _bytes: int = PrivateAttr(0)  # when the config was read; a queued job must not look again
 
     @property

@@ -6,6 +6,7 @@ from typing import Any
 from ridgelab.config.polynomial import Table
 from ridgelab.names import for_path
 from ridgelab.studies.calls import Call, Setup
+from ridgelab.user_table.text import MAX_BYTES
 
 
 def curves(setup: Setup) -> Call:
@@ -83,9 +84,11 @@ def _sample(setup: Setup) -> dict[str, Any]:
 
 
 def _on_table(table: Table, function: str, **arguments: Any) -> Call:
-    source = {key: getattr(table, key) for key in ("file", "target", "features", "decimal")}
+    keys = ("file", "target", "features", "decimal", "missing", "header")
+    source = {key: getattr(table, key) for key in keys}
     model = {"source": source, "penalty": table.penalty, "intercept": table.intercept}
-    name, size = for_path(table.name), table.megabytes
+    # A file past the limit is refused unread, so its job must not wait for a huge node.
+    name, size = for_path(table.name), table.megabytes if table.megabytes <= MAX_BYTES / 1e6 else 0
     return _call(function, model | arguments, name, 120 + 10 * size, megabytes=40 * size)
 
 

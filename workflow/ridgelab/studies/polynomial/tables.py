@@ -32,8 +32,12 @@ def fit_degrees(
         ],
         columns=["degree", "term", "coefficient", "standard_error"],
     )
+    features = [
+        f"{name} (days since {table.origins[name]})" if name in table.origins else name
+        for name in table.features
+    ]
     return terms.merge(degree_rows(validation, fits)).assign(
-        model=f"{table.target} on {', '.join(table.features)}",
+        model=f"{table.target} on {', '.join(features)}",
         penalty=penalty,
         rows=len(table.y),
         dropped_rows=table.dropped_rows,
