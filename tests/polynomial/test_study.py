@@ -1,19 +1,23 @@
 """The experiments against theory, their claims against faults, and the real workflow."""
 
+import json
 import math
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from ridgelab.cli import main
 from ridgelab.config.load import load
 from ridgelab.names import for_path
 from ridgelab.polynomial.fit import fit_polynomial
+from ridgelab.studies.polynomial import grid
 from ridgelab.studies.polynomial.digits import count_digits
 from ridgelab.studies.polynomial.functions import cubic, sine
 from ridgelab.studies.polynomial.one_variable import fit_curves, sweep_degrees
 from ridgelab.studies.polynomial.summary import summarise
 from ridgelab.studies.polynomial.surface import fit_surfaces, recover_coefficients
+from ridgelab.studies.polynomial.tables import fit_degrees
 
 QUADRATIC = [1, 2, -1, 1.5, -2, 3]
 
@@ -105,6 +109,22 @@ TABLE = {"name": "a", "file": __file__, "target": "y"}
 def test_a_bad_section_is_refused(tmp_path, section, message):
     with pytest.raises(ValueError, match=message):
         load({"polynomial": section}, [tmp_path])
+
+
+def test_a_table_with_dates_marks_and_no_header_is_fitted_as_by_the_command(tmp_path, capsys):
+    file = tmp_path / "levels.data"
+    file.write_text("".join(f"2021-03-{d:02} {-999 if d == 4 else d * d}\n" for d in range(2, 14)))
+    entry = {"name": "a", "file": str(file), "target": 2, "header": False, "missing": -999}
+    (table,) = load({"polynomial": {"tables": [entry]}}, [tmp_path]).polynomial.tables
+    call = grid._on_table(table, "tables:fit_degrees", degrees=[2], seed=0)
+    with pytest.warns(UserWarning, match="dropped 1 row"):
+        fits = fit_degrees(**call.arguments)
+    assert fits["coefficient"].tolist() == pytest.approx([4, 4, 1])
+    assert fits["model"][0] == "2 on 1 (days since 2021-03-02)"
+
+    options = ["--target", "2", "--no-header", "--missing", "-999", "--degree", "2", "--json"]
+    main(["fit", str(file), *options])
+    assert json.loads(capsys.readouterr().out)["coefficients"] == fits["coefficient"].tolist()
 
 
 def test_the_workflow_with_a_users_function_and_table(new_project):

@@ -80,6 +80,17 @@ def test_random_floats_come_back_exactly(read, seed):
     assert np.column_stack([table.x, table.y]).tolist() == values.tolist()
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le"])
+@pytest.mark.parametrize("name", ["Δt", "σ²", "price €", "масса", "温度"])
+def test_a_short_name_in_any_script_is_read(read, name, encoding):
+    assert read(f"{name},y\n1,2\n3,4\n".encode(encoding), None).features == [name]
+
+
+def test_the_numbers_of_another_code_page_are_read(read):
+    content = CLEAN.replace("größe", "x").replace("a b", "garçon très âgé")
+    assert read(content.encode("mac_roman")).y.tolist() == [-2, 1234.25, 0.125]
+
+
 def test_missing_values_drop_rows_only_in_used_columns(read):
     with pytest.warns(TableWarning, match="dropped 3 rows .* in 'x', 'y': lines 4, 6, 7$"):
         table = read("Title\nx,y,z\n1,2,\n?,3,1\n\n4,NA,1\n,5,1\n6,7,?\n")

@@ -47,11 +47,11 @@ def _has_units(row: list[str], first_numbers: list[str], marks: Collection[str])
 
 def _without_comments(rows: Iterator[Row], layout: Layout) -> Iterator[Row]:
     """Also without the lines of dashes that are drawn across a printed table."""
-    width, separator = len(layout.names), layout.separator
+    width, separator = layout.width, layout.separator
     is_printed = width > 1 and (separator == "|" or is_aligned(separator))
     comments, has_begun = [], False
     for line, row in rows:
-        if row and is_comment(row, separator, width):
+        if is_comment(row, separator, width):
             comments += [line] * has_begun
         elif not (is_printed and any(row) and all(map(_RULE, filter(None, row)))):
             has_begun = has_begun or any(row)

@@ -1,6 +1,7 @@
 """Find a table's header and separator, by the names that are asked for."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from ridgelab.user_table.rows import (
 
 SEARCH_LINES = 500  # the header is looked for in this many lines
 _EVIDENCE_ROWS = 100  # below a line, to judge whether it is the header
+_COMMENT_SIGN = re.compile(r"[#%]+( |$)").match
 
 
 class _Evidence(NamedTuple):
@@ -29,6 +31,7 @@ class _Evidence(NamedTuple):
     nearness_to_numbers: float
     as_wide_as_the_data: bool
     has_separator: bool  # other than blanks, which any sentence has
+    parts_all_rows_alike: bool  # which decides between one blank and two
     earliness: int
 
 
@@ -83,6 +86,7 @@ def _headers(
             nearness_to_numbers=-min((_text_above(below, k) for k in columns), default=math.inf),
             as_wide_as_the_data=as_wide and bool(data),
             has_separator=not is_aligned(separator),
+            parts_all_rows_alike=is_aligned(separator) and len({len(row) for _, row in data}) == 1,
             earliness=-start,
         )
         yield evidence, Layout(separator, names, start, first_line, has_row_names)
@@ -90,7 +94,7 @@ def _headers(
 
 def _uncommented(names: list[str], separator: str, width: int) -> list[str]:
     """A header without the sign that makes it a comment. Over a column of its own, # is a name."""
-    if names[0] in ("#", "##", "%") and len(names) == width + 1:
+    if _COMMENT_SIGN(names[0]) and " " not in names[0] and names[-1] and len(names) == width + 1:
         return names[1:]
     if is_aligned(separator) and names[0].strip("#"):
         return [names[0].lstrip("# "), *names[1:]]
@@ -112,8 +116,12 @@ def _has_row_names(lines: Sequence[str], start: int, names: list[str], data: lis
 
 
 def _text_above(rows: Sequence[Row], column: int) -> float:
-    """How many cells of text lie above the column's first number."""
-    cells = (row[column] if column < len(row) else "no cell" for _, row in rows if any(row))
+    """How many lines of text lie above the column's first number."""
+    cells = (
+        row[column] if column < len(row) and not _COMMENT_SIGN(row[0]) else "text"
+        for _, row in rows
+        if any(row)
+    )
     present = (cell for cell in cells if not is_missing(cell))
     numbers = (k for k, cell in enumerate(present) if starts_with_number(cell) or is_value(cell))
     return next(numbers, math.inf)

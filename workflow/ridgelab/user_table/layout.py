@@ -51,4 +51,4 @@ class Layout:
 
 
 def normalise(name: str) -> str:
-    return re.sub(r"^#+(?=.)|[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"^[#\s]+(?=.)|[\s_]", "", unicodedata.normalize("NFKC", name).casefold())

@@ -45,12 +45,18 @@ def split_rows(lines: Iterable[str], separator: str, first: int, strict: bool) -
 
 
 def is_comment(row: list[str], separator: str, width: int) -> bool:
-    """Whether a # starts a comment, and not a first cell such as #N/A or the label #12."""
-    if not row[0].startswith("#"):
+    """Whether a # starts a comment, and not a first cell such as #N/A or the label #12.
+
+    `width` counts the columns that have a name.
+    """
+    if not row or not row[0].startswith("#"):
         return False
-    if is_aligned(separator) and not row[0][1:2].isalpha():
+    follower = row[0][1:2]
+    if is_aligned(separator) and not follower.isalpha():
         return True
-    return len(row) != width or not any(is_value(cell) for cell in row if cell != "#")
+    if follower.strip() == "" and (len(row) < width or any(map(is_value, row[width:]))):
+        return True
+    return not follower.isdigit() and not any(is_value(cell) for cell in row if cell != "#")
 
 
 def filled_rows(lines: Iterable[str], separator: str) -> list[Row]:

@@ -14,7 +14,9 @@ _BINARY_FILES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"\x8
 def open_text(file: Path) -> io.TextIOWrapper:
     """The file's text, which is decoded as it is read. Every line end becomes a newline."""
     content = _read_within_limit(file)
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=2)
+    # The likeliest comes first, but for a name such as Δt the library ranks Î”t above it.
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None or content.startswith(_BINARY_FILES):
         raise ValueError("this is a workbook, or binary, or cut short: save the table as CSV")
     return io.TextIOWrapper(io.BytesIO(content), match.encoding)

@@ -11,15 +11,15 @@ from ridgelab.user_table.cells import Cells
 from ridgelab.user_table.messages import list_lines, warn
 
 _TOTAL = re.compile(
-    r"\b((sub)?total[set]?|totaal|sum|summe|somme|suma|(ins)?gesamt|all|overall"
-    r"|mean|average|avg|mittelwert|moyenne)\b",
+    r"\b((sub)?total[set]?|totaal|sum|summe|somme|suma|(ins)?gesamt|overall"
+    r"|mean|average|avg|mittelwert|moyenne)\b|^all$",
     re.IGNORECASE,
 ).search
 _PLAIN_TOTAL = re.compile(r"(grand |sub-?)?totals?:?", re.IGNORECASE).fullmatch
 _STATISTIC = re.compile(
     r"(median|sd|se|std\.? ?(dev)?|variance|min(imum)?|max(imum)?|count|n)[.:]?", re.IGNORECASE
 ).fullmatch
-_ROUNDING = 0.05  # of a column's standard deviation, by which a printed sum or mean may be off
+_MAX_ROUNDING = 0.05  # of a column's standard deviation, by which a printed sum or mean may be off
 _MANY_ROWS = 3  # With fewer, as in 1, 2, 3 or 1, 3, 2, a value is often a sum or mean by chance.
 
 
@@ -33,11 +33,12 @@ def find_totals(cells: Cells, values: NDArray[np.float64]) -> list[int]:
     size = len(values)
     seen = dict(enumerate(cells.first_rows))
     seen.update(zip(count(size - len(cells.last_rows)), cells.last_rows))
-    labelled = [row for row, whole in seen.items() if _TOTAL(" ".join(whole))]
+    labelled = [row for row, whole in seen.items() if any(map(_TOTAL, whole))]
     closing = range(size - len(_closing_rows(cells)), size)
 
     # Subtotals are left out only from a table so short that all of them are seen.
-    totals = _subtotals(values, labelled) if len(seen) == size else set()
+    sums = [row for row in labelled if re.search("total", " ".join(seen[row]), re.IGNORECASE)]
+    totals = _subtotals(values, sums) if len(seen) == size else set()
     for start in closing:
         data = np.delete(values[:start], [row for row in totals if row < start], axis=0)
         if any(_sums_up(values[row], data) for row in labelled if row >= start):
@@ -89,7 +90,10 @@ def _matches(row: NDArray[np.float64], data: NDArray[np.float64]) -> NDArray[np.
     """For each column, whether the row holds the sum of `data`, and whether it holds the mean."""
     present = np.ma.masked_invalid(data)
     statistics = np.ma.stack([present.sum(axis=0), present.mean(axis=0)]).filled(np.nan)
-    return np.isclose(row, statistics, 1e-9, _ROUNDING * present.std(axis=0).filled(0))
+    is_near = np.isclose(row, statistics, 1e-9, _MAX_ROUNDING * present.std(axis=0).filled(0))
+    # A spreadsheet rounds the result, and also the cells from which it was computed.
+    is_rounded = np.any([statistics.round(digits) == row for digits in range(7)], axis=0)
+    return is_near & (is_rounded | np.isclose(row, statistics, 1e-3, 0))
 
 
 def _all_present(row: NDArray[np.float64], matches: NDArray[np.bool_]) -> bool:
