@@ -1,6 +1,5 @@
 """Predict the rows of a user's table from a fit, and warn of those that are not to be trusted."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,8 @@ from numpy.typing import NDArray
 
 from ridgelab.polynomial.fit import PolynomialFit, fitted_ranges
 from ridgelab.polynomial.intervals import REASONS, predict_with_interval
+from ridgelab.user_table.messages import list_lines, warn
 from ridgelab.user_table.read import read_features
-
-_MAX_LINES_IN_WARNING = 10
 
 
 def predict_table(
@@ -40,27 +38,22 @@ def predict_table(
     for k, (feature, (least, greatest)) in enumerate(
         zip(features, fitted_ranges(fit), strict=True)
     ):
-        _warn(rows.lines[missing[:, k]], f"no prediction for {{rows}} with {feature!r} missing")
+        _warn(rows.lines[missing[:, k]], "no prediction", f" with {feature!r} missing")
         unit = f" days since {origins[feature]}" if feature in origins else ""
         _warn(
             lines[(x[:, k] < least) | (x[:, k] > greatest)],
-            f"extrapolating for {{rows}} with {feature!r} outside the fitted range, "
-            f"{least} to {greatest}{unit}",
+            "extrapolating",
+            f" with {feature!r} outside the fitted range, {least} to {greatest}{unit}",
         )
         column = rows.x[:, k]
         if feature in origins:
             column = np.where(missing[:, k], "", np.array(rows.text[k], object))
         columns.append(column)
     for reason, undefined in prediction.undefined.items():
-        _warn(lines[undefined], f"no interval for {{rows}}, since {REASONS[reason]}")
+        _warn(lines[undefined], "no interval", f", since {REASONS[reason]}")
     return [*columns, *results]
 
 
-def _warn(lines: NDArray[np.int64], message: str) -> None:
-    """Warn if there are any `lines`. Their number replaces the first `{rows}` in the message."""
+def _warn(lines: NDArray[np.int64], outcome: str, cause: str) -> None:
     if count := len(lines):
-        plural = "s" * (count > 1)
-        listed = ", ".join(map(str, lines[:_MAX_LINES_IN_WARNING]))
-        listed += ", ..." * (count > _MAX_LINES_IN_WARNING)
-        message = message.replace("{rows}", f"{count} row{plural}", 1)
-        warnings.warn(f"{message}: line{plural} {listed}", stacklevel=3)
+        warn(f"{outcome} for {count} row{'s' * (count > 1)}{cause}: {list_lines(lines)}")
