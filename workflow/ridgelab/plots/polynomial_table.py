@@ -30,7 +30,8 @@ def plot_table(fitted: pd.DataFrame, degrees: pd.DataFrame | None = None) -> Fig
     horizontal = data[:, 0] if len(features) == 1 else predicted
     many = len(data) > _MANY_POINTS
     dots = {"color": PALETTE[0], "marker": "o", "linestyle": "", "markeredgewidth": 0}
-    style = {**dots, "markersize": scaled(1 if many else 2.5), "alpha": 0.6, "rasterized": many}
+    style: dict[str, Any] = {**dots, "alpha": 0.6, "rasterized": many}
+    style["markersize"] = scaled(1 if many else 2.5)
 
     figure, axes = _panels(validated=degrees is not None)
     axes[0].plot(horizontal, observed, **style)
