@@ -92,6 +92,7 @@ def test_labels_may_have_spaces_or_start_like_comments(save, content):
         (CLEAN.replace("5,11", "# A pause, at noon\n5,11"), "skipped the comments on line 4"),
         ("x y\n" + ALIGNED + "# 9 1\n# end\n", "skipped the comments on lines 6, 7"),
         (CLEAN + "\nSource: the 2020 census\n", "notes below the table, on line 7"),
+        (f"```\n{CLEAN}```\n", "notes below the table, on line 7"),
         (CLEAN + ",\nSource: us,\n,\nA note,\n", "notes below the table, on lines 7, 9"),
         *[
             (CLEAN + f"4,{mark}\n", "dropped 1 row .* 'y': line 6")

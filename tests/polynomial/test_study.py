@@ -140,7 +140,13 @@ def test_the_workflow_with_a_users_function_and_table(new_project):
         "surface": {"repeats": 50},
         "digits": {"degrees": [2], "repeats": 1},
         "tables": [
-            {"name": title, "file": "my data.csv", "target": "fitted", "degrees": [1, 2, 3]}
+            {
+                "name": title,
+                "file": "my data.csv",
+                "target": "fitted",
+                "degrees": [1, 2, 3],
+                "missing": [-999, "n.d."],
+            }
         ],
     }
     project = new_project({"studies": ["polynomial"], "polynomial": section})

@@ -73,7 +73,8 @@ def _without_notes(
         if not any(row):
             return not row
         cells = row[:1] if leads_with_number else row
-        return not any(starts_with_number(cell) or is_value(cell, marks) for cell in cells)
+        is_padded_value = len(row) == width and is_value(row[0], marks)
+        return not is_padded_value and not any(map(starts_with_number, cells))
 
     held: list[Row] = []
     for line, row in rows:

@@ -31,6 +31,7 @@ class _Evidence(NamedTuple):
     nearness_to_numbers: float
     as_wide_as_the_data: bool
     has_separator: bool  # other than blanks, which any sentence has
+    exactly_as_wide: bool  # unlike a title that a spreadsheet has padded
     parts_all_rows_alike: bool  # which decides between one blank and two
     earliness: int
 
@@ -64,7 +65,8 @@ def _headers(
         if not any(names):
             continue
         text = normalise("".join(names))
-        is_promising = any(key in text for key in keys)
+        # The first test is quick, and spares a wide row of numbers the second.
+        is_promising = any(key in text for key in keys) and keys & set(map(normalise, names))
         below = list(islice(rows, _EVIDENCE_ROWS if is_promising else 3))
         data = [
             (line, row)
@@ -72,7 +74,7 @@ def _headers(
             if any(map(starts_with_number, row)) and not is_comment(row, separator, len(names))
         ]
         first_row = data[0][1] if data else names
-        first_line = below[0][0] if below else len(lines) + 1
+        first_line = below[0][0] if below else start + 1
         has_row_names = _has_row_names(lines, start, names, data)
         names = ["", *names] if has_row_names else _uncommented(names, separator, len(first_row))
 
@@ -86,6 +88,7 @@ def _headers(
             nearness_to_numbers=-min((_text_above(below, k) for k in columns), default=math.inf),
             as_wide_as_the_data=as_wide and bool(data),
             has_separator=not is_aligned(separator),
+            exactly_as_wide=len(names) == len(first_row),
             parts_all_rows_alike=is_aligned(separator) and len({len(row) for _, row in data}) == 1,
             earliness=-start,
         )

@@ -1,8 +1,8 @@
 """What a cell looks like: a number, a date, or a mark for a missing value."""
 
 import re
-from collections.abc import Collection, Iterable
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator
+from itertools import filterfalse, islice
 
 MARK_NAMES = {".": "point", ",": "comma"}
 OTHER_MARK = {".": ",", ",": "."}
@@ -53,7 +53,10 @@ def is_numeric(cells: Iterable[str]) -> bool:
     A long column is judged by a sample. Signs such as - and + count as text here, since a column
     that has little else is not one of measurements.
     """
-    count = sum(cell.lower() not in _MISSING_WORDS for cell in cells)
-    present = (cell for cell in cells if cell.lower() not in _MISSING_WORDS)
-    sample = list(islice(present, 0, None, count // _SAMPLE_CELLS + 1))
+
+    def present() -> Iterator[str]:
+        return filterfalse(_MISSING_WORDS.__contains__, map(str.lower, cells))
+
+    step = sum(map(bool, present())) // _SAMPLE_CELLS + 1
+    sample = list(islice(present(), 0, None, step))
     return 0 < len(sample) <= 2 * sum(map(is_number, sample))
