@@ -215,7 +215,7 @@ def _complete_rows(
     lines: NDArray[np.int64],
 ) -> NDArray[np.bool_]:
     is_dropped = is_data & is_missing.any(axis=1)
-    where = ", ".join(map(repr, compress(names, is_missing[is_dropped].any(axis=0))))
+    where = ", ".join(repr(name) for k, name in enumerate(names) if is_missing[is_data, k].any())
     if (is_dropped == is_data).all():
         raise ValueError(f"every row has a missing value, in {where}")
     if count := int(is_dropped.sum()):
