@@ -63,3 +63,8 @@ def assert_in_view(ax):
 
 def looks(line):
     return str(line.get_color()), line.get_linestyle(), line.get_marker()
+
+
+def in_grey(line):
+    """What is left of a line's looks in print without colour."""
+    return line.get_linestyle(), line.get_marker(), line.get_markerfacecolor() == "white"

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from boxes import assert_tidy
 from drawn import SIZES, assert_curve, assert_in_view, by_k, lines, summary
 
 from ridgelab.plots import icl
@@ -24,7 +25,7 @@ def noisy(count):
 
 def assert_fits(figure, height):
     """One legend, which is inside the figure and clear of the panels."""
-    figure.draw_without_rendering()
+    assert_tidy(figure)
     (legend,) = figure.legends
     assert not any(ax.get_legend() for ax in figure.axes)
     assert figure.get_figwidth() <= 6.8

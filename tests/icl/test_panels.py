@@ -121,7 +121,7 @@ def test_batch_sizes_are_curves_and_training_on_gaussian_is_a_level(ax):
     for batch in (64, 256):
         *curve, level = of(table, "transformer", batch_size=batch).mse_per_dim
         assert_curve(ax, f"transformer, batch {batch}", SIZES, curve)
-        assert_curve(ax, rf"transformer, batch {batch}, $M = \infty$", [0, 1], [level, level])
+        assert_curve(ax, rf"transformer, batch {batch}, $M = \infty$", [0.02, 0.98], [level, level])
     assert ax.get_xlim()[1] < 128
     one_batch = plot_mse_vs_m(table[table.batch_size != 64], Figure().subplots())
     assert "transformer" in lines(one_batch)

@@ -10,14 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, MaxNLocator, NullFormatter
 
-from ridgelab.plots.theme import GUIDE, MARKERS, PALETTE, panels
+from ridgelab.plots.icl_style import guide
+from ridgelab.plots.layout import arrange
+from ridgelab.plots.theme import GUIDE, MARKERS, PALETTE, panels, scaled
 
 _DISTRIBUTIONS: dict[str, dict[str, Any]] = {
     "gaussian": {"color": PALETTE[1], "marker": MARKERS[1], "label": "Gaussian tasks"},
     "pool": {"color": PALETTE[0], "marker": MARKERS[0], "label": "pool tasks"},
 }
-_RIDGE: dict[str, Any] = {"linestyle": "--", "linewidth": 0.8}
-_GUIDE: dict[str, Any] = {"color": GUIDE, "linestyle": ":", "linewidth": 0.7, "zorder": 1}
 _LEGEND: dict[str, Any] = {"handlelength": 1.6, "borderaxespad": 0.2}
 _LARGE_D = r"$D \to ∞$"
 
@@ -30,19 +30,20 @@ def overview(
     _against_pool_size(axes[0, 0], risk)
     _gap(axes[0, 1], gap, theory[theory.curve == "gap"])
     _descent(axes[0, 2], descent, theory[theory.curve == "descent"])
-    return figure
+    return arrange(figure, least=(4.5, 9))
 
 
 def _against_pool_size(ax: Axes, risk: pd.DataFrame) -> None:
     first = risk.iloc[0]
+    ridge: dict[str, Any] = {"linestyle": "--", "linewidth": scaled(0.8)}
     for name, style in _DISTRIBUTIONS.items():
         rows = risk[risk.distribution == name]
-        ax.plot(rows.M, rows.mse_per_dim, markersize=2.5, **style)
-        ax.plot(rows.M, rows.ridge, color=style["color"], marker="_" * (len(rows) == 1), **_RIDGE)
-    ax.axhline(first.limit, label="$M = ∞$", **_GUIDE)
+        ax.plot(rows.M, rows.mse_per_dim, markersize=scaled(2.5), **style)
+        ax.plot(rows.M, rows.ridge, color=style["color"], marker="_" * (len(rows) == 1), **ridge)
+    ax.axhline(first.limit, label="$M = ∞$", zorder=1, **guide())
     handles = ax.get_legend_handles_labels()[0]
     if risk.ridge.notna().any():
-        handles.append(Line2D([], [], color=GUIDE, label="ridge", **_RIDGE))
+        handles.append(Line2D([], [], color=GUIDE, label="ridge", **ridge))
     ax.legend(handles=handles, loc="upper right", **_LEGEND)
     ax.set_xscale("log", base=2)
     powers = MaxNLocator(5, integer=True).tick_values(0, max(1, np.log2(risk.M.max())))
@@ -57,11 +58,19 @@ def _gap(ax: Axes, gap: pd.DataFrame, theory: pd.DataFrame) -> None:
     colors = colormaps["viridis"](np.linspace(0.8, 0.15, gap.dim.nunique()))
     handles = []
     for index, (dim, rows) in enumerate(gap.groupby("dim")):
-        style = {"color": colors[index], "marker": MARKERS[index % len(MARKERS)], "markersize": 2.5}
+        style = {
+            "color": colors[index],
+            "marker": MARKERS[index % len(MARKERS)],
+            "markersize": scaled(2.5),
+        }
         _with_intervals(ax, rows.kappa, rows.gap, rows.se, style)
         handles.append(Line2D([], [], linestyle="", label=f"$D = {dim}$", **style))
-    handles += ax.plot(theory.kappa, theory.gap, color="black", linewidth=0.9, label=_LARGE_D)
-    handles += ax.plot([0, 1, theory.kappa.max()], [1, 0, 0], label=r"$D, α \to ∞$", **_GUIDE)
+    handles += ax.plot(
+        theory.kappa, theory.gap, color="black", linewidth=scaled(0.9), label=_LARGE_D
+    )
+    handles += ax.plot(
+        [0, 1, theory.kappa.max()], [1, 0, 0], label=r"$D, α \to ∞$", zorder=1, **guide()
+    )
     ax.legend(handles=handles, loc="upper right", **_LEGEND)
     ax.set_xlim(left=0)
     ax.set(xlabel="tasks, $κ = M / D$", ylabel="gap in MSE / $D$")
@@ -75,11 +84,18 @@ def _descent(ax: Axes, descent: pd.DataFrame, theory: pd.DataFrame) -> None:
     top = 1.5 * max(descent["median"].max(), 1 + first.rho)
     for name, style in _DISTRIBUTIONS.items():
         rows = descent[descent.distribution == name]
-        ax.plot(theory.tau, theory[name].clip(upper=10 * top), color=style["color"], linewidth=0.9)
-        _with_intervals(ax, rows.tau, rows.mse_per_dim, rows.se, style | {"markersize": 2.5})
-    ax.axvline(1, **_GUIDE)
+        ax.plot(
+            theory.tau,
+            theory[name].clip(upper=10 * top),
+            color=style["color"],
+            linewidth=scaled(0.9),
+        )
+        _with_intervals(
+            ax, rows.tau, rows.mse_per_dim, rows.se, style | {"markersize": scaled(2.5)}
+        )
+    ax.axvline(1, zorder=1, **guide())
     fitted = Line2D([], [], color=GUIDE, linestyle="", marker="o", label=f"$D = {first.dim}$")
-    limit = Line2D([], [], color=GUIDE, linewidth=0.9, label=_LARGE_D)
+    limit = Line2D([], [], color=GUIDE, linewidth=scaled(0.9), label=_LARGE_D)
     ax.legend(handles=[fitted, limit], loc="upper left", **_LEGEND)
     ax.set(xscale="log", ylim=(0, top), xlabel="training prompts / $D^2$, $τ$", ylabel="MSE / $D$")
     ax.xaxis.set_major_formatter("{x:g}")
@@ -91,4 +107,4 @@ def _descent(ax: Axes, descent: pd.DataFrame, theory: pd.DataFrame) -> None:
 def _with_intervals(
     ax: Axes, x: pd.Series, y: pd.Series, se: pd.Series, style: dict[str, Any]
 ) -> None:
-    ax.errorbar(x, y, 1.96 * se, linestyle="", elinewidth=0.7, zorder=3, **style)
+    ax.errorbar(x, y, 1.96 * se, linestyle="", elinewidth=scaled(0.7), zorder=3, **style)

@@ -10,8 +10,10 @@ from matplotlib.ticker import MaxNLocator
 
 from ridgelab.plots.icl_curves import curves_of
 from ridgelab.plots.icl_rows import SETTING, panel_rows
-from ridgelab.plots.icl_style import LABELS, current_axes, draw_curve, half_width, log_axis
-from ridgelab.plots.theme import GUIDE
+from ridgelab.plots.icl_style import LABELS, draw_curve, guide, half_width, log_axis
+from ridgelab.plots.styles import hollow
+from ridgelab.plots.theme import scaled
+from ridgelab.plots.users_axes import add_legend, current_axes
 
 # Δ elsewhere is divided by D, as MSE / D is. Here neither is.
 _COLUMNS = {"mse": "MSE"} | {
@@ -36,16 +38,35 @@ def plot_mse_vs_k(
     `column` may also be `delta_ridge` or `delta_dmmse`. A band is ± one deviation between
     replicates where there are several, and otherwise, for `mse`, a 95% interval.
     """
+    return add_legend(draw_against_k(result, ax, distribution, pool_sizes, column))
+
+
+def draw_against_k(
+    result: Any,
+    ax: Axes | None,
+    distribution: str,
+    pool_sizes: Sequence[int] | None,
+    column: str = "mse",
+) -> Axes:
+    """`plot_mse_vs_k` without a legend."""
     if column not in list(_COLUMNS):
         raise ValueError(f"column must be one of {', '.join(_COLUMNS)}, got {column!r}")
     rows = panel_rows(result, "by_k", distribution, column)
-    curves, ax = curves_of(rows, pool_sizes, column), ax or current_axes()
+    ax = ax or current_axes()
+    curves = curves_of(rows, pool_sizes, column, ax)
     dim, points, variance = (rows[name].iloc[0] for name in SETTING)
     is_mse = column == "mse"
 
     exact = rows.dropna(subset="exact").drop_duplicates("K").sort_values("K")
     if has_exact := is_mse and len(exact) > 0:
-        ax.plot(exact.K, exact.exact, color="black", linewidth=0.8, label="ridge, exact", zorder=3)
+        ax.plot(
+            exact.K,
+            exact.exact,
+            color="black",
+            linewidth=scaled(0.8),
+            label="ridge, exact",
+            zorder=3,
+        )
     for curve in curves:
         part = curve.rows.sort_values("K")
         style = curve.style | {"label": curve.label, "markevery": math.ceil(len(part) / 24)}
@@ -55,16 +76,15 @@ def plot_mse_vs_k(
         draw_curve(ax, part.K, part[column], spread, **style)
         # Where the mean is infinite, the median still shows the peak.
         if is_mse and np.isinf(part.mse).any() and part["median"].notna().any():
-            label = f"{curve.label}, median"
-            ax.plot(part.K, part["median"], color=style["color"], linestyle="-.", label=label)
+            median = style | hollow() | {"label": f"{curve.label}, median", "linestyle": ":"}
+            ax.plot(part.K, part["median"], markersize=scaled(2.5), **median)
 
     if is_mse:
-        ax.axhline(variance, color=GUIDE, linestyle="--", linewidth=0.7, label="noise floor $σ^2$")
+        ax.axhline(variance, label="noise floor $σ^2$", **guide("--"))
     if dim < points:
-        ax.axvline(dim + 1, color=GUIDE, linestyle=":", linewidth=0.7, label="$K - 1 = D$")
+        ax.axvline(dim + 1, label="$K - 1 = D$", **guide())
     if is_mse and variance > 0:
         log_axis(ax)
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 4, 5, 10], min_n_ticks=1))
     ax.set(xlabel="$K$ (examples, with the query)", ylabel=_COLUMNS[column])
-    ax.legend()
     return ax

@@ -1,7 +1,8 @@
 """One panel of MSE, Δ or dMMSE's weight against the number of tasks, M."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ridgelab.plots.icl_rows import panel_rows, some_of
-from ridgelab.plots.icl_style import (
-    LABELS,
-    LINE_STYLES,
-    current_axes,
-    draw_curve,
-    half_width,
-    styles_of,
-    with_size,
-)
+from ridgelab.plots.icl_style import LABELS, draw_curve, half_width, with_size
 from ridgelab.plots.labels import label_of
-from ridgelab.plots.theme import MARKERS
+from ridgelab.plots.styles import Style, styles_of, variant
+from ridgelab.plots.theme import scaled
+from ridgelab.plots.users_axes import add_legend, current_axes
 
 _COLUMNS = LABELS | {"dmmse_weight": "weight of dMMSE"}
 
@@ -39,6 +34,17 @@ def plot_mse_vs_m(
     values are divided by D. Bands are ± one deviation between replicates where there are several,
     and otherwise between pools.
     """
+    return add_legend(draw_against_m(result, ax, distribution, column, K))
+
+
+def draw_against_m(
+    result: Any,
+    ax: Axes | None,
+    distribution: str,
+    column: str,
+    K: int | Sequence[int] | None = None,
+) -> Axes:
+    """`plot_mse_vs_m` without a legend."""
     if column not in list(_COLUMNS):
         raise ValueError(f"column must be one of {', '.join(_COLUMNS)}, got {column!r}")
     if K is None:
@@ -52,7 +58,8 @@ def plot_mse_vs_m(
         parts = {f", $K = {k}$": rows[k == rows.K] for k in some_of("K", K, set(rows.K))}
         divisor = rows.dim.iloc[0]
 
-    ax, styles = ax or current_axes(), styles_of(rows.estimator)
+    ax = ax or current_axes()
+    styles = styles_of(rows.estimator, ax)
     prefix = "" if column == "mse_per_dim" else f"{column}_"
     for name in rows.estimator.unique():
         for suffix, at_k in parts.items():
@@ -62,7 +69,7 @@ def plot_mse_vs_m(
                 part = pooled if len(pooled) else part[:1].assign(M=np.nan)
             values = {"y": part[source], "spread": half_width(part, "pool_sd", prefix)}
             points = (pd.DataFrame(values) / divisor).assign(M=part.M)
-            _draw(ax, points, label_of(name) + suffix, styles[name])
+            _draw(ax, points, label_of(name) + suffix, partial(_unused, ax, styles, name))
 
     _pool_axis(ax)
     # The limits cover all that is on the axes, and so the curves of an earlier call.
@@ -73,33 +80,36 @@ def plot_mse_vs_m(
     else:
         ax.set_ylim(0, 1.05 * high or 1)
     ax.set(xlabel="$M$ (tasks in the pool)", ylabel=_COLUMNS[column])
-    ax.legend()
     return ax
 
 
-def _draw(ax: Axes, points: pd.DataFrame, label: str, style: dict[str, Any]) -> None:
+def _draw(ax: Axes, points: pd.DataFrame, label: str, next_style: Callable[[], Style]) -> None:
     """A curve through the `points` that have a pool, and a level line for each that has none."""
     if not np.isfinite(points.y).any():
         label = f"{label}: {'infinite' if np.isinf(points.y).any() else 'undefined'}"
-        ax.plot([], [], color=style["color"], linestyle="none", label=label)
+        ax.plot([], [], color=next_style()["color"], linestyle="none", label=label)
         return
     pooled = np.isfinite(points.M)
     if len(curve := points[pooled]):
-        draw_curve(ax, curve.M, curve.y, curve.spread, label=label, **_unused(ax, style))
+        draw_curve(ax, curve.M, curve.y, curve.spread, label=label, **next_style())
     for level, spread, size in points[~pooled & np.isfinite(points.y)].to_numpy():
         text = label if len(points) == 1 and np.isnan(size) else with_size(label, size)
-        ax.axhline(level, label=text, **_unused(ax, style)).set_marker("none")
+        style = next_style()
+        # It stops short of the edges, so that the markers at its ends are whole.
+        ax.axhline(level, 0.02, 0.98, label=text, markersize=scaled(2.5), **style)
         if spread > 0:
             ax.axhspan(level - spread, level + spread, color=style["color"], alpha=0.25, lw=0)
 
 
-def _unused(ax: Axes, style: dict[str, Any]) -> dict[str, Any]:
-    """`style`, with other dashes and markers than the lines that `ax` has in its colour."""
-    taken = sum(str(line.get_color()) == style["color"] for line in ax.lines)
-    marker = MARKERS[(MARKERS.index(style["marker"]) + 2 * taken) % len(MARKERS)]
-    # Close markers hide the dashes, so every other curve has hollow ones.
-    hollow = {"markerfacecolor": "white", "markeredgewidth": 0.6} if taken % 2 else {}
-    return style | hollow | {"marker": marker, "linestyle": LINE_STYLES[taken % len(LINE_STYLES)]}
+def _unused(ax: Axes, styles: dict[Any, Style], name: str) -> Style:
+    """An estimator's style, or its next variant if `ax` already has lines of that estimator."""
+    label = label_of(name)
+    taken = sum(
+        str(line.get_color()) == styles[name]["color"]
+        and f"{line.get_label()},".startswith((f"{label},", f"{label}:"))
+        for line in ax.lines
+    )
+    return variant(styles, name, taken, styles, dashed=True)
 
 
 def _pool_axis(ax: Axes) -> None:

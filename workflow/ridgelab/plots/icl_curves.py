@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
-from matplotlib.colors import to_hex
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
 from ridgelab.icl.distributions.registry import DISTRIBUTIONS
 from ridgelab.plots.icl_rows import pool_sizes_of, some_of
-from ridgelab.plots.icl_style import styles_of, with_size
+from ridgelab.plots.icl_style import with_size
 from ridgelab.plots.labels import label_of
-from ridgelab.plots.theme import MARKERS
+from ridgelab.plots.styles import Style, styles_of, variant
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Curve:
     estimator: str
     label: str
     rows: pd.DataFrame
-    style: dict[str, Any]
+    style: Style
 
 
 def representative_sizes(sizes: Sequence[int]) -> set[int]:
@@ -36,7 +36,7 @@ def depending_on_m(rows: pd.DataFrame) -> set[str]:
     return names - {"ridge"} if same_prompts else names
 
 
-def curves_of(rows: pd.DataFrame, pool_sizes: Any, column: str = "mse") -> list[Curve]:
+def curves_of(rows: pd.DataFrame, pool_sizes: Any, column: str, ax: Axes) -> list[Curve]:
     """The curves of one distribution's rows, as `plot_mse_vs_k` describes them."""
     if "dmmse" in set(rows.estimator):
         at_each_size = {"dmmse"}
@@ -56,11 +56,18 @@ def curves_of(rows: pd.DataFrame, pool_sizes: Any, column: str = "mse") -> list[
         raise ValueError(f"pool_sizes does not apply: {cause}")
 
     curves: list[Curve] = []
-    for name, style in styles_of(rows.estimator).items():
+    styles = styles_of(rows.estimator, ax)
+    for name in dict.fromkeys(["ridge", "dmmse", *rows.estimator]):
         part = rows[rows.estimator == name]
+        if part.empty:
+            continue
+        style = styles[name]
         if name in at_each_size and part.M.isin(sizes).any():
-            curves += _at_each_size(name, part, style, sizes)
-        elif name == "ridge" and len(part):
+            for index, shade in enumerate(_shades(name, style["color"], len(sizes))):
+                look = variant(styles, name, index, at_each_size, dashed=False) | {"color": shade}
+                label = with_size(label_of(name), sizes[index])
+                curves.append(Curve(name, label, part[part.M == sizes[index]], look))
+        elif name == "ridge":
             curves.append(Curve(name, "ridge", _most_typical(part), style))
             continue
         elif own := pool_sizes_of(part):
@@ -72,22 +79,17 @@ def curves_of(rows: pd.DataFrame, pool_sizes: Any, column: str = "mse") -> list[
     return [curve for curve in curves if curve.rows[column].notna().any()]
 
 
-def _at_each_size(
-    name: str, rows: pd.DataFrame, style: dict[str, Any], sizes: Sequence[int]
-) -> Iterator[Curve]:
-    """In shades of the estimator's colour, from light to dark."""
-    colour = style["color"]
-    blend = [sns.light_palette(colour, 5)[2], colour, sns.dark_palette(colour, 5)[1]]
-    blend = ["#F4A582", colour, "#5C1A00"] if name == "dmmse" else blend
-    shades = sns.color_palette("blend:" + ",".join(map(to_hex, blend)), len(sizes))
-    for index, size in enumerate(sizes):
-        shade = {"color": shades[index], "marker": MARKERS[1 + index % 6]}
-        yield Curve(name, with_size(label_of(name), size), rows[rows.M == size], shade)
+def _shades(name: str, colour: str, count: int) -> list[str]:
+    """Of an estimator's colour, from light to dark."""
+    rgb = np.array(to_rgb(colour))
+    ends = ("#F4A582", "#5C1A00") if name == "dmmse" else (0.45 + 0.55 * rgb, 0.55 * rgb)
+    blend = LinearSegmentedColormap.from_list("", [ends[0], colour, ends[1]])
+    return [to_hex(blend(at)) for at in np.linspace(0, 1, count)] if count > 1 else [colour]
 
 
-def _without_a_pool(name: str, rows: pd.DataFrame, style: dict[str, Any]) -> Iterator[Curve]:
+def _without_a_pool(name: str, rows: pd.DataFrame, style: Style) -> Iterator[Curve]:
     alone = rows.M.nunique(dropna=False) == 1
-    for size, line in ((np.inf, "--"), (np.nan, ":")):
+    for size, line in ((np.inf, "-."), (np.nan, ":")):
         part = rows[rows.M.isin([size])]
         label = label_of(name) if alone and np.isnan(size) else with_size(label_of(name), size)
         yield Curve(name, label, part, style if alone else style | {"linestyle": line})

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ridgelab.plots.icl_rows import SETTING
-from ridgelab.plots.icl_style import INFINITE, log_axis, share_legend
-from ridgelab.plots.theme import panels
+from ridgelab.plots.icl_style import infinite, log_axis
+from ridgelab.plots.layout import arrange
+from ridgelab.plots.legends import shared_legend
+from ridgelab.plots.theme import most_across, panels
 
 _SYMBOLS = {"dim": "D", "points": "K", "noise_variance": "σ^2"}
 _TASKS = {"pool": "pool", "gaussian": "Gaussian"}
-_MOST_ACROSS = 6
+_PANEL_WIDTH = 9.5  # in font sizes: six panels across the paper's two columns
 _LINEAR_RANGE = 6  # panels whose heights differ by more cannot be read on one linear axis
 
 Panel = tuple[str, Callable[[pd.DataFrame, Axes], Any]]  # a distribution, and what draws it
@@ -40,12 +41,13 @@ def title_of_sweep(table: pd.DataFrame, varied: Sequence[str]) -> str:
 
 
 def grid(table: pd.DataFrame, kinds: Sequence[Panel], x_label: str) -> Figure:
-    """A row for each of `kinds`. More than six settings wrap into a second block of such rows."""
+    """A row for each of `kinds`. Settings that do not fit across wrap into more such blocks."""
     settings = [rows for _, rows in table.groupby(SETTING)]
     varied = [name for name in SETTING if table[name].nunique() > 1]
-    blocks = math.ceil(len(settings) / _MOST_ACROSS)
+    most = min(6, most_across(_PANEL_WIDTH))
+    blocks = math.ceil(len(settings) / most)
     across, down = math.ceil(len(settings) / blocks), blocks * len(kinds)
-    span = min(2, 0.4 * (across + 1))
+    span = min(2, 2.4 * (across + 1) / most)
     row_height = min(0.45, 2.15 / down, 1.45 / len(kinds))  # in columns' widths, to fit a page
     figure, axes = panels(down, across, span=span, aspect=row_height * across / span)
     # cells[i, j] is the panel of setting i and kind j.
@@ -65,22 +67,16 @@ def grid(table: pd.DataFrame, kinds: Sequence[Panel], x_label: str) -> Figure:
         _share_y(alike)
     _share_x(cells.ravel(), crowded=across > 3)
 
-    share_legend(figure, cells.T, columns=6)
+    for ax in cells[:, :-1].flat:
+        ax.set_xlabel("")
     for index, ax in enumerate(cells[:, -1]):
         ax.set_xlabel(x_label if index + across >= len(settings) else "")
     for ax in spare.flat:
         ax.remove()
     figure.align_ylabels()
     figure.suptitle(title_of_sweep(table, varied))
-    make_room_for_legend(figure, lines=0)
-    return figure
-
-
-def make_room_for_legend(figure: Figure, lines: int) -> None:
-    """Heighten a figure that has room for so many `lines` of legend, if its own is taller."""
-    height = figure.legends[0].get_window_extent().height / figure.dpi
-    room = 1.6 * lines * rcParams["legend.fontsize"] / 72
-    figure.set_figheight(figure.get_figheight() + max(0, height - room))
+    shared_legend(figure, columns=6)
+    return arrange(figure, least=(4.5, 5))
 
 
 def _point_at_infinite(ax: Axes) -> None:
@@ -88,7 +84,7 @@ def _point_at_infinite(ax: Axes) -> None:
     notes = [line for line in ax.lines if not np.size(line.get_xdata())]
     for index, line in enumerate(notes, 1):
         place = ([index / (len(notes) + 1)], [0.93])
-        line.set(data=place, transform=ax.transAxes, **INFINITE)
+        line.set(data=place, transform=ax.transAxes, **infinite())
 
 
 def _share_y(axes: Sequence[Axes]) -> None:

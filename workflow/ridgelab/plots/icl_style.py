@@ -1,7 +1,6 @@
-"""The labels, colours, bands, axes and legend that the in-context figures share."""
+"""The labels, bands and axes that the in-context figures share."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,21 +8,20 @@ import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from ridgelab.plots.theme import GUIDE, MARKERS, PALETTE
+from ridgelab.plots.theme import GUIDE, scaled
 
 TITLES = {"pool": "tasks from the pool", "gaussian": "Gaussian tasks"}
 LABELS = {"mse_per_dim": "MSE / $D$", "delta_ridge": "Δ to ridge", "delta_dmmse": "Δ to dMMSE"}
-LINE_STYLES = ("-", "--", "-.", ":")
-INFINITE: dict[str, Any] = {"marker": r"$\uparrow$", "markersize": 6, "linestyle": "none"}
 
 
-def styles_of(estimators: Iterable[str]) -> dict[Any, dict[str, Any]]:
-    """The baselines keep their colours and markers in every figure."""
-    names = dict.fromkeys(["ridge", "dmmse", *estimators])
-    return {
-        name: {"color": PALETTE[i % len(PALETTE)], "marker": MARKERS[i % (len(MARKERS) - 1)]}
-        for i, name in enumerate(names)
-    }
+def infinite() -> dict[str, Any]:
+    """The style of an arrow that stands for an infinite error."""
+    return {"marker": r"$\uparrow$", "markersize": scaled(6), "linestyle": "none"}
+
+
+def guide(dashes: Any = ":") -> dict[str, Any]:
+    """The style of a reference line."""
+    return {"color": GUIDE, "linestyle": dashes, "linewidth": scaled(0.7)}
 
 
 def size_label(size: float) -> str:
@@ -52,13 +50,13 @@ def half_width(rows: pd.DataFrame, otherwise: str, prefix: str = "") -> pd.Serie
 def draw_curve(ax: Axes, x: pd.Series, y: pd.Series, spread: pd.Series, **style: Any) -> None:
     """A line through the finite values, in a band of ± `spread`."""
     y = y.where(np.isfinite(y))
-    ax.plot(x, y, markersize=2.5, **style)
+    ax.plot(x, y, markersize=scaled(2.5), **style)
     low, high = y - spread, y + spread
     shade = {"color": style["color"], "alpha": 0.25}
     ax.fill_between(x, low, high, linewidth=0, **shade)
     # A band around a point with no neighbour has no area, so it is drawn as a bar.
     if (alone := low.notna() & low.shift(1).isna() & low.shift(-1).isna()).any():
-        ax.vlines(x[alone], low[alone], high[alone], linewidth=4, **shade)
+        ax.vlines(x[alone], low[alone], high[alone], linewidth=scaled(4), **shade)
 
 
 def log_axis(ax: Axes) -> None:
@@ -71,27 +69,6 @@ def log_axis(ax: Axes) -> None:
     ax.yaxis.set_minor_formatter(ticker.NullFormatter())
 
 
-def share_legend(figure: Any, axes: Any, columns: int) -> None:
-    """One legend under all of `axes`, in up to `columns`, and x labels on their last row alone."""
-    entries: dict[str, Any] = {}
-    for ax in axes.flat:
-        handles, labels = ax.get_legend_handles_labels()
-        entries |= zip(labels, handles, strict=True)
-        if legend := ax.get_legend():
-            legend.remove()
+def label_last_row(axes: Any) -> None:
     for ax in axes[:-1].flat:
         ax.set_xlabel("")
-    labels = sorted(entries, key=lambda label: entries[label].get_color() == GUIDE)
-    handles = [entries[label] for label in labels]
-    for count in range(columns, 0, -1):
-        even = math.ceil(len(labels) / math.ceil(len(labels) / count))  # on as many lines
-        legend = figure.legend(handles, labels, loc="outside lower center", ncols=even)
-        if count == 1 or legend.get_window_extent().width <= figure.bbox.width:
-            return
-        legend.remove()
-
-
-def current_axes() -> Axes:
-    from matplotlib import pyplot
-
-    return pyplot.gca()

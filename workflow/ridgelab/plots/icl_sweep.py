@@ -8,17 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ridgelab.plots.icl_curves import Curve, curves_of, depending_on_m
-from ridgelab.plots.icl_grid import make_room_for_legend, title_of_sweep
-from ridgelab.plots.icl_style import (
-    INFINITE,
-    LABELS,
-    TITLES,
-    draw_curve,
-    half_width,
-    log_axis,
-    share_legend,
-)
-from ridgelab.plots.theme import panels
+from ridgelab.plots.icl_grid import title_of_sweep
+from ridgelab.plots.icl_style import LABELS, TITLES, draw_curve, half_width, infinite, log_axis
+from ridgelab.plots.layout import arrange
+from ridgelab.plots.legends import shared_legend
+from ridgelab.plots.theme import em, panels
 
 _AXES = {"noise_variance": "$σ^2$ (noise variance)", "dim": "$D$ (dimension)"}
 _LINEAR_RANGE = 12  # positive values that span more get a logarithmic axis
@@ -26,11 +20,11 @@ _LINEAR_RANGE = 12  # positive values that span more get a logarithmic axis
 
 def mse_vs_setting(table: pd.DataFrame, varied: str, pool_sizes: Sequence[int] | None) -> Figure:
     """Draw the rows of `mse_vs_m.csv` against `varied`, which is `noise_variance` or `dim`."""
-    figure, axes = panels(1, 2, span=1.7, aspect=0.95, sharex=True, sharey=True)
+    figure, axes = panels(1, 2, span=1.7, aspect=0.9, sharex=True, sharey=True)
     values = []
     for ax, (distribution, title) in zip(axes.flat, TITLES.items(), strict=True):
         rows = table[table.distribution == distribution].sort_values(varied, kind="stable")
-        curves = curves_of(rows, pool_sizes if depending_on_m(rows) else None, "mse_per_dim")
+        curves = curves_of(rows, pool_sizes if depending_on_m(rows) else None, "mse_per_dim", ax)
         _draw(ax, curves, varied)
         values += [curve.rows.mse_per_dim for curve in curves]
         ax.set(title=title, xlabel=_AXES[varied])
@@ -44,9 +38,8 @@ def mse_vs_setting(table: pd.DataFrame, varied: str, pool_sizes: Sequence[int] |
         ax.set_ylim(bottom=0)
     ax.set_ylabel(LABELS["mse_per_dim"])
     figure.suptitle(title_of_sweep(table, [varied]))
-    share_legend(figure, axes, columns=5)
-    make_room_for_legend(figure, lines=2)
-    return figure
+    shared_legend(figure, columns=5)
+    return arrange(figure, least=(9, 11))
 
 
 def _draw(ax: Axes, curves: Sequence[Curve], varied: str) -> None:
@@ -58,7 +51,7 @@ def _draw(ax: Axes, curves: Sequence[Curve], varied: str) -> None:
             draw_curve(ax, x, y, spread, label=curve.label, **curve.style)
         if len(at := x[np.isinf(y)]):
             (arrows,) = ax.plot(at, [height] * len(at), transform=ax.get_xaxis_transform())
-            arrows.set(color=curve.style["color"], label=f"{curve.label}: infinite", **INFINITE)
+            arrows.set(color=curve.style["color"], label=f"{curve.label}: infinite", **infinite())
             height -= 0.05
 
 
@@ -74,9 +67,11 @@ def _setting_axis(ax: Axes, values: Sequence[float]) -> None:
     places = scale.transform(np.array(values, dtype=float))
     length = places[-1] - places[0]
     ax.set_xlim(*scale.inverted().transform(places[[0, -1]] + [-0.05 * length, 0.05 * length]))
+    # A panel is about two fifths of the figure, and a digit a little over half a font size.
+    half_digit = length * 0.32 * em(ax.figure) / (0.38 * ax.figure.bbox.width)
     ticks, free_from = {}, -np.inf
     for value, place in zip(values, places, strict=True):
-        half = 0.017 * length * (len(label := f"{value:g}") + 0.5)
+        half = half_digit * (len(label := f"{value:g}") + 0.5)
         if place - half >= free_from:
             ticks[value], free_from = label, place + half
     ax.set_xticks(list(ticks), ticks.values())

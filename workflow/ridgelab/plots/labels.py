@@ -1,6 +1,5 @@
 """Names as a figure shows them. Built-in names are spelled out, and users' names are kept."""
 
-import textwrap
 from typing import Any
 
 from ridgelab.plots.theme import plain
@@ -29,6 +28,5 @@ def label_of(estimator: Any) -> str:
     return f"\N{ZERO WIDTH SPACE}{label}" if label.startswith("_") else label
 
 
-def title_of(distribution: Any, width: int) -> str:
-    """In lines of up to `width` characters."""
-    return plain(textwrap.fill(_DISTRIBUTIONS.get(distribution, str(distribution)), max(8, width)))
+def title_of(distribution: Any) -> str:
+    return _DISTRIBUTIONS.get(distribution, plain(str(distribution)))

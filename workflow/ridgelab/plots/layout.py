@@ -1,12 +1,16 @@
 """The last step of every figure: its texts and legends are measured, and given room."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.layout_engine import (
+    ConstrainedLayoutEngine,
+    LayoutEngine,
+)
 from matplotlib.text import Text
 
 from ridgelab.plots import legends, ticks
@@ -14,6 +18,7 @@ from ridgelab.plots.theme import em
 from ridgelab.plots.wrapping import length_of, wrap
 
 _ROUNDS = 12  # a figure with room to spare takes one, and a crowded one three or four
+_COLLAPSED = r"(constrained_|Tight )layout not applied"  # how the engines' warnings begin
 _STRIP = 3  # the least height of a low panel beside taller ones, in font sizes
 
 
@@ -34,7 +39,7 @@ def arrange(figure: Figure, least: tuple[float, float] = (4.5, 6)) -> Figure:
 
 def settle(
     figure: Figure,
-    engine: ConstrainedLayoutEngine,
+    engine: LayoutEngine,
     axes: Sequence[Axes],
     least: tuple[float, float],
 ) -> None:
@@ -52,15 +57,15 @@ def settle(
     engine.execute(figure)
 
 
-def _solve(figure: Figure, engine: ConstrainedLayoutEngine) -> bool:
+def _solve(figure: Figure, engine: LayoutEngine) -> bool:
     for ax in figure.axes:
         legends.hang(ax)
     with warnings.catch_warnings():
-        warnings.filterwarnings("error", "constrained_layout not applied")
+        warnings.filterwarnings("error", _COLLAPSED)
         try:
             engine.execute(figure)
         except UserWarning as warning:
-            if "constrained_layout" not in str(warning):
+            if not re.match(_COLLAPSED, str(warning)):
                 raise
             return False
     return True
@@ -110,10 +115,15 @@ def _mend_texts(
 ) -> bool:
     """Return whether anything changed. `wrapped` has a text as it was given, and its last room."""
     changed, factors = False, np.ones(2)
-    for text, room, side in _rooms(figure, axes):
+    rooms = [
+        (text, *wrapped.get(text, (text.get_text(), None)), room, side)
+        for text, room, side in _rooms(figure, axes)
+    ]
+    for text, given, last_room, _, side in rooms:
+        # Panels with the same label break it at the same place.
+        room = min(room for _, other, _, room, at in rooms if (other, at) == (given, side))
         before = text.get_text()
-        given, last_room = wrapped.get(text, (before, room))
-        if length_of(text) > room or room > 1.1 * last_room:
+        if length_of(text) > room or room > 1.1 * (last_room or room):
             wrapped[text] = given, room
             text.set_text(given)
             wrap(text, room)
@@ -142,7 +152,7 @@ def _rooms(figure: Figure, axes: Sequence[Axes]) -> Iterator[tuple[Text, float, 
             if text.get_text():
                 yield text, ax.bbox.width + (spare or min(left, right)) - 0.4 * size, 0
         if ax.get_ylabel():
-            yield ax.yaxis.label, ax.bbox.height + min(below, above, 3 * size) - 0.4 * size, 1
+            yield ax.yaxis.label, ax.bbox.height + min(below, above, 3 * size) - 0.2 * size, 1
 
 
 def _gaps(ax: Axes, side: int) -> tuple[float, float]:
@@ -159,20 +169,12 @@ def _gaps(ax: Axes, side: int) -> tuple[float, float]:
 def _mend_legends(figure: Figure, axes: Sequence[Axes]) -> bool:
     """Each row of panels gets the height of its tallest legend."""
     moved = [ax for ax in axes if legends.is_in_the_way(ax)]
-    before = _height_of_legends(figure)
+    before = legends.height_below(figure)
     for ax in moved:
         legends.move_below(ax)
-    extra = _height_of_legends(figure) - before
+    extra = legends.height_below(figure) - before
     figure.set_figheight(figure.get_figheight() + extra / figure.dpi)
     return bool(moved)
-
-
-def _height_of_legends(figure: Figure) -> float:
-    rows: dict[int, float] = {}
-    for ax in figure.axes:
-        row = round(ax.bbox.y0)
-        rows[row] = max(rows.get(row, 0), legends.hang(ax))
-    return sum(rows.values())
 
 
 def _is_bar(ax: Axes) -> bool:

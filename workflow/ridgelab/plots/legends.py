@@ -32,7 +32,7 @@ def shared_legend(
     handles = list(handles)
     make = partial(figure.legend, loc=f"outside {side} center")
     labels = [handle.get_label() for handle in handles]
-    legend = _fitted(make, handles, labels, figure.bbox.width - 0.5 * em(figure), columns)
+    legend = _fitted(make, handles, labels, figure.bbox.width, columns)
     extra = max(0, legend.get_window_extent().height - 1.6 * em(figure))
     figure.set_figheight(figure.get_figheight() + extra / figure.dpi)
 
@@ -79,6 +79,15 @@ def hang(ax: Axes) -> float:
     down = ScaledTranslation(0, -depth / ax.figure.dpi, ax.figure.dpi_scale_trans)
     legend.set_bbox_to_anchor((0.5, 0), ax.transAxes + down)
     return legend.get_window_extent().height
+
+
+def height_below(figure: Figure) -> float:
+    """The pixels that legends take below their axes: the tallest of each row of panels."""
+    rows: dict[int, float] = {}
+    for ax in figure.axes:
+        row = round(ax.bbox.y0)
+        rows[row] = max(rows.get(row, 0), hang(ax))
+    return sum(rows.values())
 
 
 def _fitted(

@@ -4,11 +4,12 @@ import math
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ridgelab.plots.theme import GUIDE, MARKERS, PALETTE, panels
+from ridgelab.plots.layout import arrange
+from ridgelab.plots.legends import shared_legend
+from ridgelab.plots.theme import GUIDE, MARKERS, PALETTE, panels, scaled
 
 _ERRORS: dict[str, dict[str, Any]] = {
     "test_mse": {"label": "test MSE", "color": "black", "marker": "o", "zorder": 3},
@@ -30,7 +31,7 @@ def plot_curves(curves: pd.DataFrame) -> Figure:
         math.ceil(len(fits) / columns), columns, span=min(columns, 2), aspect=0.85, sharey=True
     )
     for ax, (degree, fit) in zip(axes.flat, fits, strict=False):
-        size = 3 if len(sample) <= 200 else 1
+        size = scaled(3 if len(sample) <= 200 else 1)
         ax.plot("x", "y", "o", data=sample, color=PALETTE[0], markersize=size, label="sample")
         ax.plot("x", "y", "--", data=function, color=GUIDE, label="true function")
         ax.plot("x", "y", "-", data=fit, color=PALETTE[1], label="fit")
@@ -43,8 +44,8 @@ def plot_curves(curves: pd.DataFrame) -> Figure:
     known = pd.concat([sample["y"], function["y"]])
     margin = 0.25 * (known.max() - known.min()) or 1
     axes[0, 0].set_ylim(known.min() - margin, known.max() + margin)
-    _legend(figure, axes[0, 0])
-    return figure
+    shared_legend(figure, side="upper")
+    return arrange(figure)
 
 
 def plot_degree(errors: pd.DataFrame) -> Figure:
@@ -75,8 +76,8 @@ def plot_degree(errors: pd.DataFrame) -> Figure:
     axes[1, 0].set_ylabel("chosen by\nvalidation")
     axes[1, 0].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     figure.align_ylabels()
-    _legend(figure, axes[0, 0], columns=5 if len(groups) > 1 else 3)
-    return figure
+    shared_legend(figure, side="upper")
+    return arrange(figure)
 
 
 def plot_surfaces(surfaces: pd.DataFrame, coefficients: pd.DataFrame) -> Figure:
@@ -88,10 +89,17 @@ def plot_surfaces(surfaces: pd.DataFrame, coefficients: pd.DataFrame) -> Figure:
     for ax, (series, title) in zip(axes, _SURFACES.items(), strict=False):
         grid = surfaces[surfaces["series"] == series].pivot(index="x2", columns="x1", values="y")
         filled = ax.contourf(grid.columns, grid.index, grid, levels)
-        ax.contour(filled, colors="white", linewidths=0.3, linestyles="solid")
+        ax.contour(filled, colors="white", linewidths=scaled(0.3), linestyles="solid")
         if series == "function":
             shown = sample.head(500)
-            ax.scatter(shown["x1"], shown["x2"], s=5, c="white", edgecolors="black", linewidths=0.3)
+            ax.scatter(
+                shown["x1"],
+                shown["x2"],
+                s=scaled(2.25) ** 2,
+                c="white",
+                edgecolors="black",
+                linewidths=scaled(0.3),
+            )
         ax.set(title=title, xlabel="$x_1$", xticks=[-1, 0, 1], yticks=[-1, 0, 1])
         ax.tick_params(labelleft=ax is axes[0])
     axes[0].set_ylabel("$x_2$")
@@ -100,25 +108,28 @@ def plot_surfaces(surfaces: pd.DataFrame, coefficients: pd.DataFrame) -> Figure:
     ax, places = axes[3], range(len(coefficients))
     ax.hlines(places, coefficients["low"], coefficients["high"], color=PALETTE[0])
     ax.plot(coefficients["estimate"], places, "o", color=PALETTE[0], label="fit")
-    ax.plot(coefficients["true"], places, "|", color=PALETTE[1], markersize=8, mew=1, label="true")
+    ax.plot(
+        coefficients["true"],
+        places,
+        "|",
+        color=PALETTE[1],
+        markersize=scaled(8),
+        mew=scaled(1),
+        label="true",
+    )
     terms = [f"${term.replace('x', 'x_').replace('*', '')}$" for term in coefficients["term"]]
     ax.set_yticks(places, terms)
     ax.set(title="Coefficients", xlabel="value", ylim=(len(places) - 0.5, -1.4))
     ax.legend(ncols=2, loc="upper center", handlelength=0.8, handletextpad=0.4, borderaxespad=0)
-    return figure
+    return arrange(figure)
 
 
 def plot_digits(digits: pd.DataFrame) -> Figure:
-    figure, ((ax,),) = panels(aspect=0.8)
+    figure, ((ax,),) = panels(aspect=0.77)
     for (method, rows), marker in zip(digits.groupby("method", sort=False), MARKERS, strict=False):
         label = _METHODS.get(str(method), method)
         ax.plot(rows["degree"], rows["digits"], marker=marker, label=label, clip_on=False)
     ax.set(xlabel="degree", ylabel="correct digits", ylim=(0, 16.5), yticks=range(0, 17, 4))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5]))
-    _legend(figure, ax, columns=2)
-    return figure
-
-
-def _legend(figure: Figure, ax: Axes, columns: int = 3) -> None:
-    handles, labels = ax.get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside upper center", ncols=columns)
+    shared_legend(figure, columns=2, side="upper")
+    return arrange(figure)

@@ -1,8 +1,6 @@
 """MSE against K, in a small panel for each distribution."""
 
 import math
-import textwrap
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,15 +8,20 @@ import pandas as pd
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
-from ridgelab.plots.icl_style import LINE_STYLES, half_width
+from ridgelab.plots.icl_style import guide, half_width
 from ridgelab.plots.labels import label_of, title_of
-from ridgelab.plots.theme import GUIDE, MARKERS, PALETTE, panels
+from ridgelab.plots.layout import arrange
+from ridgelab.plots.legends import shared_legend
+from ridgelab.plots.styles import Style, styles_of
+from ridgelab.plots.theme import GUIDE, em, most_across, panels, scaled
+from ridgelab.plots.wrapping import length_of, wrap
 
 _COLUMNS = 3
-_BAYES = {"color": "0.72", "linewidth": 3.6, "solid_capstyle": "round", "zorder": 1.5}
+_PANEL_WIDTH = 13  # the least, in font sizes
+_BAYES = {"color": "0.72", "solid_capstyle": "round", "zorder": 1.5}
 
 
 def mse_vs_k(table: pd.DataFrame, bayes: str | None = "bayes") -> Figure:
@@ -27,21 +30,27 @@ def mse_vs_k(table: pd.DataFrame, bayes: str | None = "bayes") -> Figure:
         figure, axes = panels(aspect=0.2)
         axes[0, 0].set_axis_off()
         _note(axes[0, 0], "no estimator was scored", 0.5, 0.5, ha="center")
-        return figure
+        return arrange(figure)
     distributions = list(table.groupby("distribution", sort=False))
     across = 2 if len(distributions) == 4 else min(_COLUMNS, len(distributions))
+    across = min(across, most_across(_PANEL_WIDTH))
     down = math.ceil(len(distributions) / across)
     # Up to six rows fit on a page.
     aspect = 0.9 if down == 1 else 0.65 if down < 5 else 0.6
     figure, axes = panels(down, across, span=(1, 1.5, 2)[across - 1], aspect=aspect)
-    styles = _styles(table.estimator.unique(), bayes)
-    title_width = int(0.95 * _characters_across(figure) / across) - 5
+    names = sorted(table.estimator.unique(), key=lambda name: name != bayes)
+    thin = {"linewidth": scaled(0.9), "markersize": scaled(2.5)}
+    looks = styles_of([name for name in names if name != bayes], axes[0, 0])
+    styles = {
+        name: _BAYES | {"linewidth": scaled(3.6)} if name == bayes else looks[name] | thin
+        for name in names
+    }
     for index, (name, rows) in enumerate(distributions):
         ax = axes.flat[index]
-        _panel(ax, rows, styles)
+        _panel(ax, rows, styles, lowest_note=0.2 if bayes in set(rows.estimator) else 0.4)
         if bayes not in set(rows.estimator):
             _note(ax, "no Bayes curve", 0.03, 0.05)
-        ax.set_title(title_of(name, title_width))
+        ax.set_title(title_of(name))
         if index % across == 0:
             ax.set_ylabel("MSE / $D$")
         if index + across >= len(distributions):
@@ -50,25 +59,11 @@ def mse_vs_k(table: pd.DataFrame, bayes: str | None = "bayes") -> Figure:
         ax.remove()
     first = table.iloc[0]
     figure.suptitle(f"$D = {first.dim}$, $σ^2 = {first.noise_variance:g}$")
-    _legend(figure, styles, with_guide=first.dim < first.points)
-    return figure
+    shared_legend(figure)
+    return arrange(figure, least=(8.5, 6))
 
 
-def _styles(estimators: Iterable[str], bayes: str | None) -> dict[Any, dict[str, Any]]:
-    names = list(estimators)
-    styles: dict[Any, dict[str, Any]] = {bayes: _BAYES} if bayes in names else {}
-    for index, name in enumerate(name for name in names if name != bayes):
-        styles[name] = {
-            "color": PALETTE[index % len(PALETTE)],
-            "marker": MARKERS[index % len(MARKERS)],
-            "linestyle": LINE_STYLES[index // len(PALETTE) % len(LINE_STYLES)],
-            "linewidth": 0.9,
-            "markersize": 2.5,
-        }
-    return styles
-
-
-def _panel(ax: Axes, rows: pd.DataFrame, styles: dict[Any, dict[str, Any]]) -> None:
+def _panel(ax: Axes, rows: pd.DataFrame, styles: dict[Any, Style], lowest_note: float) -> None:
     dim, points = rows.dim.iloc[0], rows.points.iloc[0]
     rows = rows.assign(mse=rows.mse / dim)
     top, every = _top(rows), math.ceil(points / 8)
@@ -77,30 +72,37 @@ def _panel(ax: Axes, rows: pd.DataFrame, styles: dict[Any, dict[str, Any]]) -> N
         # An infinite mean leaves through the top of the panel, as a large one does.
         mse = part.mse.clip(upper=100 * top)
         # Markers are staggered, so that curves which coincide can all be seen.
-        ax.plot(part.K, mse, markevery=(index % every, every), **style)
+        ax.plot(part.K, mse, label=label_of(name), markevery=(index % every, every), **style)
         spread = half_width(part, "se").where(mse <= 1.5 * top) / dim
         low, high = mse - spread, mse + spread
         ax.fill_between(part.K, low, high, color=style["color"], alpha=0.15, linewidth=0)
     if dim < points:
-        ax.axvline(dim + 1, color=GUIDE, linestyle=":", linewidth=0.7, zorder=1)
+        ax.axvline(dim + 1, label="$K - 1 = D$", zorder=1, **guide())
     # At K = 1 there is no example, and nearly every estimator predicts 0.
     least = rows[rows.K > 1].groupby("estimator", sort=False).mse.min()
     if hidden := list(least.index[least > top]):
-        text = ", ".join(map(label_of, hidden))
-        text = text if len(text) <= 22 else f"{len(hidden)} of {len(least)}"
         # In its own colour, the name is not taken for that of a curve nearby.
         color = styles[hidden[0]]["color"] if len(hidden) == 1 else GUIDE
-        _note(ax, f"above: {text}", 1, _free_height(rows, top), color, ha="right", va="center")
+        height = max(lowest_note, min(0.8, _free_height(rows, top)))
+        text = "above: " + ", ".join(map(label_of, hidden))
+        note = _note(ax, text, 1, height, color, ha="right", va="center")
+        room = max(5 * em(ax.figure), 0.55 * ax.bbox.width)
+        wrap(note, room)
+        if note.get_text().count("\n") > 1 or length_of(note) > room:
+            note.set_text(f"above: {len(hidden)} of {len(least)}")
+            wrap(note, room)
     ax.set_ylim(-0.03 * top, top)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
     ax.ticklabel_format(axis="y", scilimits=(-3, 4))
 
 
-def _note(ax: Axes, text: str, x: float, y: float, color: str = GUIDE, **alignment: Any) -> None:
+def _note(ax: Axes, text: str, x: float, y: float, color: str = GUIDE, **alignment: Any) -> Text:
     box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
     size = rcParams["legend.fontsize"]
-    ax.text(x, y, text, transform=ax.transAxes, color=color, fontsize=size, bbox=box, **alignment)
+    return ax.text(
+        x, y, text, transform=ax.transAxes, color=color, fontsize=size, bbox=box, **alignment
+    )
 
 
 def _free_height(rows: pd.DataFrame, top: float) -> float:
@@ -117,20 +119,3 @@ def _top(rows: pd.DataFrame) -> float:
     envelope, minima = (finite.groupby(column).mse.min() for column in ("K", "estimator"))
     top = max(1.3 * envelope.max(), 1.1 * minima.max())
     return top if top > 0 else 1.0
-
-
-def _legend(figure: Figure, styles: dict[Any, dict[str, Any]], with_guide: bool) -> None:
-    room = _characters_across(figure)
-    handles = [Line2D([], [], **style) for style in styles.values()]
-    labels = [textwrap.fill(label_of(name), int(0.8 * room)) for name in styles]
-    if with_guide:
-        handles.append(Line2D([], [], color=GUIDE, linestyle=":", linewidth=0.7))
-        labels.append("$K - 1 = D$")
-    widths = [len(label) + 6 for label in labels]  # a handle is about six characters long
-    lines = 1 if sum(widths) < room else math.ceil(len(labels) / max(1, room // max(widths)))
-    figure.legend(handles, labels, loc="outside lower center", ncols=math.ceil(len(labels) / lines))
-
-
-def _characters_across(figure: Figure) -> int:
-    """About how many characters of text span the figure."""
-    return max(24, int(72 * figure.get_figwidth() / (0.55 * rcParams["font.size"])))

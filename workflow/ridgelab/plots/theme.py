@@ -53,6 +53,7 @@ _LOOK: dict[str, Any] = {
     "image.cmap": "viridis",
     "legend.columnspacing": 1.2,
     "legend.frameon": False,
+    "legend.handletextpad": 0.6,
     "legend.labelspacing": 0.3,
     "lines.solid_capstyle": "round",
     "patch.force_edgecolor": True,

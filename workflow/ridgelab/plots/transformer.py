@@ -6,25 +6,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ridgelab.plots.icl_against_m import plot_mse_vs_m
+from ridgelab.plots.icl_against_m import draw_against_m
 from ridgelab.plots.icl_curves import representative_sizes
 from ridgelab.plots.icl_rows import estimator_names
 from ridgelab.plots.icl_style import (
     LABELS,
     TITLES,
     draw_curve,
+    guide,
     half_width,
+    label_last_row,
     log_axis,
-    share_legend,
     size_label,
-    styles_of,
 )
 from ridgelab.plots.labels import label_of
-from ridgelab.plots.theme import GUIDE, MARKERS, panels
+from ridgelab.plots.layout import arrange
+from ridgelab.plots.legends import shared_legend
+from ridgelab.plots.styles import styles_of
+from ridgelab.plots.theme import MARKERS, panels, scaled
 
 _MOST_TICKS = 11
 
@@ -36,11 +39,12 @@ def mse_vs_m(table: pd.DataFrame, threshold: pd.DataFrame) -> Figure:
     figure, axes = panels(len(distributions), len(columns), span=2, aspect=0.75, sharex=True)
     for row, distribution in zip(axes, distributions, strict=True):
         for ax, column in zip(row, columns, strict=True):
-            plot_mse_vs_m(table, ax, distribution=distribution, column=column)
+            draw_against_m(table, ax, distribution, column)
             ax.set_title(TITLES[distribution])
             _mark_thresholds(ax, threshold, name_batches=table.batch_size.nunique() > 1)
-    share_legend(figure, axes, columns=5)
-    return figure
+    label_last_row(axes)
+    shared_legend(figure, columns=5)
+    return arrange(figure, least=(4.5, 7))
 
 
 def _mark_thresholds(ax: Axes, threshold: pd.DataFrame, name_batches: bool) -> None:
@@ -52,7 +56,7 @@ def _mark_thresholds(ax: Axes, threshold: pd.DataFrame, name_batches: bool) -> N
             name = f"equal Δ, batch {row['batch_size']}" if name_batches else "equal Δ"
         dashes = (0, (6, 2, *(1, 2) * (index - 1))) if index else ":"
         label = rf"{name}: $M \approx {row['threshold']:.0f}$"
-        ax.axvline(row["threshold"], color=GUIDE, linestyle=dashes, linewidth=0.7, label=label)
+        ax.axvline(row["threshold"], label=label, **guide(dashes))
         if row["replicates"] > 1:  # an open interval reaches the edge
             ax.axvspan(*np.clip([row["low"], row["high"]], *ax.get_xlim()), color="0.9", zorder=0)
 
@@ -72,8 +76,9 @@ def training(table: pd.DataFrame) -> Figure:
             ax.xaxis.set(major_formatter="{x:,.0f}", minor_formatter="")
         row[0].set_ylabel("Δ")
     log_axis(axes[0, 0])
-    share_legend(figure, axes, columns=8)
-    return figure
+    label_last_row(axes)
+    shared_legend(figure, columns=8)
+    return arrange(figure, least=(4.5, 7))
 
 
 def dmmse_weight(table: pd.DataFrame) -> Figure:
@@ -84,22 +89,29 @@ def dmmse_weight(table: pd.DataFrame) -> Figure:
         _map_weights(left, rows)
         left.set_title(f"weight of dMMSE, on Gaussian tasks{batch}")
         for curve, style in _by_pool_size(rows):
-            right.plot(curve.dmmse_weight, curve.delta_blend, markersize=2, linewidth=0.8, **style)
+            right.plot(
+                curve.dmmse_weight,
+                curve.delta_blend,
+                markersize=scaled(2),
+                linewidth=scaled(0.8),
+                **style,
+            )
             end = style | {
                 "label": None,
-                "markersize": 5.5,
+                "markersize": scaled(5.5),
                 "markeredgecolor": "black",
                 "zorder": 3,
             }
             right.plot(curve.dmmse_weight.iloc[-1], curve.delta_blend.iloc[-1], **end)
         for weight in (0, 1):
-            right.axvline(weight, color=GUIDE, linestyle=":", linewidth=0.7)
+            right.axvline(weight, **guide())
         right.set(xlabel="weight of dMMSE", ylabel="Δ to the nearest blend", yscale="log")
         log_axis(right)
         right.set_xticks([0, 0.5, 1], ["0 (ridge)", "0.5", "1 (dMMSE)"])
         right.set_title("each model's course, to the large marker")
-    share_legend(figure, axes, columns=8)
-    return figure
+    label_last_row(axes)
+    shared_legend(figure, columns=8)
+    return arrange(figure, least=(4.5, 11))
 
 
 def _map_weights(ax: Axes, rows: pd.DataFrame) -> None:
@@ -118,7 +130,7 @@ def paths(table: pd.DataFrame) -> Figure:
     table = table.assign(estimator=estimator_names(table))
     sizes = sorted(representative_sizes(sorted(table.M.unique())))
     figure, axes = panels(1, len(sizes), span=2, aspect=0.3 * len(sizes), sharey=True)
-    styles = styles_of(table.estimator)
+    styles = styles_of(table.estimator, axes[0, 0])
     for ax, size in zip(axes.flat, sizes, strict=True):
         for name, rows in table[table.M == size].groupby("estimator", sort=False):
             spread = half_width(rows, "se")
@@ -127,8 +139,8 @@ def paths(table: pd.DataFrame) -> Figure:
             )
         ax.set(title=f"$M = {size_label(size)}$", xlabel="position $α$", xticks=[0, 0.5, 1])
     axes[0, 0].set(ylabel=LABELS["mse_per_dim"], ylim=(0, None))
-    share_legend(figure, axes, columns=4)
-    return figure
+    shared_legend(figure, columns=4)
+    return arrange(figure, least=(4.5, 7))
 
 
 def _by_batch_size(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -139,7 +151,8 @@ def _by_batch_size(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def _by_pool_size(rows: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
     """M = ∞ comes last, in black."""
-    colours = [*sns.color_palette("viridis", rows.M[np.isfinite(rows.M)].nunique()), "black"]
+    places = np.linspace(0, 1, rows.M[np.isfinite(rows.M)].nunique() + 2)[1:-1]
+    colours = [*map(colormaps["viridis"], places), "black"]
     for index, size in enumerate(sorted(rows.M.unique())):
         style = {"color": colours[index], "marker": MARKERS[index % len(MARKERS)]}
         yield rows[size == rows.M], style | {"label": f"$M = {size_label(size)}$"}
