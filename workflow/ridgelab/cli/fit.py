@@ -159,7 +159,7 @@ def _as_text(result: dict[str, Any]) -> str:
 
 
 def _align(*rows: tuple[str, str, str]) -> str:
-    from tabulate import tabulate  # type: ignore[import-untyped]
+    from tabulate import tabulate
 
     # Left to itself, tabulate would read the numbers and round them.
     return tabulate(

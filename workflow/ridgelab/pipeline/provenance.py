@@ -8,7 +8,7 @@ from typing import Any
 from ridgelab import __version__
 from ridgelab.run import WORKFLOW
 
-_PACKAGES = "snakemake torch triton numba numpy scipy pandas matplotlib seaborn"
+_PACKAGES = "snakemake torch triton numba numpy scipy pandas matplotlib"
 
 
 def software() -> dict[str, Any]:
