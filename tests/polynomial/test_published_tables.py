@@ -162,9 +162,10 @@ def test_a_row_counter_is_pointed_out_unless_it_was_asked_for(save, name, cells)
     assert read_table(save("t,y\n1,5\n2,3\n3,9\n"), "y").features == ["t"]
 
 
-def test_a_column_of_signs_is_no_default_feature(save):
+@pytest.mark.parametrize("labels", [["-", "-", "1", "-"], ["1", "", "Ann", "Max"]])
+def test_a_column_of_signs_or_names_is_no_default_feature(save, labels):
     with pytest.warns(TableWarning, match="not used as features.*'site'"):
-        assert_clean(read_table(save(FRAME.assign(site=list("--1-")).to_csv(index=False)), "y"))
+        assert_clean(read_table(save(FRAME.assign(site=labels).to_csv(index=False)), "y"))
 
 
 @pytest.mark.parametrize(

@@ -63,12 +63,11 @@ def read_table(
     left out.
     """
     with _naming(file):
-        wanted = [target, *(features or ())]
-        cells = _read_cells(file, wanted, decimal, missing, header, keep_all=not features)
+        wanted, by_default = [target, *(features or ())], not features
+        cells = _read_cells(file, wanted, decimal, missing, header, keep_all=by_default)
         marks = _marks(missing) | closing_labels(cells)
-        y_column = cells.column(target).without(marks)
-        named = [cells.column(name).without(marks) for name in features or ()]
-        columns = [*(named or _default_features(cells, target, marks)), y_column]
+        features = features or _default_features(cells, target, _marks(missing))
+        columns = [cells.column(name).without(marks) for name in [*features, target]]
         names = _distinct_names(columns)
         dates = [k for k, column in enumerate(columns[:-1]) if holds_dates(column)]
         values = _read_values(columns, dict.fromkeys(dates), cells, decimal, marks)
@@ -81,7 +80,7 @@ def read_table(
         for k, name in enumerate(names):
             if k not in dates:
                 warn_of_sentinel(name, floats[is_kept, k], lines)
-            if not features and k < len(names) - 1:
+            if by_default and k < len(names) - 1:
                 warn_of_counter(name, floats[is_data, k], is_only_feature=len(names) == 2)
 
         origins = {}
@@ -156,13 +155,13 @@ def _read_cells(
         return gather(rows, layout, range(layout.width) if keep_all else kept)
 
 
-def _default_features(cells: Cells, target: str, marks: set[str]) -> list[Column]:
+def _default_features(cells: Cells, target: str, marks: set[str]) -> list[str]:
     """The other columns of numbers, or if there is none, those of dates."""
-    first = int(cells.layout.has_row_names)
+    first, y_column = int(cells.layout.has_row_names), cells.column(target)
     others = {
         k: column.without(marks)
         for k, column in cells.columns.items()
-        if k >= first and column is not cells.column(target)
+        if k >= first and column is not y_column
     }
     named = [column for column in others.values() if column.name]
     chosen = [column for column in named if is_numeric(column)]
@@ -175,11 +174,9 @@ def _default_features(cells: Cells, target: str, marks: set[str]) -> list[Column
     if not chosen:
         found = f"; {unused} has text or no name" if unused else ""
         raise ValueError(f"no other column has numbers to fit by{found}")
-    for column in chosen:
-        cells.layout.find(column.name)  # This refuses a name that two columns share.
     if unused:
         warn(f"not used as features, having text, dates or no name: {unused}")
-    return chosen
+    return [cells.layout.names[k] for k, column in others.items() if column in chosen]
 
 
 def _distinct_names(columns: Sequence[Column]) -> list[str]:
