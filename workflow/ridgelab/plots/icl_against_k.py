@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from ridgelab.plots.icl_curves import curves_of
 from ridgelab.plots.icl_rows import SETTING, panel_rows
 from ridgelab.plots.icl_style import LABELS, draw_curve, guide, half_width, log_axis
-from ridgelab.plots.styles import hollow
+from ridgelab.plots.styles import Style, hollow
 from ridgelab.plots.theme import scaled
 from ridgelab.plots.users_axes import add_legend, current_axes
 
@@ -76,7 +76,7 @@ def draw_against_k(
         draw_curve(ax, part.K, part[column], spread, **style)
         # Where the mean is infinite, the median still shows the peak.
         if is_mse and np.isinf(part.mse).any() and part["median"].notna().any():
-            median = style | hollow() | {"label": f"{curve.label}, median", "linestyle": ":"}
+            median: Style = style | hollow() | {"label": f"{curve.label}, median", "linestyle": ":"}
             ax.plot(part.K, part["median"], markersize=scaled(2.5), **median)
 
     if is_mse:

@@ -76,7 +76,7 @@ def _grow_from_collapse(figure: Figure, least: tuple[float, float]) -> None:
     grids = [spec.get_geometry() for ax in figure.axes if (spec := ax.get_subplotspec())]
     counts = np.max(grids, axis=0)[1::-1]
     around = [
-        box.size - ax.bbox.size
+        np.subtract(box.size, ax.bbox.size)
         for ax in figure.axes
         if (box := ax.get_tightbbox(for_layout_only=True))
     ]
@@ -115,15 +115,14 @@ def _mend_texts(
 ) -> bool:
     """Return whether anything changed. `wrapped` has a text as it was given, and its last room."""
     changed, factors = False, np.ones(2)
-    rooms = [
-        (text, *wrapped.get(text, (text.get_text(), None)), room, side)
-        for text, room, side in _rooms(figure, axes)
-    ]
-    for text, given, last_room, _, side in rooms:
+    rooms = list(_rooms(figure, axes))
+    for text, room, _ in rooms:
+        wrapped.setdefault(text, (text.get_text(), room))
+    for text, _, side in rooms:
+        before, (given, last_room) = text.get_text(), wrapped[text]
         # Panels with the same label break it at the same place.
-        room = min(room for _, other, _, room, at in rooms if (other, at) == (given, side))
-        before = text.get_text()
-        if length_of(text) > room or room > 1.1 * (last_room or room):
+        room = min(room for other, room, at in rooms if (wrapped[other][0], at) == (given, side))
+        if length_of(text) > room or room > 1.1 * last_room:
             wrapped[text] = given, room
             text.set_text(given)
             wrap(text, room)
