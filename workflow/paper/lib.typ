@@ -1,4 +1,8 @@
 // What the sections share. Every number in the text comes through `rows`.
+#import "numbers.typ": count, finite, given, num, percent, to-float
+
+// What pipeline/paper/typeset.py passes on: the title, studies, estimators, captions and so on.
+#let paper = json("paper.json")
 
 // The rows of results/<study>/<name>.csv, as dictionaries of text.
 #let rows(study, name) = csv("/results/" + study + "/" + name + ".csv", row-type: dictionary)
@@ -6,40 +10,82 @@
 // The distinct values of a column, in order of appearance.
 #let values(table, column) = table.map(row => row.at(column)).dedup()
 
-// A number, or its text, to so many significant digits.
-#let num(value, digits: 3) = {
-  if value == "" { return [–] }
-  let x = float(value)
-  if x.is-infinite() { return $infinity$ }
-  if x == 0 { return [0] }
-  let power = calc.floor(calc.log(calc.abs(x)))
-  if power < -3 or power > 5 {
-    $#calc.round(x / calc.pow(10.0, power), digits: digits - 1) times 10^#power$
-  } else {
-    [#calc.round(x, digits: calc.max(0, digits - 1 - power))]
+// The rows that have the given text in each named column.
+#let where(table, ..cells) = table.filter(row => (
+  cells.named().pairs().all(((column, text)) => row.at(column) == text)
+))
+
+#let least(table, column) = table.sorted(key: row => float(row.at(column))).first()
+#let most(table, column) = table.sorted(key: row => -float(row.at(column))).first()
+#let listed(items) = items.join(", ", last: " and ")
+#let plural(number, word) = if float(number) == 1 { word } else { word + "s" }
+
+// Whether the study checked a claim whose id starts so, and every such claim holds.
+#let holds(study, start) = {
+  let claims = rows(study, "claims").filter(row => row.id.starts-with(start))
+  claims != () and claims.all(row => row.holds == "True")
+}
+
+// An estimator of the config, as the figures name it.
+#let called(study, name) = paper.options.at(study).estimators.find(each => each.name == name).label
+
+// The study's estimators, in words.
+#let scored(study, names) = listed(names.map(name => {
+  let entry = paper.options.at(study).estimators.find(each => each.name == name)
+  [#entry.label#if entry.built_in == "lasso" [ @tibshirani1996]]
+}))
+
+// A sentence on the estimators that are the user's own, and one on those that have options.
+#let about-estimators(study) = {
+  let entries = paper.options.at(study).estimators
+  let own = entries.filter(each => each.built_in == none)
+  if own != () [Our own #if own.len() == 1 [estimator is] else [estimators are]
+    #listed(own.map(each => each.label)). ]
+  for each in entries.filter(each => each.built_in != none and each.variant != "") {
+    [The curve named #each.label is #each.variant. ]
   }
 }
 
-// A whole number, with commas between thousands.
-#let count(value) = {
-  let groups = str(int(float(value))).clusters().rev().chunks(3)
-  groups.map(group => group.rev().join()).rev().join(",")
+// A table with three rules. `body` is an array of rows.
+#let ruled(header, body, ..options) = {
+  set text(size: 8pt)
+  set par(justify: false)
+  table(
+    columns: header.len(),
+    stroke: none,
+    inset: (x: 4pt, y: 2.5pt),
+    ..options,
+    table.hline(),
+    table.header(..header.map(strong)),
+    table.hline(stroke: 0.5pt),
+    ..body.flatten(),
+    table.hline(),
+  )
 }
 
-// figures/<name> at the size that it was drawn for, with the caption that the report gives it.
-#let plot(name, caption: auto, placement: auto) = [
-  #figure(
-    placement: placement,
-    // Many panels can outgrow the page.
-    layout(room => {
-      let drawn = image("/figures/" + name + ".pdf")
-      let size = measure(drawn)
-      let factor = calc.min(1, room.width / size.width, 21cm / size.height)
-      scale(factor * 100%, reflow: true, drawn)
-    }),
-    kind: image,
-    caption: read("/report/" + (if caption == auto { name } else { caption }) + ".rst")
-      .replace(regex("\s+"), " ")
-      .trim(),
-  ) #label(name)
+// figures/<name>.pdf at the size that it was drawn for, if that fits. A narrow figure has its
+// caption beside it. By default, the caption is the one that the report gives it.
+#let plot(name, caption: auto, labelled: true) = {
+  let drawn = image("/figures/" + name + ".pdf")
+  let fitted = layout(room => {
+    let size = measure(drawn)
+    let factor = calc.min(1, room.width / size.width, 21cm / size.height)
+    [#block(scale(factor * 100%, reflow: true, drawn)) <ridgelab-drawing>]
+  })
+  let caption = if caption == auto { paper.captions.at(name, default: none) } else { caption }
+  let shown = [#figure(fitted, kind: image, caption: caption) #if labelled { label(name) }]
+  let beside(it) = layout(room => {
+    let width = measure(drawn).width
+    if it.caption == none or width > 0.55 * room.width { return it }
+    grid(columns: (width, 1fr), gutter: 1.5em, align: horizon, it.body, it.caption)
+  })
+  [#block(width: 100%, breakable: false, {
+    show figure: beside
+    shown
+  }) <ridgelab-figure>]
+}
+
+// Two figures of one column each.
+#let side-by-side(..names) = [
+  #grid(columns: (1fr, 1fr), gutter: 1.2em, ..names.pos().map(plot)) <ridgelab-figure>
 ]

@@ -1,59 +1,63 @@
+// Each study's file is its section. It also defines `finding`, for the abstract, and `lesson`, for
+// the conclusion.
 #import "lib.typ": *
+#import "pages.typ": paginated
+#import "claims.typ": failures, tally
 
-#let studies = json(bytes(sys.inputs.studies))
-#let claims = csv("/results/claims.csv", row-type: dictionary)
-#let title = [Linear regression: what it predicts and what it costs]
-
-#set document(title: title, date: none)
-#set page(paper: "a4", margin: (x: 1.75cm, y: 1.5cm), numbering: "1")
+#let margin = (x: 1.75cm, y: 1.5cm)
+#set document(title: paper.title, author: paper.authors, date: none)
+#set page(paper: "a4", margin: margin, numbering: "1")
 #set text(size: 9.5pt)
 #set par(justify: true)
 #set heading(numbering: "1.1")
 #set math.equation(numbering: "(1)")
 #show figure.caption: set text(size: 8.5pt)
 #show figure.caption: set align(left)
+#show figure.where(kind: table): set figure.caption(position: top)
+#show figure.where(kind: table): set block(breakable: true)
+#show figure.where(kind: table): it => {
+  show figure.caption: block.with(sticky: true)
+  it
+}
+#show bibliography: set text(size: 8.5pt)
+#show bibliography: set par(spacing: 0.8em)
 
-#align(center, text(size: 16pt, weight: "bold", title))
+#let studies = paper.studies.map(name => {
+  import name + ".typ" as study
+  study
+})
 
-#pad(x: 2cm, y: 0.5em)[
-  This paper is the output of the ridgelab workflow. Its figures are drawn from the tables of one
-  run, and the numbers in its text are read from them. The run checks its own claims, and
-  bears out #claims.filter(row => row.holds == "True").len() of #claims.len()\; @claims lists them all.
+#let front = {
+  align(center, {
+    set par(justify: false)
+    block(text(size: 16pt, weight: "bold", paper.title))
+    if paper.authors != () { block(text(size: 11pt, listed(paper.authors))) }
+  })
+  pad(x: 1.5cm, y: 0.5em)[
+    *Abstract.* #studies.map(study => study.finding).join[ ]
+    #tally Every figure and measurement here comes from the tables of one run of the ridgelab
+    workflow.
+  ]
+}
+
+#let back = [
+  = Conclusion
+
+  #studies.map(study => study.lesson).join(parbreak())
+
+  #failures
+
+  #bibliography("references.bib", title: [References], style: "ieee")
+
+  #include "claims.typ"
 ]
 
-#for study in studies {
-  include study + ".typ"
-  place.flush()
-}
-
-#pagebreak(weak: true)
-= Claims <claims>
-
-An exact claim allows for rounding. A statistical claim allows for the error of sampling, by the
-tolerance shown. A timing claim depends on the machine that made the tables.
-
-#{
-  set text(size: 8pt)
-  set par(justify: false)
-  table(
-    columns: (auto, auto, 1fr, auto, auto, auto, auto),
-    align: (left, left, left, right, right, right, left),
-    stroke: none,
-    inset: (x: 4pt, y: 3pt),
-    table.hline(),
-    table.header[*study*][*kind*][*claim*][*expected*][*measured*][*tolerance*][*holds*],
-    table.hline(stroke: 0.5pt),
-    ..claims
-      .map(row => (
-        row.study,
-        row.kind,
-        row.claim,
-        num(row.expected),
-        num(row.measured),
-        num(row.tolerance, digits: 2),
-        if row.holds == "True" [yes] else [*no*],
-      ))
-      .flatten(),
-    table.hline(),
-  )
-}
+#paginated(
+  (
+    front,
+    ..paper.studies.map(name => include name + ".typ"),
+    ..paper.sections.map(file => include file),
+    back,
+  ),
+  (width: 21cm - 2 * margin.x, height: 29.7cm - 2 * margin.y),
+)

@@ -2,8 +2,11 @@
 
 #let by-k = rows("shifts", "mse_vs_k")
 #let distributions = rows("shifts", "distributions")
-#let claims = rows("shifts", "claims")
-#let listed(items) = items.join(", ", last: " and ")
+#let entries = paper.options.shifts.estimators.filter(each => each.name in values(by-k, "estimator"))
+#let bayes = entries.find(each => each.built_in == "bayes")
+#let rivals = entries.filter(each => each.built_in != "bayes")
+#let tested = values(by-k, "distribution")
+#let how-many = [#count(tested.len(), name: "shifts distributions") #plural(tested.len(), "distribution")]
 
 // What each built-in distribution changes.
 #let changes = (
@@ -13,81 +16,127 @@
   orthant: [the examples share an orthant],
   orthogonal_query: [the query is orthogonal to the examples],
   repeated_query: [the query is one of the examples],
-  mixed_noise: [each prompt draws its noise variance],
+  mixed_noise: [each prompt draws its noise variance @bai2023],
   sparse: [$w$ has few nonzero entries],
   sign: [each entry of $w$ is $plus.minus 1$],
   laplace: [$w$ has Laplace entries],
   quadratic: [$y$ is linear in the squares of $x$],
   relu: [$y$ is a two-layer ReLU network of $x$],
   tree: [$y$ is a decision tree of $x$],
-  own: [a user's own],
+  own: [our own],
 )
+
+// MSE averaged over K and divided by D, by distribution and estimator.
+#let errors = {
+  let sums = tested.map(name => (name, (:))).to-dict()
+  for row in by-k {
+    let share = to-float(row.mse) / float(row.points) / float(row.dim)
+    let so-far = sums.at(row.distribution).at(row.estimator, default: 0)
+    sums.at(row.distribution).insert(row.estimator, so-far + share)
+  }
+  sums
+}
+#let score(distribution, entry) = num(
+  errors.at(distribution).at(entry.name, default: none),
+  name: ("shifts", entry.name, "mse per dim on", distribution),
+)
+
+// On how many distributions each rival has the least error of the rivals. A tie counts for both.
+#let leads = {
+  let leads(entry) = tested.filter(name => {
+    let error(each) = errors.at(name).at(each.name)
+    finite(error(entry)) and not rivals.any(other => error(other) < (1 - 1e-6) * error(entry))
+  })
+  let found = rivals.map(entry => (entry, leads(entry).len())).filter(((_, wins)) => wins > 0)
+  listed(found.sorted(key: ((_, wins)) => -wins).map(((entry, wins)) => [
+    #entry.label on #count(wins, name: ("shifts", entry.name, "leads"))]))
+}
+#let scores-on-first(entries) = {
+  let scored = entries.filter(each => each.name in errors.at(tested.first()))
+  [#raw(tested.first()), the error per dimension is
+    #listed(scored.map(each => [#score(tested.first(), each) for #each.label]))]
+}
+
+#let finding = if by-k == () [No estimator could be scored on the shifted distributions.] else {
+  [We test in-context estimators on #how-many of prompts]
+  if rivals.len() > 1 and leads != none [; #if bayes != none [apart from the Bayes predictor,] the
+    least error is that of #leads]
+  [.]
+  let own = rivals.filter(each => each.built_in == none)
+  let quoted = if rivals.len() <= 1 { entries } else { own.slice(0, calc.min(3, own.len())) }
+  if quoted != () [ On #scores-on-first(quoted).]
+}
+
+#let lesson = if by-k == () [The shifted distributions call for an estimator that needs no prior.] else {
+  if holds("shifts", "nothing_beats_bayes") [
+    Under shifted prompts, no estimator beats the Bayes predictor where that is known, beyond
+    sampling error.
+  ]
+  [ On #scores-on-first(entries).]
+  if holds("shifts", "bayes_beats_least_squares") or holds("shifts", "lasso_beats_least_squares") [
+    With few examples, it pays to know that a task is sparse.
+  ]
+}
 
 = Shifted distributions
 
-Garg, Tsipras, Liang and Valiant#footnote[
-  S. Garg, D. Tsipras, P. Liang and G. Valiant, _What can transformers learn in-context? A case study
-  of simple function classes_, 2022, arXiv:2208.01066.
-] test an in-context learner by changing the distribution of its prompts: the inputs $x$, the query,
-the task $w$ or the noise. A prompt has $K - 1$ examples and a query.
+Garg et al. @garg2022 test an in-context learner by changing the distribution of its prompts: the
+inputs $x$, the query, the task $w$ or the noise. A prompt has $K - 1$ examples and a query.
 #if by-k == () [No estimator could be scored on the distributions in @shifts_distributions.] else {
   let first = by-k.first()
   let sizes = values(by-k, "prompts").map(int).sorted()
-  [With $D = #first.dim$, $K$ up to #first.points and $sigma^2 = #num(first.noise_variance)$, we score
-    #listed(values(by-k, "estimator").map(raw)) on
-    #(sizes.first(), sizes.last()).dedup().map(count).join(" to ") prompts from each distribution in
-    @shifts_distributions. All see the same prompts, and @shifts_mse_vs_k shows their mean squared
-    errors (MSE).]
+  [With $D = #count(first.dim, name: "shifts dim")$, $K$ up to
+    #count(first.points, name: "shifts points") and
+    $sigma^2 = #given(first.noise_variance, name: "shifts noise variance")$, we score
+    #scored("shifts", entries.map(each => each.name)) on
+    #if sizes.len() > 1 [#count(sizes.first(), name: "shifts fewest prompts") to]
+    #count(sizes.last(), name: "shifts prompts") prompts from each distribution in
+    @shifts_distributions. #about-estimators("shifts") @shifts_mse_vs_k shows the mean squared error
+    (MSE) against $K$, and @shifts_scores its average.
+    #if entries.len() > 1 [All the estimators see the same prompts.]]
 }
 
-The Bayes predictor is the posterior mean of the label under the distribution being scored, and no
-predictor has a lower expected MSE. A change to $x$ that is independent of $w$ leaves the posterior
-alone, so under a Gaussian prior ridge regression remains the Bayes predictor. A mixture of priors
-gives a mixture of their predictions, each weighted by its marginal likelihood.
+#if values(distributions, "bayes") != ("",) [
+  The Bayes predictor is the posterior mean of the label under the distribution being scored, and no
+  predictor has a lower expected MSE.
+  #if "ridge" in values(distributions, "bayes") [
+    A change to $x$ that is independent of $w$ leaves the posterior alone, so under a Gaussian prior
+    it is still ridge regression @hoerl1970.
+  ]
+  #if distributions.any(row => "mixture" in row.bayes) [
+    A mixture of priors gives a mixture of their predictions, each weighted by its marginal likelihood.
+  ]
+]
 
-#{
-  // The table has a row for each distribution, and may outgrow a page.
-  show figure: set block(breakable: true)
-  let described(row) = {
-    changes.at(row.function, default: raw(row.function))
-    if row.options != "" [ (#row.options)]
-  }
-  let predictor(row) = if row.bayes != "" { row.bayes } else if row.left_out != "" [
-    _left out:_ #row.left_out
-  ] else [–]
-  let cells = distributions.map(row => (raw(row.distribution), described(row), predictor(row)))
-  [#figure(
-    {
-      set text(size: 8pt)
-      set par(justify: false)
-      table(
-        columns: (2fr, 4fr, 4fr),
-        align: left,
-        stroke: none,
-        inset: (x: 4pt, y: 3pt),
-        table.hline(),
-        table.header[*distribution*][*prompts*][*Bayes predictor*],
-        table.hline(stroke: 0.5pt),
-        ..cells.flatten(),
-        table.hline(),
+#let described(row) = (
+  raw(row.distribution),
+  [#changes.at(row.function, default: raw(row.function))#if row.options != "" [ (#row.options)]],
+  if row.bayes != "" { row.bayes } else [_left out:_ #row.left_out],
+)
+#figure(
+  ruled(
+    ([distribution], [prompts], [Bayes predictor]),
+    distributions.map(described),
+    columns: (2fr, 5fr, 4fr),
+    align: left,
+  ),
+  kind: table,
+  caption: [The distributions, and the best possible predictor on each.],
+) <shifts_distributions>
+
+#if by-k != () [
+  #plot("shifts_mse_vs_k")
+
+  #figure(
+    // Six columns are as many as fit.
+    for some in entries.chunks(6) {
+      ruled(
+        ([distribution], ..some.map(each => each.label)),
+        tested.map(name => (raw(name), some.map(each => score(name, each)))),
+        align: (left, ..some.map(_ => right)),
       )
     },
     kind: table,
-    caption: [The distributions, and the best possible predictor on each.],
-  ) <shifts_distributions>]
-}
-
-#if claims != () {
-  let failed = claims.filter(row => row.holds != "True")
-  if claims.len() == 1 [The study checks one claim, which #if failed == () [holds] else [fails]] else [
-    The study checks #claims.len() claims, of which #(claims.len() - failed.len())
-    #if claims.len() - failed.len() == 1 [holds] else [hold]]
-  [ (@claims).]
-  // A few claims are quoted in full. Of many, only those that fail are.
-  list(..(if claims.len() <= 4 { claims } else { failed }).map(row => [
-    #row.claim.trim(".", at: end). Measured #num(row.measured) against #num(row.expected), with a
-    tolerance of #num(row.tolerance, digits: 2)#if row.holds != "True" [; *this fails*].
-  ]))
-}
-
-#plot("shifts_mse_vs_k")
+    caption: [MSE on each distribution, averaged over $K$ and divided by $D$.],
+  ) <shifts_scores>
+]

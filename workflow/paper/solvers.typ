@@ -1,61 +1,116 @@
 #import "lib.typ": *
 
 #let timings = rows("solvers", "timings")
-#let exponents = rows("solvers", "exponents").filter(row => row.measured != "")
+#let exponents = rows("solvers", "exponents").filter(row => row.measured != "" and row.stage != "total")
+#let timed = where(rows("solvers", "claims"), kind: "timing")
 #let curves = rows("solvers", "convergence")
-#let winners = rows("solvers", "fastest")
-#let sampled = rows("solvers", "unbiased")
-#let fixed(value) = {
-  let (whole, ..part) = str(calc.round(float(value), digits: 3)).split(".")
-  whole + "." + (part.at(0, default: "") + "000").slice(0, 3)
+#let paths = rows("solvers", "paths")
+#let cells = rows("solvers", "fastest")
+#let sampled = rows("solvers", "unbiased").last()
+
+// How many exponents agree with theory.
+#let agreement = if timed != () [
+  #count(where(timed, holds: "True").len(), name: "solvers exponents within tolerance") of
+  #count(timed.len(), name: "solvers exponents claimed")]
+
+// The cells of the race that each family of solvers leads alone, and those that families share.
+#let race = {
+  let words = (normal: [the normal equations], orthogonal: [QR or the SVD], gd: [gradient descent], sgd: [SGD])
+  let (alone, shared) = (false, true).map(tied => cells.filter(row => ("+" in row.leading_families) == tied))
+  let families = values(alone, "leading_families").map(name => (name, where(alone, leading_families: name).len()))
+  let leads = families.sorted(key: ((_, wins)) => -wins).map(((name, wins)) => [
+    #count(wins, name: ("solvers cells led by", name)) to #words.at(name, default: raw(name))])
+  if shared != () { leads.push[#count(shared.len(), name: "solvers cells tied") to a tie between families] }
+  (
+    families: families.len(),
+    outcome: [Of #count(cells.len(), name: "solvers cells") #plural(cells.len(), "least-squares problem"),
+      the race to a stated accuracy gives #listed(leads).],
+  )
 }
-#let listed(items) = items.join(", ", last: " and ")
+
+#let finding = [
+  #race.outcome
+  #if timed != () [Of the solvers' measured exponents of cost, #agreement agree with theory within a
+    stated tolerance.]
+]
+
+#let lesson = [
+  #if race.families > 1 [No family of least-squares solvers is always the fastest: which one leads
+    depends on the problem and on the accuracy that is asked for.] else [
+    No more than one family of least-squares solvers led our race outright.]
+  #if timed != () [Counts of operations predict how time grows only while the rate of work is level.
+    Here they do so, within the tolerance, for #agreement exponents.]
+  #if holds("solvers", "gd_closed_form") [Gradient descent converges as its closed form says.]
+  #if holds("solvers", "sgd_unbiased") [SGD's sampled gradient shows no bias.]
+]
 
 = What least squares costs
 
 For $n$ rows $x_i in RR^d$ with targets $y_i$, the cost and its minimiser $w^*$ are given by
 $ c(w) = 1/n sum_i 1/2 (x_i dot w - y_i)^2, quad A w^* = b, quad
   A = 1/n sum_i x_i x_i^top, quad b = 1/n sum_i x_i y_i. $
-Building $A$ takes $O(n d^2)$ operations and factorising it $O(d^3)$. Gradient descent,
-$w <- w - eta_t nabla c(w)$, takes $O(k n d)$ for $k$ steps. Stochastic gradient descent (SGD)
-replaces $nabla c$ with $x_i (x_i dot w - y_i)$ for a random $i$, and takes $O(k d)$.
+To solve these normal equations takes $O(n d^2)$ operations to build $A$, and $O(d^3)$ to factorise it
+@golub2013. Gradient descent, $w <- w - eta_t nabla c(w)$, takes $O(k n d)$ for $k$ steps. Stochastic
+gradient descent (SGD) @robbins1951 replaces $nabla c$ with $x_i (x_i dot w - y_i)$ for a random $i$,
+and takes $O(k d)$.
 
-== Measured exponents
+#if timings != () [
+  == Measured exponents
 
-@solver_cost shows medians of #timings.first().repeats interleaved repeats on
-#timings.first().hardware. A whole call also reads all of $X$ to check it, which hides that SGD's
-loop does not grow with $n$, so the stages are timed apart. The curves bend because an operation has
-no fixed price: a pass over $X$ slows each time that $X$ outgrows a cache, and matrix products speed
-up as their blocks grow. Exponents are therefore fitted only where a rule on the sizes, stated in
-the config, says that one term leads.
+  #let repeats = timings.first().repeats
+  @solver_cost shows times on #timings.first().hardware, each the median of
+  #count(repeats, name: "solvers repeats") interleaved #plural(repeats, "repeat"). Time is operations
+  divided by the rate of work, so a measured exponent is theory's less the log–log slope of that rate.
+  The rate changes with size: a pass over $X$ slows each time that $X$ outgrows a cache, matrix
+  products speed up as their blocks grow, and a step of SGD pays a fixed price to reach its row. An
+  exponent is therefore fitted only to the sizes that a rule in the config admits. The rule looks at
+  sizes, and never at times.
+  #if exponents == () [Here it admits too few to fit the exponent of any stage.]
+  #if "solver_cost_detail" in paper.figures and "total" in values(timings, "stage") [
+    A whole call also reads all of $X$ to check it, which would hide that SGD's loop does not grow with
+    $n$, so @solver_cost_detail shows such calls apart.
+  ] else if "solver_cost_detail" in paper.figures [@solver_cost_detail compares the factorisations.]
 
-#let stages = exponents.filter(row => row.stage != "total")
-#let names = (gram: [building $A$], factor: [factorising $A$], iterate: [loop])
-#if stages.len() > 0 {
-  set text(size: 9pt)
-  align(center, table(
-    columns: 6,
-    align: (left, left, center, right, center, right),
-    stroke: none,
-    inset: (x: 6pt, y: 2.5pt),
-    table.hline(),
-    table.header[*solver*][*stage*][*exponent of*][*measured*][*95% interval*][*theory*],
-    table.hline(stroke: 0.5pt),
-    ..stages
-      .map(row => (
-        raw(row.solver),
-        names.at(row.stage),
-        emph(row.variable),
-        fixed(row.measured),
-        [#fixed(row.low) to #fixed(row.high)],
-        row.theory,
-      ))
-      .flatten(),
-    table.hline(),
-  ))
-}
+  #plot("solver_cost")
+]
 
-#plot("solver_cost")
+#if exponents != () [
+  #let tolerances = values(timed, "tolerance").map(float).sorted().map(t => [
+    #percent(calc.pow(2, t) - 1, digits: 2, name: ("solvers rate drift percent at tolerance", t)) for
+    #given(t, name: ("solvers tolerance", t))])
+  @solver_exponents gives the fits.
+  #if timed != () [A tolerance of $t$ in an exponent lets the rate of work change by a factor of $2^t$
+    each time that the size doubles, which is #listed(tolerances).]
+  The 95% interval shows only the scatter of the points about their line. It can exclude theory while
+  a claim holds: the rate then still drifts, by less than the tolerance allows.
+
+  #let stages = (gram: [building $A$], factor: [factorising $A$], iterate: [loop])
+  #let cells(row) = {
+    let name(column) = ("solvers", row.solver, row.stage, row.variable, column)
+    let power(column) = num(calc.round(float(row.at(column)), digits: 2), name: name(column))
+    let size(column) = count(row.at(column), name: name(column))
+    (
+      raw(row.solver),
+      stages.at(row.stage),
+      [#emph(row.variable) = #size("smallest") to #size("largest")],
+      power("theory"),
+      power("measured"),
+      [#power("low") to #power("high")],
+      [× #num(row.rate_change, name: name("rate change"))],
+    )
+  }
+  #figure(
+    ruled(
+      ([solver], [stage], [fitted sizes], [theory], [measured], [95% interval], [rate]),
+      exponents.map(cells),
+      align: (left, left, left, right, right, center, left),
+    ),
+    kind: table,
+    caption: [Exponents of time, and how the rate of work changes over the fitted sizes.],
+  ) <solver_exponents>
+]
+
+#if "solver_cost_detail" in paper.figures { plot("solver_cost_detail") }
 
 == Convergence
 
@@ -63,34 +118,41 @@ With a constant step $eta <= 1 slash L$, where the eigenvalues of $A$ lie betwee
 $ c(w_k) - c(w^*) <= (1 - eta mu)^(2k) (c(0) - c(w^*)), $
 so the steps that gradient descent needs grow with the condition number $L slash mu$. SGD's steps
 are $n$ times cheaper, but with a constant step its noise leaves a floor, which a decaying step or
-an average removes. @solver_convergence has $n$ = #count(curves.first().n) and $d$ =
-#count(curves.first().d).
+an average of the iterates @polyak1992 removes. @solver_paths shows the path of each with two
+coefficients and $n = #count(paths.first().n, name: "solvers paths rows")$.
+
+#plot("solver_paths")
+
+@solver_convergence has $n = #count(curves.first().n, name: "solvers convergence rows")$ and
+$d = #count(curves.first().d, name: "solvers convergence columns")$.
 #for number in values(curves, "condition_number") {
-  let last(solver, schedule) = curves
-    .filter(row => (row.condition_number, row.solver, row.schedule) == (number, solver, schedule))
-    .last()
-  let (gd, sgd) = (last("gd", "constant"), last("sgd", "constant"))
-  [At condition number #num(number), gradient descent's excess is #num(gd.excess, digits: 2) after
-    #count(gd.steps) steps; after #count(sgd.steps), SGD's is #num(sgd.excess, digits: 2) with a
-    constant step and #num(last("sgd", "decaying").excess, digits: 2) with a decaying one. ]
+  let name(..words) = ("solvers condition", float(number), ..words.pos())
+  let reached(solver, schedule) = {
+    let last = where(curves, condition_number: number, solver: solver, schedule: schedule).last()
+    [#num(last.excess, digits: 2, name: name(solver, schedule, "excess")) after
+      #count(last.steps, name: name(solver, schedule, "steps")) #plural(last.steps, "step")]
+  }
+  [At condition number #given(number, name: name("value")), gradient descent's excess cost is
+    #reached("gd", "constant"). SGD's is #reached("sgd", "constant") of constant size, and
+    #reached("sgd", "decaying") that decay. ]
 }
 
 #plot("solver_convergence")
 
 == Which solver is first
 
-@solver_map races the solvers to a stated error $norm(X(w - w^*)) slash norm(X w^*)$. Of its
-#winners.len() cells,
-#listed(values(winners, "solver").map(name => [
-  #raw(name) wins #winners.filter(row => row.solver == name).len()])).
+@solver_map races the solvers to a stated error $norm(X(w - w^*)) slash norm(X w^*)$. Times within a
+factor of #given(cells.first().tie_factor, name: "solvers tie factor") of the least count as a tie, and
+solvers that do nearly the same work count as one family. #race.outcome
 
 #plot("solver_map")
 
 == The SGD gradient is unbiased
 
 If one sampled gradient has mean $nabla c$ and covariance $Sigma$, the mean of $m$ of them misses
-$nabla c$ by $sqrt(tr(Sigma) slash m)$ in root mean square. At $m$ = #count(sampled.last().samples)
-the solver's own sampler misses by #num(sampled.last().error) of the gradient's length, and the
-formula gives #num(sampled.last().theory) (@solver_unbiased).
+$nabla c$ by $sqrt(tr(Sigma) slash m)$ in root mean square. At
+$m = #count(sampled.samples, name: "solvers gradient samples")$ the solver's own sampler misses by
+#num(sampled.error, name: "solvers gradient error") of the gradient's length, and the formula gives
+#num(sampled.theory, name: "solvers gradient theory") (@solver_unbiased).
 
 #plot("solver_unbiased")

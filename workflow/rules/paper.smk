@@ -1,7 +1,12 @@
 # Tables and figures → the claims of all the studies, and the paper.
 
+from ridgelab.pipeline.paper.rule import Typesetting, inform_captions
+
 PAPER_INPUTS = ["results/claims.csv"]
 PAPER_INPUTS += [path for study in CHOSEN_STUDIES for path in study.tables + study.figures]
+TYPESETTING = Typesetting(RUN, ALL_STUDIES, PAPER_INPUTS)
+
+inform_captions(RUN, ALL_STUDIES)
 
 
 rule join_claims:
@@ -26,11 +31,13 @@ rule join_claims:
 
 
 rule typeset_paper:
-    """Typeset the paper, whose text reads its numbers from the tables."""
+    """Typeset the paper, whose text reads its numbers from the tables, and list those for LaTeX."""
     input:
+        TYPESETTING.made_for_sections,
         results=PAPER_INPUTS,
     output:
         report("results/paper.pdf", category="paper"),
+        report("results/numbers.tex", category="paper"),
     log:
         "logs/typeset_paper.log",
     localrule: True
@@ -41,12 +48,6 @@ rule typeset_paper:
         mem_mb=2000,
         runtime=10,
     params:
-        command=call(
-            "pipeline.paper:typeset",
-            studies=CONFIG.studies,
-            paths=PAPER_INPUTS,
-            text=WORKFLOW / "paper",
-            captions=WORKFLOW / "report",
-        ),
+        command=TYPESETTING.command,
     shell:
         STEP

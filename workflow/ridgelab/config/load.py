@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from ridgelab.config.attention import Attention
 from ridgelab.config.fields import Distinct, FileFault, Integer, Real, Section
 from ridgelab.config.icl import Icl
+from ridgelab.config.paper import Paper
 from ridgelab.config.polynomial import Polynomial
 from ridgelab.config.shifts import Shifts
 from ridgelab.config.solvers import Solvers
@@ -36,6 +37,7 @@ class Config(Section):
         "polynomial",
     ]
     figures: Style = Style()
+    paper: Paper = Paper()
     icl: Icl = Icl()
     shifts: Shifts = Shifts()
     attention: Attention = Attention()
