@@ -22,7 +22,7 @@ def test_tables_have_the_promised_columns(finished):
     assert list(by_m)[:12] == condition + measures
     assert (len(by_k), len(by_m), set(by_m.prompts)) == (48, 8, {3000})
     claims = finished.table("claims")
-    assert " ".join(claims) == "study id kind claim expected measured tolerance holds"
+    assert " ".join(claims) == "study id kind claim expected measured tolerance holds relation"
     assert claims.holds.all()
 
 
@@ -62,8 +62,9 @@ def test_provenance(finished):
 def test_report_has_captions_and_tables(project):
     project.run("--report", "report.html")
     page = (project / "report.html").read_text()
-    for text in ("mse_vs_m.csv", "mse_vs_k.png", "one standard deviation between"):
+    for text in ("mse_vs_m.csv", "mse_vs_k.png", "numbers.tex", "between independent pools"):
         assert text in page
+    assert "or for an estimator with replicates" not in page
     output = project.run("--report", "old.html", "--config", "seed=1", fails=True)
     assert "is stale: run snakemake before --report" in output
 
@@ -81,6 +82,8 @@ def test_noiseless_and_other_settings_with_every_baseline(new_project, tiny):
     project.run()
     claims, by_k = project.table("icl/claims"), project.table("icl/mse_vs_k")
     assert claims.holds.all()
+    latex = (project / "results/numbers.tex").read_text()
+    assert r"FiveLeastSquaresMsePerDimOnPoolAtLargestPool}{\ensuremath{\infty}}" in latex
     assert len(claims) == 12  # with one M, nothing can be said of Δ against M
     rows = (
         by_k.query("distribution == 'gaussian'").set_index(["dim", "estimator", "K"]).sort_index()

@@ -82,7 +82,8 @@ def test_a_run_with_a_users_model_function_arrays_and_names(new_project):
     assert table("distributions").left_out.notna().tolist() == [False, True, True, True]
     assert table("claims").holds.tolist() == [True]
     assert len([*(project / "results/shifts/conditions").glob("*/*.csv")]) == 4
-    assert (project / "results/paper.pdf").exists()
+    latex = (project / "results/numbers.tex").read_text()
+    assert r"\newcommand{\rlShiftsMyModelMsePerDimOnRepeatedQuery}" in latex
     assert project.pending() == {}
 
 

@@ -4,14 +4,11 @@
 #let failed = claims.filter(row => row.holds != "True")
 
 // For the abstract.
-#let tally = if claims != () {
-  let held = claims.len() - failed.len()
-  [The run checks #count(claims.len(), name: "claims") #plural(claims.len(), "claim") against its
-    own numbers: #count(held, name: "claims held") #if held == 1 [holds] else [hold]]
-  if failed != () [ and #count(failed.len(), name: "claims failed")
-    #if failed.len() == 1 [fails] else [fail]]
-  [ (@claims).]
-}
+#let tally = if claims != () [
+  The run checks its claims against its own numbers, and bears out
+  #count(claims.len() - failed.len(), name: "claims held") of #count(claims.len(), name: "claims")
+  (@claims).
+]
 
 // For the conclusion.
 #let failures = if failed != () {
@@ -27,18 +24,22 @@
 
 #let cells(row) = {
   let name(column) = ("claim", row.study, row.id, column)
-  // Enough digits to show on which side of the tolerance a value lies.
-  let shown(column) = {
-    let ratio = calc.abs(to-float(row.at(column))) / calc.max(to-float(row.tolerance), 1e-300)
-    let digits = if ratio > 10 and row.relation == "equals" { calc.log(ratio) + 2 } else { 3 }
-    num(row.at(column), digits: calc.floor(calc.min(6, digits)), name: name(column))
+  let (expected, measured, tolerance) = (row.expected, row.measured, row.tolerance).map(to-float)
+  let margin = calc.abs(calc.abs(measured - expected) - tolerance)
+  // With enough digits to show on which side of its bound the value lies.
+  let shown(column, fewest: 3) = {
+    let size = calc.abs(to-float(row.at(column)))
+    let needed = if finite(size) and finite(margin) and size > 0 {
+      calc.floor(calc.log(size)) - calc.floor(calc.log(calc.max(margin / 2, 1e-300))) + 1
+    } else { 0 }
+    num(row.at(column), digits: calc.clamp(needed, fewest, 6), name: name(column))
   }
   let (relation, allowance) = signs.at(row.relation)
   (
     row.claim,
     row.kind,
     shown("measured"),
-    [#relation #shown("expected") #allowance #num(row.tolerance, digits: 2, name: name("tolerance"))],
+    [#relation #shown("expected") #allowance #shown("tolerance", fewest: 2)],
     if row.holds == "True" [yes] else [*no*],
   )
 }

@@ -55,10 +55,13 @@
   }
   let errors = quoted.map(name => [#(first.score)("mse_per_dim", name, "gaussian", "largest") for
     #called("icl", name)])
-  [In in-context regression with #first.words, and a pool of #M("largest")
-    #plural(sizes.last(), "task"), the mean squared error per dimension on new tasks is
-    #listed(errors).]
-  if has-trend [ The squared difference between dMMSE and ridge #trend(first).]
+  if holds("icl", "ridge_best") and holds("icl", "dmmse_best") [
+    In in-context regression, nothing that we score beats the posterior mean on its own prior. With
+  ] else [In in-context regression with]
+  [ #first.words, and a pool of #M("largest") #plural(sizes.last(), "task"), the mean squared error per
+    dimension on new tasks is #listed(errors).]
+  if has-trend [ The mean squared difference between dMMSE, the best predictor for the pool, and ridge
+    #trend(first).]
 }
 
 #let lesson = {
@@ -72,8 +75,8 @@
       #called("icl", estimators.first()) is #error("gaussian") on Gaussian tasks and #error("pool")
       on the pool's. ]
   }
-  if uses-dmmse and holds("icl", "ridge_best") and holds("icl", "dmmse_best") [
-    Nothing that we scored beats the posterior mean on its own prior, beyond sampling error.
+  if holds("icl", "gap_is_delta") [
+    What an estimator loses to the posterior mean is, as theory says, its mean squared difference from it.
   ]
   if holds("icl", "delta_falls") [
     As the pool grows, dMMSE draws nearer to ridge, so there is less to gain from knowing the pool.

@@ -34,9 +34,8 @@
     if paper.authors != () { block(text(size: 11pt, listed(paper.authors))) }
   })
   pad(x: 1.5cm, y: 0.5em)[
-    *Abstract.* #studies.map(study => study.finding).join[ ]
-    #tally Every figure and measurement here comes from the tables of one run of the ridgelab
-    workflow.
+    *Abstract.* We report one run of the ridgelab workflow, whose tables give every figure and
+    measurement here. #studies.map(study => study.finding).join[ ] #tally
   ]
 }
 

@@ -4,7 +4,7 @@
 #let printed(name, digits, power: none) = {
   if name != none {
     let parts = (name,).flatten().map(str)
-    [#metadata((name: parts, digits: digits, power: power)) <ridgelab-number>]
+    [#metadata((name: parts, digits: digits, power: power))<ridgelab-number>]
   }
   if power == none [#digits] else { box($#digits times 10^#power$) }
 }

@@ -11,6 +11,12 @@
     or (item.func() == figure and item.body.func() == image)
 )
 
+// What follows a `set` or `show` rule is one item, which cannot be taken apart.
+#let styled = text(red)[].func()
+#let hides-figure(item) = (
+  item.func() == styled and flattened(item.child).any(each => is-figure(each) or hides-figure(each))
+)
+
 // The paragraphs and figures of one part of the paper. A heading stays with what follows it.
 #let blocks-of(part) = {
   let (blocks, open) = ((), false)
@@ -42,8 +48,11 @@
 #let measured(blocks, room) = {
   set page(height: auto)
   show footnote: it => block(inset: (y: 1em), it.body)
-  for piece in blocks + ((items: ([],), floats: false, opens_section: false),) {
-    place(context {
+  let end = (items: ([],), floats: false, opens_section: false)
+  // Nothing after a hidden figure can be planned, since it may leave a hole of any size.
+  let last = blocks.position(piece => piece.items.any(hides-figure))
+  for (index, piece) in (..blocks, end).enumerate() {
+    let mark = place(context {
       let height(factor) = measure(shrunk(piece, factor), width: room.width).height.pt()
       let record = (
         page: here().page(),
@@ -54,6 +63,7 @@
       )
       [#metadata(record) <ridgelab-block>]
     })
+    if last == none or index <= last { mark }
     shrunk(piece, 1)
   }
 }

@@ -58,13 +58,13 @@
 }
 
 #let finding = if by-k == () [No estimator could be scored on the shifted distributions.] else {
-  [We test in-context estimators on #how-many of prompts]
-  if rivals.len() > 1 and leads != none [; #if bayes != none [apart from the Bayes predictor,] the
-    least error is that of #leads]
+  [Over #how-many of prompts, ]
+  if holds("shifts", "nothing_beats_bayes") [no estimator beats the Bayes predictor where that is known] else [
+    we test how in-context estimators bear a shift]
   [.]
   let own = rivals.filter(each => each.built_in == none)
-  let quoted = if rivals.len() <= 1 { entries } else { own.slice(0, calc.min(3, own.len())) }
-  if quoted != () [ On #scores-on-first(quoted).]
+  let quoted = if own == () or entries.len() <= 3 { entries } else { own }
+  [ On #scores-on-first(quoted.slice(0, calc.min(3, quoted.len()))).]
 }
 
 #let lesson = if by-k == () [The shifted distributions call for an estimator that needs no prior.] else {
@@ -72,7 +72,10 @@
     Under shifted prompts, no estimator beats the Bayes predictor where that is known, beyond
     sampling error.
   ]
-  [ On #scores-on-first(entries).]
+  if rivals.len() > 1 and leads != none [
+    #if bayes != none [Apart from Bayes, the] else [The] least error over the #how-many is that of
+    #leads, where a tie counts for each.
+  ] else [ On #scores-on-first(entries).]
   if holds("shifts", "bayes_beats_least_squares") or holds("shifts", "lasso_beats_least_squares") [
     With few examples, it pays to know that a task is sparse.
   ]

@@ -13,31 +13,38 @@
   #count(where(timed, holds: "True").len(), name: "solvers exponents within tolerance") of
   #count(timed.len(), name: "solvers exponents claimed")]
 
-// The cells of the race that each family of solvers leads alone, and those that families share.
-#let race = {
-  let words = (normal: [the normal equations], orthogonal: [QR or the SVD], gd: [gradient descent], sgd: [SGD])
-  let (alone, shared) = (false, true).map(tied => cells.filter(row => ("+" in row.leading_families) == tied))
-  let families = values(alone, "leading_families").map(name => (name, where(alone, leading_families: name).len()))
-  let leads = families.sorted(key: ((_, wins)) => -wins).map(((name, wins)) => [
-    #count(wins, name: ("solvers cells led by", name)) to #words.at(name, default: raw(name))])
-  if shared != () { leads.push[#count(shared.len(), name: "solvers cells tied") to a tie between families] }
-  (
-    families: families.len(),
-    outcome: [Of #count(cells.len(), name: "solvers cells") #plural(cells.len(), "least-squares problem"),
-      the race to a stated accuracy gives #listed(leads).],
-  )
+#let families = (
+  normal: (words: [the normal equations], solvers: ("inverse", "cholesky")),
+  orthogonal: (words: [QR or the SVD], solvers: ("qr", "svd")),
+  gd: (words: [gradient descent], solvers: ("gd",)),
+  sgd: (words: [SGD], solvers: ("sgd",)),
+)
+// The cells of the race that each family in it leads alone, from the most to the fewest.
+#let leads = {
+  let family-of(solver) = (..families.keys().filter(name => solver in families.at(name).solvers), solver).first()
+  let raced = values(rows("solvers", "race"), "solver").map(family-of).dedup()
+  raced.sorted(key: name => -where(cells, leading_families: name).len()).map(name => {
+    let wins = where(cells, leading_families: name).len()
+    let words = if name in families { families.at(name).words } else { raw(name) }
+    (wins: wins, words: words, shown: count(wins, name: ("solvers cells led by", name)))
+  })
 }
+#let leaders = leads.filter(each => each.wins > 0)
+#let problems = [#count(cells.len(), name: "solvers cells") least-squares #plural(cells.len(), "problem")]
 
 #let finding = [
-  #race.outcome
+  In a race to a stated accuracy on #problems,
+  #if leaders == () [no family of solvers leads outright.] else [the outright lead goes to
+    #listed(leaders.map(each => [#each.words on #each.shown])).]
   #if timed != () [Of the solvers' measured exponents of cost, #agreement agree with theory within a
     stated tolerance.]
 ]
 
 #let lesson = [
-  #if race.families > 1 [No family of least-squares solvers is always the fastest: which one leads
-    depends on the problem and on the accuracy that is asked for.] else [
-    No more than one family of least-squares solvers led our race outright.]
+  #if leaders.len() > 1 [No family of least-squares solvers is always the fastest: which one leads
+    depends on the problem and on the accuracy that is asked for.] else if leaders != () [
+    Wherever one family of least-squares solvers leads our race, it is #leaders.first().words.
+  ] else [Our race does not tell the families of least-squares solvers apart.]
   #if timed != () [Counts of operations predict how time grows only while the rate of work is level.
     Here they do so, within the tolerance, for #agreement exponents.]
   #if holds("solvers", "gd_closed_form") [Gradient descent converges as its closed form says.]
@@ -85,7 +92,7 @@ and takes $O(k d)$.
   a claim holds: the rate then still drifts, by less than the tolerance allows.
 
   #let stages = (gram: [building $A$], factor: [factorising $A$], iterate: [loop])
-  #let cells(row) = {
+  #let described(row) = {
     let name(column) = ("solvers", row.solver, row.stage, row.variable, column)
     let power(column) = num(calc.round(float(row.at(column)), digits: 2), name: name(column))
     let size(column) = count(row.at(column), name: name(column))
@@ -102,7 +109,7 @@ and takes $O(k d)$.
   #figure(
     ruled(
       ([solver], [stage], [fitted sizes], [theory], [measured], [95% interval], [rate]),
-      exponents.map(cells),
+      exponents.map(described),
       align: (left, left, left, right, right, center, left),
     ),
     kind: table,
@@ -143,7 +150,9 @@ $d = #count(curves.first().d, name: "solvers convergence columns")$.
 
 @solver_map races the solvers to a stated error $norm(X(w - w^*)) slash norm(X w^*)$. Times within a
 factor of #given(cells.first().tie_factor, name: "solvers tie factor") of the least count as a tie, and
-solvers that do nearly the same work count as one family. #race.outcome
+solvers that do nearly the same work count as one family. Of the #problems, the outright lead goes to
+#listed(leads.map(each => [#each.words on #each.shown])). Families tie on
+#count(cells.filter(row => "+" in row.leading_families).len(), name: "solvers cells tied").
 
 #plot("solver_map")
 

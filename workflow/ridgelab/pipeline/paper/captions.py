@@ -39,7 +39,9 @@ class Drawn:
             "pool_sd": "± one standard deviation between independent pools",
         }
         if otherwise and rows[otherwise][~replicated].notna().any():
-            exception = ", or for an estimator with replicates ± one standard deviation between them"
+            exception = (
+                ", or for an estimator with replicates ± one standard deviation between them"
+            )
             return f"Bands are {plain[otherwise]}{exception if replicated.any() else ''}."
         return "Bands are ± one standard deviation between replicates." * bool(replicated.any())
 

@@ -103,4 +103,4 @@ def _cost_of_blank(blank: float) -> float:
 
 def _cost_of_last(filled: float) -> float:
     """A short last page is only a blemish."""
-    return 0.4 * max(0, 0.8 - filled) ** 2
+    return 0.25 * max(0, 0.8 - filled) ** 2

@@ -46,7 +46,9 @@ def typeset(
             files.write(root / path, content)
         for place, file in own_files.items():
             is_source = place.endswith(".typ")
-            content = (_PRELUDE + read(Path(file))).encode() if is_source else Path(file).read_bytes()
+            content = (
+                (_PRELUDE + read(Path(file))).encode() if is_source else Path(file).read_bytes()
+            )
             files.write(root / place, content)
         about = {
             "title": title,
@@ -78,17 +80,23 @@ def _captions(root: Path, templates: Path, options: Mapping[str, Any]) -> dict[s
 def _compile(root: Path, chosen: typst.Fonts) -> dict[str, bytes]:
     """First on one endless page, as workflow/paper/pages.typ explains."""
     compiler = typst.Compiler(root / _TEXT / "main.typ", root=root, font_paths=chosen)
-    marks, numbers = (
-        json.loads(compiler.query(label, field="value"))
-        for label in ("<ridgelab-block>", "<ridgelab-number>")
-    )
+    try:
+        marks = json.loads(compiler.query("<ridgelab-block>", field="value"))
+    except RuntimeError:
+        compiler.compile()  # fails too, and unlike a query says where
+        raise
+    numbers = json.loads(compiler.query("<ridgelab-number>", field="value"))
     # What follows a user's own page break is left to Typst.
     blocks = [
         pages.Block(end["top"] - at["top"], at["drawing"], at["floats"], at["opens_section"])
         for at, end in pairwise(mark for mark in marks if mark["page"] == 1)
     ]
     plan = [
-        {"block": at, "scale": page.scale, "starts_page": at == page.blocks[0] and not page.continued}
+        {
+            "block": at,
+            "scale": page.scale,
+            "starts_page": at == page.blocks[0] and not page.continued,
+        }
         for page in pages.plan(blocks)
         for at in page.blocks
     ]

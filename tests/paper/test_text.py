@@ -1,0 +1,131 @@
+"""The text and captions follow the config and the tables."""
+
+import re
+
+import pytest
+
+from ridgelab.run import WORKFLOW
+
+PLAIN = {"size": (240, 60)}
+ODD = "my #1 *$model_ <b>"
+MINE = {"name": ODD, "function": "mine.py:load"}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "mine.py").write_text("def load(condition, pool): ...")
+    return tmp_path
+
+
+def keeping(names, **columns):
+    """Edits of icl's tables: only some estimators, under new names, and columns set anew."""
+
+    def edit(table):
+        table = table[table.estimator.isin(names)].replace({"estimator": names})
+        return table.assign(**{name: value for name, value in columns.items() if name in table})
+
+    return {"icl/mse_vs_k": edit, "icl/mse_vs_m": edit}
+
+
+def failing(table):
+    return table.assign(holds=False)
+
+
+def test_a_users_estimator_alone_is_named_and_nothing_else_is_described(
+    paper_of, folder, committed
+):
+    config = {"studies": ["icl"], "icl": {"estimators": [MINE]}}
+    edits = keeping({"dmmse": ODD}, pool_sd=None, pools=1) | {"icl/claims": lambda table: table[:0]}
+    paper = paper_of(config, folder, edits=edits, **PLAIN)
+    rows = committed("icl/mse_vs_m").query("estimator == 'dmmse' and distribution == 'gaussian'")
+    assert f"{rows.mse_per_dim.iloc[-1]:.3g} for {ODD}" in paper.between("Abstract", "1 In-context")
+    assert f"Our own estimator is {ODD}" in paper.text
+    assert f"label, for {ODD}, on" in paper.between("Figure 1:", "Figure 2:")
+    assert r"\rlIclMyOneModelBMsePerDimOnPoolAtLargestPool" in paper.latex
+    assert not re.search("dMMSE|exact risk|replicates|standard deviation|Bruijn", paper.text)
+
+
+def test_bands_are_described_as_they_are_drawn(paper_of, folder):
+    config = {"studies": ["icl"], "icl": {"estimators": ["ridge", MINE]}}
+
+    def deviations(table):
+        return table.estimator.map({ODD: 0.1})
+
+    edits = keeping({"ridge": "ridge", "dmmse": ODD}, pool_sd=None, replicate_sd=deviations)
+    paper = paper_of(config, folder, edits=edits, **PLAIN)
+    assert "intervals, or for an estimator with replicates" in paper.between(
+        "Figure 1:", "Figure 2:"
+    )
+    assert "deviation between replicates." in paper.between("Figure 2:", "Conclusion")
+    assert "independent pools." not in paper.between("Figure 2:", "Conclusion")
+
+
+def test_shifts_reports_a_users_estimator_and_no_bayes_curve(paper_of, folder, committed):
+    config = {"studies": ["shifts"], "shifts": {"estimators": [MINE, "averaging"]}}
+    edits = {"shifts/mse_vs_k": keeping({"lasso": ODD, "averaging": "averaging"})["icl/mse_vs_k"]}
+    paper = paper_of(config, folder, edits=edits, **PLAIN)
+    rows = committed("shifts/mse_vs_k").query("estimator == 'lasso' and distribution == 'gaussian'")
+    assert f"{(rows.mse / rows.dim).mean():.3g} for {ODD}" in paper.between("Abstract", "1 Shifted")
+    assert not re.search("grey curve|Tibshirani", paper.text)
+
+
+@pytest.mark.parametrize(
+    ("study", "sentences"),
+    [
+        ("icl", ["nothing that we score beats", "draws nearer to ridge"]),
+        ("shifts", ["no estimator beats the Bayes", "pays to know"]),
+        ("attention", ["its exact risk nears"]),
+        ("solvers", ["shows no bias", "converges as its closed form"]),
+        ("polynomial", ["cover them at their stated rate", "lose about twice as many"]),
+        ("transformer", ["the transformer is nearer to dMMSE", "does better on new tasks"]),
+    ],
+)
+def test_a_finding_is_stated_only_if_its_claim_holds(paper_of, committed, study, sentences):
+    config, claims = {"studies": [study]}, len(committed(f"{study}/claims"))
+    for edit, held in ((lambda table: table.assign(holds=True), claims), (failing, 0)):
+        paper = paper_of(config, edits={f"{study}/claims": edit}, **PLAIN)
+        prose = re.sub("“.*?”", "", paper.between("Abstract", "References"))
+        assert f"bears out {held} of {claims}" in prose
+        assert [each in prose for each in sentences] == [bool(held)] * len(sentences)
+        assert bool(re.search(r"[Cc]laims? fails? in", prose)) == (not held)
+
+
+def test_the_claims_table_shows_why_each_row_holds(paper_of):
+    def edit(table):
+        return table[:4].assign(
+            expected=[0, 0, 1, 2],
+            measured=[6.73341, -0.0323559, 1.2504, 2.1],
+            tolerance=[0.109902, 0.188576, 0.25, 0.5],
+            relation=["above", "at least", "equals", "equals"],
+            holds=[True, True, False, True],
+        )
+
+    text = paper_of({"studies": ["attention"]}, edits={"attention/claims": edit}, **PLAIN).text
+    rows = [
+        "6.73 > 0 + 0.11 yes",
+        "−0.0324 ≥ 0 − 0.19 yes",
+        "1.2504 = 1 ± 0.25 no",
+        "2.1 = 2 ± 0.5 yes",
+    ]
+    assert [row for row in rows if row not in text] == []
+
+
+def test_the_references_are_those_that_the_chosen_studies_cite(paper_of):
+    paper = paper_of({"studies": ["attention"]}, **PLAIN)
+    listed = re.findall(r"\[\d+\] (?:\w\. )+(\w+)", paper.between("References", "Claims"))
+    assert listed == ["Lu", "Isserlis"]
+    source = "".join(file.read_text() for file in (WORKFLOW / "paper").glob("*.typ"))
+    keys = re.findall(r"^@\w+\{(\w+),", (WORKFLOW / "paper/references.bib").read_text(), re.M)
+    assert set(keys) == set(re.findall(r"@([a-z]+\d{4})", source))
+
+
+def test_solvers_with_no_sweep_and_one_cell(paper_of):
+    edits = {f"solvers/{name}": lambda table: table[:0] for name in ("timings", "exponents")}
+    edits["solvers/claims"] = lambda table: table[table.kind != "timing"]
+    edits["solvers/fastest"] = lambda table: table[:1].assign(
+        leading_families="normal+gd", tie=True
+    )
+    without = ["solver_cost", "solver_cost_detail"]
+    paper = paper_of({"studies": ["solvers"]}, edits=edits, without=without, **PLAIN)
+    assert "1 least-squares problem, no family of solvers leads outright" in paper.text
+    assert "exponent" not in paper.text.partition("References")[0]
