@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ridgelab.user_table.fit import fit_table, fitted_rows
-from ridgelab.user_table.numbers import TableWarning
+from ridgelab.user_table.messages import TableWarning
 from ridgelab.user_table.read import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -78,6 +78,17 @@ def test_random_floats_come_back_exactly(read, seed):
     rows = [separator.join(repr(v).replace(".", mark) for v in row) for row in values.tolist()]
     table = read("\n".join([f"x{separator}y", *rows]))
     assert np.column_stack([table.x, table.y]).tolist() == values.tolist()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le"])
+@pytest.mark.parametrize("name", ["Δt", "σ²", "price €", "масса", "温度"])
+def test_a_short_name_in_any_script_is_read(read, name, encoding):
+    assert read(f"{name},y\n1,2\n3,4\n".encode(encoding), None).features == [name]
+
+
+def test_the_numbers_of_another_code_page_are_read(read):
+    content = CLEAN.replace("größe", "x").replace("a b", "garçon très âgé")
+    assert read(content.encode("mac_roman")).y.tolist() == [-2, 1234.25, 0.125]
 
 
 def test_missing_values_drop_rows_only_in_used_columns(read):
@@ -175,14 +186,13 @@ def test_fitted_rows_keep_large_integers_and_the_curve_stays_within_them(read):
                 "#DIV/0!",
                 "1 2",
                 "2024-01-02",
-                "-",
+                "-∞",
                 "2²",
                 "1|2",
                 "1e",
             ]
         ],
         ("x,y\n1,1e999\n", "line 2, column 'y'.*too large"),
-        ("x,y\nm,kg\n1,2\n", "line 2, column 'x': 'm' is not a number"),
         ("x,y\n1,2\nx,y\n3,4\n", "line 3, column 'x'.*not a number"),
         ("x,y\n?,2\n\nx,y\n3,4\n", "line 4, column 'x'.*not a number"),
         ("x,y\n1,2,3\n4,5,6\n", "line 2 has 3 fields.*line 1 has 2: column 3"),
@@ -193,12 +203,12 @@ def test_fitted_rows_keep_large_integers_and_the_curve_stays_within_them(read):
         ("x,x,y\n1,2,3\n", "columns 1 and 2 are both named 'x'"),
         ("xx,y\n1,2\n", "no column is named 'x' .did you mean 'xx'.*line 1"),
         ("1,2\n3,4\n", "no column is named 'y'"),
-        ("x y\n1 2\n", "commas, semicolons or tabs"),
+        ("x:y\n1:2\n", "commas, semicolons, tabs"),
         ("x,y\n", "no rows"),
         ("x,y\n1,?\n", "every row has a missing value, in 'y'"),
         ("\n", "empty"),
         (b"PK\x03\x04", "save the table as CSV"),
-        ("x,y\n1,2\n".encode("utf-16")[:-1], "not valid UTF-16"),
+        ("x,y\n1,2\n".encode("utf-16")[:-1], "cut short"),
     ],
 )
 def test_a_fault_is_located(read, content, message):
