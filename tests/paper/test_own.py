@@ -11,7 +11,7 @@ import yaml
 from ridgelab.cli import main
 from ridgelab.config.load import load
 from ridgelab.pipeline.paper import fonts
-from ridgelab.pipeline.paper.sections import mentions
+from ridgelab.pipeline.paper.sections import mentions, read
 
 PAGE = (Path(__file__).parents[2] / "docs/paper.md").read_text()
 SMALL = {"size": (240, 60)}
@@ -74,14 +74,16 @@ def test_a_section_is_the_same_however_it_was_saved(paper_of, tmp_path):
 
 def test_a_section_may_set_styles_break_pages_and_cite_its_own_works(paper_of, tmp_path):
     (tmp_path / "a.typ").write_text(
-        "= A\nFirst.\n#pagebreak()\nSecond.\n#set text(red)\n== Red\nLast.\n\n#plot(\"attention\")"
+        '= A\nFirst.\n#pagebreak()\nSecond.\n#set text(red)\n== Red\nLast.\n\n#plot("attention")'
     )
     (tmp_path / "b.typ").write_text('= B\nAfter @mine.\n#bibliography("b.bib", title: none)')
     (tmp_path / "b.bib").write_text("@book{mine, title={My book}, author={Doe, J.}, year=2000}")
     (tmp_path / "empty.typ").touch()
     config = with_paper(sections=["a.typ", "empty.typ", "b.typ"])
     paper = paper_of(config, tmp_path, own_files=["b.bib"], **SMALL)
-    assert re.search(r"2 A First\. \d Second\. 2\.1 Red Last\. Figure 2: .* 3 B .*My book.*Isserlis", paper.text)
+    assert re.search(
+        r"2 A First\. \d Second\. 2\.1 Red Last\. Figure 2: .* 3 B .*My book.*Isserlis", paper.text
+    )
 
 
 @pytest.mark.parametrize(
@@ -100,6 +102,11 @@ def test_an_error_names_the_users_file_and_line(paper_of, tmp_path, line, messag
         paper_of(with_paper(sections=["my part.typ"]), tmp_path, **SMALL)
     assert str(caught.value).startswith(f"{tmp_path / 'my part.typ'}, line 3: {message}")
     assert "\n" not in str(caught.value)
+
+
+def test_short_utf_8_is_not_taken_for_another_encoding(tmp_path):
+    (tmp_path / "a.typ").write_text("= Δt", encoding="utf-8")
+    assert read(tmp_path / "a.typ") == "= Δt"
 
 
 def test_the_files_that_a_section_names():

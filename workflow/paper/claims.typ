@@ -57,6 +57,9 @@
     timing: [A timing claim depends on the machine that made the tables.],
   )
   #values(claims, "kind").map(kind => meanings.at(kind)).join[ ]
+  #if where(claims, study: "icl").any(row => "dMMSE" in row.claim) [
+    Whether or not it is drawn, dMMSE is the posterior mean for a pool.
+  ]
   #ruled(
     ([claim], [kind], [measured], [condition], [holds]),
     values(claims, "study").map(study => (

@@ -58,10 +58,9 @@
 }
 
 #let finding = if by-k == () [No estimator could be scored on the shifted distributions.] else {
-  [Over #how-many of prompts, ]
-  if holds("shifts", "nothing_beats_bayes") [no estimator beats the Bayes predictor where that is known] else [
-    we test how in-context estimators bear a shift]
-  [.]
+  if holds("shifts", "nothing_beats_bayes") [
+    Over #how-many of prompts, no estimator beats the Bayes predictor where that is known.
+  ] else [We score in-context estimators on #how-many of prompts.]
   let own = rivals.filter(each => each.built_in == none)
   let quoted = if own == () or entries.len() <= 3 { entries } else { own }
   [ On #scores-on-first(quoted.slice(0, calc.min(3, quoted.len()))).]
@@ -75,7 +74,7 @@
   if rivals.len() > 1 and leads != none [
     #if bayes != none [Apart from Bayes, the] else [The] least error over the #how-many is that of
     #leads, where a tie counts for each.
-  ] else [ On #scores-on-first(entries).]
+  ] else [ On the distribution #scores-on-first(entries).]
   if holds("shifts", "bayes_beats_least_squares") or holds("shifts", "lasso_beats_least_squares") [
     With few examples, it pays to know that a task is sparse.
   ]

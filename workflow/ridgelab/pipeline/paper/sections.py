@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+from ridgelab.user_table.text import open_text
+
 _READERS = "image|csv|json|yaml|toml|xml|cbor|read|bibliography|path"
 # Comments and raw text come first, so that a name inside one is passed over.
 _MENTION = re.compile(
@@ -20,12 +21,10 @@ _MENTION = re.compile(
 
 def read(file: Path) -> str:
     """As editors save it: in any usual encoding, and with any line ending."""
-    from charset_normalizer import from_bytes
-
-    found = from_bytes(file.read_bytes(), cp_isolation=_ENCODINGS, threshold=1).best()
-    if found is None:
-        raise ValueError(f"{file} is not text: save it as UTF-8")
-    return re.sub(r"\r\n?", "\n", str(found))
+    try:
+        return open_text(file).read().removeprefix("\ufeff")
+    except ValueError:
+        raise ValueError(f"{file} is not text: save it as UTF-8") from None
 
 
 def mentions(text: str) -> Iterator[tuple[int, str]]:
