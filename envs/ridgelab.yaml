@@ -4,6 +4,7 @@ channels:
 dependencies:
   - python=3.12
   - charset-normalizer=3.5
+  - jinja2=3.1
   - matplotlib-base=3.11
   - numba=0.68
   - numpy=2.4
