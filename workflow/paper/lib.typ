@@ -17,7 +17,7 @@
 
 #let least(table, column) = table.sorted(key: row => float(row.at(column))).first()
 #let most(table, column) = table.sorted(key: row => -float(row.at(column))).first()
-#let listed(items) = items.join(", ", last: " and ")
+#let listed(items) = items.join([, ], last: [ and ])
 #let plural(number, word) = if float(number) == 1 { word } else { word + "s" }
 
 // Whether the study checked a claim whose id starts so, and every such claim holds.

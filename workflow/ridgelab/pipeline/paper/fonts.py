@@ -3,7 +3,6 @@
 import re
 import sys
 
-
 import typst
 
 _PROBE = b"""#set document(date: datetime(year: 2000, month: 1, day: 1))
