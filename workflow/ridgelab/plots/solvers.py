@@ -37,6 +37,7 @@ def convergence(curves: pd.DataFrame, times: pd.DataFrame) -> Figure:
                 ax.loglog(curve[column], curve["excess"], **thin, **METHODS[method])
             gd = part[part["solver"] == "gd"]
             ax.loglog(gd[column], gd["bound"], **RATE)
+            ax.minorticks_off()
             if column != "steps":
                 ax.axvline(direct[column].iloc[0], lw=scaled(0.7), zorder=1, **DIRECT)
         row[0].set_ylabel(f"condition number {condition_number:g}\n$c(w) - c(w^*)$")

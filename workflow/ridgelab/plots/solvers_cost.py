@@ -39,6 +39,8 @@ def cost(timings: pd.DataFrame, exponents: pd.DataFrame) -> Figure:
         stages = rows[rows["stage"] != "total"]
         above.set_title(LAWS[solver])
         _law(above, below, rows if stages.empty else stages, fits)
+    for ax in axes.flat:
+        ax.minorticks_off()  # over so many decades they blur, and double the time to draw
     axes[0, 0].set_ylabel("seconds")
     axes[1, 0].set_ylabel("operations\na second")
     figure.align_ylabels()
