@@ -41,8 +41,7 @@ def of_file(path: Path) -> str:
     settled = time.time() - status.st_ctime > _CLOCK_TICK
     found = of_bytes_on_disk(path)
     if settled:
-        record.parent.mkdir(parents=True, exist_ok=True)
-        record.write_text(json.dumps([state, found]))
+        _remember(record, [state, found])
     return found
 
 
@@ -59,8 +58,33 @@ def state_of_input(path: Path) -> dict[str, list[int]]:
 def of_code(code: Code) -> str:
     """Of all that the function runs, less comments, docstrings and layout.
 
-    `files.py` counts too, since it reads the inputs. No number depends on `progress.py`.
+    To parse it all again would slow every job, so for ridgelab's own functions the hash is
+    remembered until any byte of the package changes.
     """
+    if code.reference.rsplit(":", 1)[0].endswith(".py"):
+        return _of_sources(code)
+    package = _of_package()
+    record = _REMEMBERED / of_value([code.reference, package])
+    with suppress(OSError, ValueError):
+        return str(json.loads(record.read_bytes()))
+    found = _of_sources(code)
+    if _of_package() == package:
+        _remember(record, found)
+    return found
+
+
+def _of_package() -> str:
+    files = sorted(PACKAGE.rglob("[!.]*.py"))  # an editor's hidden lock may be a broken link
+    return of_value({str(file): of_bytes_on_disk(file) for file in files})
+
+
+def _remember(record: Path, value: Any) -> None:
+    record.parent.mkdir(parents=True, exist_ok=True)
+    record.write_text(json.dumps(value))
+
+
+def _of_sources(code: Code) -> str:
+    """`files.py` counts too, since it reads the inputs. No number depends on `progress.py`."""
     sources = (code.sources() | {PACKAGE / "pipeline/files.py"}) - {PACKAGE / "progress.py"}
     modules = sorted((file.name, _of_module(syntax_tree(file))) for file in sources)
     return of_value([code.reference.rsplit(":", 1)[1], modules])
