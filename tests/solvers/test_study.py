@@ -64,6 +64,16 @@ def test_every_stage_runs_on_arrays_and_on_tensors(monkeypatch, convert):
     assert table["k"].notna().equals(table["solver"].isin(["gd", "sgd"]))
 
 
+def test_whole_calls_have_their_own_number_of_rounds(monkeypatch):
+    timed = []
+    monkeypatch.setattr(clock, "seconds", lambda call, device: timed.append(call) or 1.0)
+    options = {"seed": 0, "threads": 1, "memory": 0, "device": "cpu"}
+    cases, sizes = [("gd", "iterate"), ("gd", "total")], [(32, 4, 2), (32, 8, 2)]
+    table = sweep(cases, "d", sizes, repeats=5, total_repeats=2, **options)
+    assert table["repeats"].tolist() == [5, 5, 2, 2]
+    assert len(timed) == 14
+
+
 def test_exponent_and_interval_match_scipy_on_the_admitted_points():
     d = np.array([100, 500, 1000, 2000, 3000, 4000])
     seconds = d**3.0 * [50, 5, 1.1, 0.9, 1.05, 1]

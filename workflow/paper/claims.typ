@@ -68,5 +68,6 @@
     )),
     columns: (1fr, auto, auto, auto, auto),
     align: (left, left, right, left, left),
+    inset: (x: 4pt, y: 3.5pt),
   )
 ]

@@ -64,7 +64,7 @@ and takes $O(k d)$.
 #if timings != () [
   == Measured exponents
 
-  #let repeats = timings.first().repeats
+  #let repeats = (..timings.filter(row => row.stage != "total"), timings.first()).first().repeats
   @solver_cost shows times on #timings.first().hardware, each the median of
   #count(repeats, name: "solvers repeats") interleaved #plural(repeats, "repeat"). Time is operations
   divided by the rate of work, so a measured exponent is theory's less the log–log slope of that rate.

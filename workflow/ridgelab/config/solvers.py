@@ -66,7 +66,7 @@ class Convergence(Section):
 class Race(Section):
     solvers: Names = ["inverse", "cholesky", "qr", "svd", "gd", "sgd"]
     n: Sizes = [128, 512, 2048, 8192, 32768]
-    d: Sizes = [2, 8, 32, 128, 512]
+    d: Sizes = [4, 16, 64, 256]
     accuracies: Annotated[
         list[Annotated[Real, Field(ge=1e-12, lt=1)]], Field(min_length=1, max_length=4), Distinct
     ] = [0.1, 1e-6]
@@ -107,7 +107,7 @@ _SWEEPS = [
     _sweep("cholesky", "gram", "n", [256, 1024, 4096, 16384, 23170, 32768, 46341, 65536]),
     _sweep("cholesky", "gram", "d", [8, 16, 32, 64, 128, 256, 512, 724, 1024, 1448, 2048], n=2048),
     _sweep("cholesky", "factor", "d", [64, 128, 256, 512, 1024, 1448, 2048, 2896, 4096]),
-    _sweep("inverse", "factor", "d", [64, 128, 256, 512, 1024, 1200, 1400]),
+    _sweep("inverse", "factor", "d", [64, 128, 256, 512, 1024]),
     _sweep(_DIRECT, "total", "n", [256, 1024, 2048, 4096, 8192]),
     _sweep(_DIRECT, "total", "d", [8, 16, 32, 64, 128, 181, 256]),
     _sweep("gd", "iterate total", "n", _LONG, k=2),
@@ -130,6 +130,7 @@ class Solvers(Section):
     memory_gib: Annotated[Real, Field(gt=0, le=2**16)] = 4
     threads: Annotated[Count, Field(le=1024)] = 1
     repeats: Repeats = 7
+    total_repeats: Repeats | None = None
     noise: Annotated[Real, Field(ge=0, le=100)] = 0.5
     sweeps: Annotated[list[Sweep], Field(max_length=100)] = _SWEEPS
     fit: Fit = Fit()

@@ -139,13 +139,15 @@ def _sweep(setup: Setup, index: int) -> Call:
     memory = max((peak_bytes(*case, n, d) for case in cases), default=0)
     # Every size's y or A is held throughout, so that the sizes can take turns.
     memory += sum(8 * (d * d if s == "factor" else n) for _, s in cases for n, d, _ in sizes)
-    work = config.repeats * sum(operations(*case, *size) for case in cases for size in sizes)
+    rounds = max(config.repeats, config.total_repeats or 0)
+    work = rounds * sum(operations(*case, *size) for case in cases for size in sizes)
     needs = _needs(config, key, memory, work)
     _require_meaningful(f"config.solvers.{key}", sweep, sizes)
     return Call(
         "studies.solvers.sweep:sweep",
         {"cases": cases, "variable": sweep.vary, "sizes": sizes, "seed": setup.config.seed}
-        | {"memory": memory, "repeats": config.repeats, "threads": config.threads},
+        | {"memory": memory, "repeats": config.repeats, "threads": config.threads}
+        | {"total_repeats": config.total_repeats},
         name=f"{'+'.join(sweep.solvers)}_{'+'.join(sweep.stages)}_vs_{sweep.vary}",
         device=device(setup),
         threads=config.threads,

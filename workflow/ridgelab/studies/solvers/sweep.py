@@ -35,8 +35,12 @@ def sweep(
     threads: int,
     memory: int,
     device: str,
+    total_repeats: int | None = None,
 ) -> pd.DataFrame:
-    """A row for each (solver, stage) of `cases` at each (n, d, k) of `sizes`, which ascend."""
+    """A row for each (solver, stage) of `cases` at each (n, d, k) of `sizes`, which ascend.
+
+    Whole calls are timed `total_repeats` times, if that is given.
+    """
     clock.require_memory(memory, device)
     rng = stream(seed, "sweep")
     with_x = any(stage != "factor" for _, stage in cases)
@@ -57,12 +61,15 @@ def sweep(
             else:
                 call = _stage_call(solver, stage, problem, k)
             calls[solver, stage, n, d, k] = call
+    rounds = {stage: repeats for _, stage in cases} | {"total": total_repeats or repeats}
+    times: dict[Any, dict[str, float]] = {}
     with threadpool_limits(threads), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the answers are not used
         for case in cases:  # the warm-up: loads, or compiles, the code
             calls[*case, *sizes[0]]()
-        by_curve = {(*case, *size): calls[*case, *size] for case in cases for size in sizes}
-        times = clock.measure(by_curve, repeats, device)
+        for count in set(rounds.values()):
+            keys = [(*case, *size) for case in cases if rounds[case[1]] == count for size in sizes]
+            times |= clock.measure({key: calls[key] for key in keys}, count, device)
     rows = [
         {
             "solver": solver,
@@ -76,7 +83,8 @@ def sweep(
         for solver, stage in cases
         for n, d, k in sizes
     ]
-    return pd.DataFrame(rows).assign(**clock.setting(device, threads, repeats))
+    table = pd.DataFrame(rows).assign(**clock.setting(device, threads, repeats))
+    return table.assign(repeats=table["stage"].map(rounds))
 
 
 def _stage_call(solver: str, stage: str, problem: Problem, k: int) -> clock.Call:
