@@ -126,7 +126,8 @@ class Stamped(_Rule):
         return stamps.holds(self._stamp(rule.output), map(Path, files))
 
     def _stamp(self, outputs: Sequence[str]) -> Path:
-        folder = self._stamp_folder or f"results/.stamps/{Path(outputs[0]).stem}"
+        first = Path(outputs[0])  # its folder tells one claims.csv from another
+        folder = self._stamp_folder or f"results/.stamps/{first.parent.name}_{first.stem}"
         return self.run.on_disk(f"{folder}/{self.run.keys.of(self.call)}")
 
 
