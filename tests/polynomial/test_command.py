@@ -33,6 +33,17 @@ def fit(capsys):
     return fit
 
 
+@pytest.mark.parametrize(("degree", "cancels"), [(3, False), (10, True)])
+def test_printed_coefficients_that_miss_the_fit_get_a_warning(fit, tmp_path, degree, cancels):
+    years, y = np.arange(1980, 2020), np.random.default_rng(0).normal(size=40)
+    pd.DataFrame({"year": years, "y": y}).to_csv(file := tmp_path / "t.csv", index=False)
+    result, warned = fit(file, "y", "--degree", degree)
+    summed = sum(Fraction(c) * 2000**power for power, c in enumerate(result["coefficients"]))
+    assert (abs(summed - fit_polynomial(years, y, degree).predict([2000])[0]) > 1e-3) == cancels
+    assert ("use --save" in warned) == cancels
+    assert "use --save" not in fit(file, "y", "--degree", degree, "--save", tmp_path / "f.json")[1]
+
+
 @pytest.fixture
 def parabola(tmp_path):
     file = tmp_path / "a table.csv"

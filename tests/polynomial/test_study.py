@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -156,7 +157,10 @@ def test_the_workflow_with_a_users_function_and_table(new_project):
     pd.DataFrame({name: x, "fitted": y}).to_csv(
         project / "my data.csv", index=False, sep=";", decimal=","
     )
-    project.run("polynomial", "paper")
+    with (project / "my data.csv").open("a") as file:
+        file.write("1999;n.d.\n")
+    printed = project.run("polynomial", "paper")
+    assert re.search(rf"TableWarning while making \S+{stem}\S+: dropped 1 row", printed)
 
     assert project.table("polynomial/claims")["holds"].all()
     assert project.table("polynomial/mse_vs_degree")["bias2"].tolist() == pytest.approx(

@@ -117,5 +117,6 @@ basis whose nodes are taken from the data in Leja's order @reichel1990, in doubl
   $lambda = #given(row.penalty, name: name("penalty"))$. Cross-validation chooses degree
   #count(row.degree, name: name("degree")), where $R^2 = #num(row.r2, name: name("R squared"))$.
 
-  #plot(row.figure)
+  #plot(row.figure, caption: [The fit of #row.model in the table #row.name, at degree
+    #count(row.degree). #paper.captions.at(row.figure)])
 ]

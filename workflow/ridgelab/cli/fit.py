@@ -60,6 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
     # These are imported after the table is read, so that a fault in it is reported without waiting
     # for numba to load.
     from ridgelab.polynomial.cross_validation import cross_validate
+    from ridgelab.polynomial.fit import error_of_rounding
     from ridgelab.polynomial.intervals import REASONS
     from ridgelab.polynomial.saved import finite_or_none
     from ridgelab.user_table.fit import degree_rows, fit_table, fitted_rows
@@ -70,6 +71,12 @@ def run(arguments: argparse.Namespace) -> None:
     fit = fit_table(table, degree, **model)
     if arguments.save:
         fit.save(arguments.save)
+    elif (error := error_of_rounding(fit)) > 1e-3 * float(table.y.max() - table.y.min()) > 0:
+        warnings.warn(
+            f"the terms nearly cancel, so a sum of the printed ones may be off by {error:.1g}: "
+            "use --save, and then `ridgelab predict`",
+            stacklevel=1,
+        )
     result = {
         "target": table.target,
         "features": table.features,

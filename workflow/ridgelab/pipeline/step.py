@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 import traceback
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Any
 from ridgelab import gpu
 from ridgelab.pipeline import arguments, cards, files, provenance, stamps
 from ridgelab.pipeline.resume import Resume
+from ridgelab.sources import PACKAGE
 
 _THREAD_LIMITS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
 
@@ -54,6 +56,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _attempt(command: argparse.Namespace) -> bool:
     name, started = command.output[0], time.monotonic()
+    _shorten_own_warnings(name)
     try:
         with cards.own_card() if command.device == "cuda" else nullcontext():
             gpu.require(command.device or "cpu")
@@ -69,6 +72,18 @@ def _attempt(command: argparse.Namespace) -> bool:
         print(f"Made {name} in {time.monotonic() - started:.1f} s")
         return True
     return False
+
+
+def _shorten_own_warnings(output: Path) -> None:
+    """A line of ridgelab's source tells a user nothing, and the job's output does."""
+    usual = warnings.formatwarning
+
+    def shortened(message: Any, category: Any, file: str, *place: Any) -> str:
+        if PACKAGE in Path(file).parents:
+            return f"{category.__name__} while making {output}: {message}\n"
+        return usual(message, category, file, *place)
+
+    warnings.formatwarning = shortened  # type: ignore[assignment]
 
 
 def _run(command: argparse.Namespace) -> None:

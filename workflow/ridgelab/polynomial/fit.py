@@ -191,6 +191,15 @@ def fit_polynomial(
     )
 
 
+def error_of_rounding(fit: PolynomialFit) -> float:
+    """The most by which rounding its raw coefficients to float64 moves the fit, within the data."""
+    largest = np.abs(fit._extent.real).max(axis=1)
+    terms = list_terms(len(fit.names), fit.degree)[not fit.intercept :]
+    with np.errstate(over="ignore", invalid="ignore"):
+        sizes = [largest[list(term)].prod() for term in terms]
+        return float(2.0**-53 * np.abs(fit.coefficients) @ sizes)
+
+
 def fitted_ranges(fit: PolynomialFit) -> list[list[float]]:
     """Each variable's least and greatest value in the data, with every digit of an integer."""
     return [
