@@ -10,6 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 STUDIES = {"icl", "shifts", "attention", "solvers", "polynomial", "transformer"}
 TARGETS = {"all", "figures", "paper", *STUDIES}
+WRITE_THEIR_TABLE = {"sample_gradients", "trace_paths"}  # experiments with no summary after them
 RELEASED = """
 sample_pools evaluate_estimators summarise_icl train_transformer score_transformer score_paths
 summarise_transformer time_solvers trace_convergence time_convergence race_solvers sample_gradients
@@ -29,7 +30,8 @@ def test_every_released_rule_is_written_out():
         assert re.match(r' +""".+"""\n', body), name
         if name not in {*TARGETS, "refuse_unlisted_table"}:
             assert all(f" {part}:" in body for part in ("output", "threads", "resources")), name
-        assert ("benchmark:" in body) == bool(re.search(r'output:\s+"\S+{key}', body)), name
+        is_experiment = name in WRITE_THEIR_TABLE or re.search(r'output:\s+"\S+{key}', body)
+        assert ("benchmark:" in body) == bool(is_experiment), name
 
 
 def test_the_mathematics_imports_nothing_of_the_workflow():

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ridgelab.pipeline import files
 from ridgelab.polynomial.basis import STEP
 from ridgelab.polynomial.equations import Constraint
 from ridgelab.polynomial.fit import PolynomialFit
@@ -32,7 +31,18 @@ def save_fit(fit: PolynomialFit, path: str | os.PathLike[str]) -> None:
     document = {"format": FORMAT, "version": VERSION, **_encode(fit)}
     document["sha256"] = _checksum(_parse(json.dumps(document)))
     lines = [f'  "{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items()]
-    files.write(file, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
+    partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as stream:
+            stream.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(file)
+    except OSError as error:
+        raise OSError(f"cannot write {file}: {error.strerror or error}") from error
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def load_fit(path: str | os.PathLike[str]) -> PolynomialFit:
