@@ -279,7 +279,7 @@ def test_workflow(new_project):
 
     assert project.pending() == {}
     project.configure({"studies": ["solvers"], "device": "cpu", "solvers": TINY | {"sweeps": []}})
-    again = ["summarise_solvers", "check_solver_claims", "join_claims", "typeset_paper"]
+    again = ["summarise_timings", "check_solver_claims", "join_claims", "typeset_paper"]
     assert project.jobs_in(project.run()) == dict.fromkeys(again, 1)
     assert project.table("claims")["kind"].tolist() == ["exact"] * 2 + ["statistical"] * 2
 
@@ -287,7 +287,7 @@ def test_workflow(new_project):
 @pytest.mark.parametrize(
     ("figure", "jobs"),
     [
-        ("cost", {"time_solvers": 12, "summarise_solvers": 1}),
+        ("cost", {"time_solvers": 12, "summarise_timings": 1}),
         (
             "convergence",
             {"trace_convergence": 2, "time_convergence": 1, "summarise_convergence": 1},
@@ -300,6 +300,14 @@ def test_workflow(new_project):
 def test_a_figure_asks_only_for_what_it_draws(new_project, figure, jobs):
     pending = new_project({}).pending(f"figures/solver_{figure}.png")
     assert pending == jobs | {f"plot_solver_{figure}": 1}
+
+
+def test_summarise_solvers_asks_for_every_table_as_released(new_project):
+    output = new_project({}).run("summarise_solvers", "--dry-run")
+    released = "timings exponents convergence convergence_time race fastest unbiased claims"
+    made = " ".join(line for line in output.splitlines() if line.strip().startswith("output:"))
+    assert all(f"results/solvers/{table}.csv" in made for table in released.split())
+    assert "figures/" not in made
 
 
 @pytest.mark.gpu

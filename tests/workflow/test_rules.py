@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 STUDIES = {"icl", "shifts", "attention", "solvers", "polynomial", "transformer"}
-TARGETS = {"all", "figures", "paper", *STUDIES}
+TARGETS = {"all", "figures", "paper", "summarise_solvers", *STUDIES}
 WRITE_THEIR_TABLE = {"sample_gradients", "trace_paths"}  # experiments with no summary after them
 RELEASED = """
 sample_pools evaluate_estimators summarise_icl train_transformer score_transformer score_paths

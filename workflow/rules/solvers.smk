@@ -148,7 +148,7 @@ rule trace_paths:
         STEP
 
 
-rule summarise_solvers:
+rule summarise_timings:
     """Work out the rate of work at each size of the sweeps, and fit their exponents."""
     input:
         sweeps=SWEEPS_SUMMARY.input("sweeps", "results/solvers/conditions/{key}/{name}.csv"),
@@ -243,3 +243,9 @@ rule check_solver_claims:
         command=call("studies.solvers.claims:check", fit=dict(CONFIG.solvers.fit)),
     shell:
         STEP
+
+
+rule summarise_solvers:
+    """Every table of the study, and no figure."""
+    input:
+        SOLVERS.tables,
