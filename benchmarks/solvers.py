@@ -4,6 +4,7 @@ Run `python benchmarks/solvers.py`. The exit status is 1 if a speed-up is below 
 """
 
 import argparse
+import os
 import statistics
 import sys
 import time
@@ -25,10 +26,11 @@ GD_STEPS, EPOCHS, RATE = 50, 5, 0.5
 Fit = Callable[[], np.ndarray]
 
 
-def numpy_descent(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def numpy_descent(x: np.ndarray, y: np.ndarray, threads: int | None = 1) -> np.ndarray:
     w = np.zeros(x.shape[1])
-    for _ in range(GD_STEPS):
-        w -= RATE / len(x) * (x.T @ (x @ w - y))
+    with threadpool_limits(threads):
+        for _ in range(GD_STEPS):
+            w -= RATE / len(x) * (x.T @ (x @ w - y))
     return w
 
 
@@ -54,6 +56,13 @@ def races(x: np.ndarray, y: np.ndarray) -> list[tuple[str, Fit, str, Fit, float 
             "NumPy loop",
             lambda: numpy_descent(x, y),
             2.0,
+        ),
+        (
+            "the same",
+            ours("gd", steps=GD_STEPS, step_size=RATE, tolerance=0),
+            "NumPy loop, on every core",
+            lambda: numpy_descent(x, y, os.cpu_count()),
+            None,
         ),
         (
             "the same, finding its step size",
