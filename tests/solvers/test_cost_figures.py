@@ -55,3 +55,14 @@ def test_whole_calls_and_a_long_name_of_the_machine_fit(style):
     with theme(*style):
         assert_tidy(calls(table))
         assert_tidy(cost(table, EXPONENTS))
+
+
+@pytest.mark.parametrize("rows", ["fitted", "seconds > 0"])
+def test_every_scale_has_two_labelled_powers_of_ten(rows):
+    table = TIMINGS.query(rows)
+    with theme():
+        figures = calls(table), cost(table, EXPONENTS)
+    for ax in (ax for figure in figures for ax in figure.axes):
+        for axis in (ax.xaxis, ax.yaxis):
+            low, high = axis.get_view_interval()
+            assert sum(low <= tick <= high for tick in axis.get_majorticklocs()) >= 2

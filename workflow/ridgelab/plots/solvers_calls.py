@@ -35,6 +35,7 @@ def calls(timings: pd.DataFrame) -> Figure:
             draw_times(ax, curve, style[curve["solver"].iloc[0]])
         ax.set_xlabel(AXES[part["variable"].iloc[0]])
         ax.set_title("\n".join([GROUPS[kind], *_fixed_sizes(part)]))
+        show_two_powers(ax)
     for ax in axes.flat[len(parts) :]:
         ax.remove()
     for ax in axes[:, 0]:
@@ -55,6 +56,15 @@ def draw_times(ax: Axes, curve: pd.DataFrame, look: dict[str, Any]) -> None:
     ax.loglog(x[fitted], y[fitted], linestyle="", **look)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_minor_formatter(NullFormatter())
+
+
+def show_two_powers(ax: Axes) -> None:
+    """Only powers of ten are labelled, and a scale needs two. Widen it to the nearest two."""
+    for get_limits, set_limits in [(ax.get_xlim, ax.set_xlim), (ax.get_ylim, ax.set_ylim)]:
+        low, high = np.log10(get_limits())
+        if math.floor(high) <= math.ceil(low):
+            first = round((low + high - 1) / 2)
+            set_limits(10 ** min(low, first - 0.05), 10 ** max(high, first + 1.05))
 
 
 def name_of_machine(timings: pd.DataFrame) -> str:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ridgelab.plots.layout import arrange
-from ridgelab.plots.solvers_calls import AXES, calls, draw_times, name_of_machine
+from ridgelab.plots.solvers_calls import AXES, calls, draw_times, name_of_machine, show_two_powers
 from ridgelab.plots.theme import MARKERS, PALETTE, panels
 
 LAWS = {
@@ -40,6 +40,7 @@ def cost(timings: pd.DataFrame, exponents: pd.DataFrame) -> Figure:
         above.set_title(LAWS[solver])
         _law(above, below, rows if stages.empty else stages, fits)
     for ax in axes.flat:
+        show_two_powers(ax)
         ax.minorticks_off()  # over so many decades they blur, and double the time to draw
     axes[0, 0].set_ylabel("seconds")
     axes[1, 0].set_ylabel("operations\na second")
