@@ -60,11 +60,11 @@ def draw_times(ax: Axes, curve: pd.DataFrame, look: dict[str, Any]) -> None:
 
 def show_two_powers(ax: Axes) -> None:
     """Only powers of ten are labelled, and a scale needs two. Widen it to the nearest two."""
-    for get_limits, set_limits in [(ax.get_xlim, ax.set_xlim), (ax.get_ylim, ax.set_ylim)]:
-        low, high = np.log10(get_limits())
+    for name, limits in {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}.items():
+        low, high = np.log10(limits)
         if math.floor(high) <= math.ceil(low):
             first = round((low + high - 1) / 2)
-            set_limits(10 ** min(low, first - 0.05), 10 ** max(high, first + 1.05))
+            ax.set(**{name: (10 ** min(low, first - 0.05), 10 ** max(high, first + 1.05))})
 
 
 def name_of_machine(timings: pd.DataFrame) -> str:
