@@ -6,9 +6,7 @@ The two take turns on the same data. Memory is the peak of traced allocations be
 """
 
 import argparse
-import statistics
 import sys
-import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import PolynomialFeatures
+from timing import medians
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "workflow"))  # runs with nothing installed
 
@@ -42,12 +41,6 @@ def scikit_learn(x: NDArray[np.float64], y: NDArray[np.float64], degree: int) ->
     )
 
 
-def seconds(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
-
-
 def megabytes(call: Callable[[], object]) -> float:
     tracemalloc.start()
     call()
@@ -66,13 +59,13 @@ def main() -> None:
         rng = np.random.default_rng(0)
         x = rng.uniform(-1, 1, (rows, variables))
         y = np.sin(3 * x.sum(axis=1)) + rng.normal(0, 0.1, rows)
-        calls: list[Callable[[], object]] = [
-            partial(fit_polynomial, x, y, degree),
-            partial(scikit_learn, x, y, degree),
-        ]
-        times = [[seconds(call) for call in calls] for _ in range(repeats + 1)][1:]  # one warm-up
-        ours, theirs = (1e3 * statistics.median(column) for column in zip(*times, strict=True))
-        memory = " | ".join(f"{megabytes(call):.1f}" for call in calls)
+        calls: dict[str, Callable[[], object]] = {
+            "ours": partial(fit_polynomial, x, y, degree),
+            "theirs": partial(scikit_learn, x, y, degree),
+        }
+        medians(calls, 1)  # the warm-up
+        ours, theirs = (1e3 * seconds for seconds in medians(calls, repeats).values())
+        memory = " | ".join(f"{megabytes(call):.1f}" for call in calls.values())
         print(
             f"| {rows:,} | {variables} | {degree} | {count_terms(variables, degree)} "
             f"| {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f}× | {memory} |"

@@ -1,20 +1,19 @@
-"""Time `solve` beside its peers, through the public call, in float64, on one thread.
+"""Time `solve` beside its peers, through the public call, in float64, on one thread unless stated.
 
 Run `python benchmarks/solvers.py`. The exit status is 1 if a speed-up is below its floor.
 """
 
 import argparse
 import os
-import statistics
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import scipy.linalg
 from sklearn.linear_model import Ridge, SGDRegressor
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
+from timing import medians
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "workflow"))  # runs with nothing installed
 
@@ -22,15 +21,15 @@ from ridgelab.solvers.solve import solve
 
 N, D = 100_000, 100
 GD_STEPS, EPOCHS, RATE = 50, 5, 0.5
+THREADS = ThreadpoolController()  # finds the libraries once, outside any timed call
 
 Fit = Callable[[], np.ndarray]
 
 
-def numpy_descent(x: np.ndarray, y: np.ndarray, threads: int | None = 1) -> np.ndarray:
+def numpy_descent(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     w = np.zeros(x.shape[1])
-    with threadpool_limits(threads):
-        for _ in range(GD_STEPS):
-            w -= RATE / len(x) * (x.T @ (x @ w - y))
+    for _ in range(GD_STEPS):
+        w -= RATE / len(x) * (x.T @ (x @ w - y))
     return w
 
 
@@ -61,7 +60,7 @@ def races(x: np.ndarray, y: np.ndarray) -> list[tuple[str, Fit, str, Fit, float 
             "the same",
             ours("gd", steps=GD_STEPS, step_size=RATE, tolerance=0),
             "NumPy loop, on every core",
-            lambda: numpy_descent(x, y, os.cpu_count()),
+            THREADS.wrap(limits=os.cpu_count())(lambda: numpy_descent(x, y)),
             None,
         ),
         (
@@ -82,12 +81,6 @@ def races(x: np.ndarray, y: np.ndarray) -> list[tuple[str, Fit, str, Fit, float 
     ]
 
 
-def seconds(fit: Fit) -> float:
-    start = time.perf_counter()
-    fit()
-    return time.perf_counter() - start
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=9)
@@ -99,11 +92,11 @@ def main() -> int:
     print(f"n = {N:,}, d = {D}; medians of {repeats} alternating runs; error is max |w − w*|\n")
     print("| solver | ms | error | peer | ms | error | speed-up | floor |\n" + "|---" * 8 + "|")
     slow = False
-    with threadpool_limits(1):
+    with THREADS.limit(limits=1):
         for name, fit, peer_name, peer, floor in races(x, y):
             errors = [abs(f() - exact).max() for f in (fit, peer)]  # also the warm-up
-            runs = [(seconds(fit), seconds(peer)) for _ in range(repeats)]
-            mine, theirs = (1e3 * statistics.median(side) for side in zip(*runs, strict=True))
+            seconds = medians({"ours": fit, "peer": peer}, repeats)
+            mine, theirs = 1e3 * seconds["ours"], 1e3 * seconds["peer"]
             slow |= theirs / mine < (floor or 0)
             print(
                 f"| {name} | {mine:.1f} | {errors[0]:.0e} | {peer_name} | {theirs:.1f} | "
