@@ -96,7 +96,11 @@ def test_a_section_may_set_styles_break_pages_and_cite_its_own_works(paper_of, t
         ('#rows("icl", "mse" + "_vs_m")', "file not found"),
     ],
 )
-def test_an_error_names_the_users_file_and_line(paper_of, tmp_path, line, message):
+@pytest.mark.parametrize("folder", [".", "/", "/usr/bin"])  # Typst's paths are relative to it
+def test_an_error_names_the_users_file_and_line(
+    paper_of, tmp_path, monkeypatch, line, message, folder
+):
+    monkeypatch.chdir(tmp_path / folder)
     (tmp_path / "my part.typ").write_text(f"= Mine\n\n{line}\n")
     with pytest.raises(ValueError, match="line 3") as caught:
         paper_of(with_paper(sections=["my part.typ"]), tmp_path, **SMALL)

@@ -107,9 +107,11 @@ def _compile(root: Path, chosen: typst.Fonts) -> dict[str, bytes]:
 
 def _describe(error: typst.TypstError, root: Path, own_files: Mapping[str, Path | str]) -> str:
     """The first error, at the innermost place that is in a user's file."""
-    first = re.split(r"^error: ", error.diagnostic, flags=re.M)[1].replace(str(root), "")
+    first = re.split(r"^error: ", error.diagnostic, flags=re.M)[1]
+    places = re.findall(r"┌─ (.+):(\d+):\d+$", first, re.M)  # relative to the working folder
+    first = first.replace(str(root), "")
     message = "; ".join([first.partition("\n")[0], *re.findall(r"= hint: (.*)", first)])
-    for path, line in re.findall(r"┌─ (.+):(\d+):\d+$", first, re.M):
+    for path, line in places:
         place = path.rpartition(root.name)[2].lstrip("/")
         if place in own_files:
             return f"{own_files[place]}, line {int(line) - _PRELUDE.count(chr(10))}: {message}"
