@@ -2,6 +2,7 @@ import numpy as np
 import oracles
 import pytest
 import torch
+from scipy.optimize import linprog
 from sklearn.linear_model import Lasso
 
 from ridgelab import baseline, distribution, sample_prompts
@@ -50,6 +51,32 @@ def test_the_minimum_at_gargs_setting(backend, device, name):
 def test_the_minimum_at_any_scale(backend, device, scale, alpha):
     scaled = distribution("gaussian", input_scale=scale)
     assert_minimum(*sample_prompts(8, 16, 0, 32, distribution=scaled), alpha, backend, device)
+
+
+@backends
+@pytest.mark.parametrize("name", ["sparse", "gaussian"])
+@pytest.mark.parametrize("exact_labels", [False, True])
+@pytest.mark.parametrize(("scale", "alpha"), [(1, 1e-10), (1, 1e-12), (1e5, 0.01), (1, 1e-300)])
+def test_a_tiny_penalty_gives_the_fit_of_least_norm(
+    backend, device, name, exact_labels, scale, alpha
+):
+    x, y = (part.double() for part in sample_prompts(20, 16, 0, 12, distribution=name))
+    if exact_labels:  # with no rounding to float32 for further weights to fit
+        y = x[..., :3] @ x.new_tensor([1, -0.5, 1e-4]) if name == "sparse" else x.sum(2)
+    found = dispatch.lasso((scale * x).to(device), (scale * y).to(device), alpha, backend).cpu()
+    for b in range(len(x)):
+        for n in (4, 10, 15):
+            context, labels = x[b, :n].numpy(), y[b, :n].numpy()
+            parts = linprog(np.ones(40), A_eq=np.hstack([context, -context]), b_eq=labels).x
+            assert oracles.error(found[b, n], parts[:20] - parts[20:]) < 1e-5, (b, n)
+
+
+@backends
+def test_a_tiny_penalty_keeps_a_feature_on_a_far_smaller_scale(backend, device):
+    x, y = oracles.prompts(3, 8, 12, 4, dtype=torch.float64)
+    small = x * x.new_tensor([1, 1e-4, 1e-8, 1])
+    weights = dispatch.lasso(small.to(device), y.to(device), 1e-20, backend).cpu()
+    assert oracles.error((small * weights).sum(2)[:, 8:], oracles.ridge(x, y, 0)[:, 8:]) < 1e-7
 
 
 @backends

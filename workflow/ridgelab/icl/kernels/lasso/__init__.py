@@ -15,6 +15,10 @@ TOLERANCE = 1e-13
 # To join, a weight must miss its condition by this many tolerances, or rounding could send it out
 # again at once.
 MARGIN = 100
+# While many w fit the examples, λ alone decides between them, and a tiny λ is lost in the rounding
+# of g. So the minimum is found for a falling series of penalties, each from the last solution.
+# These are the penalties as shares of max |Xᵀy|. The first that is below λ gives way to λ itself.
+STAGES = (1e-5, 1e-8, 1e-11, 1e-14, 0.0)
 
 
 def most_steps(dim: int) -> int:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ridgelab.icl.kernels.buffers import Array
-from ridgelab.icl.kernels.lasso import DAMPING, MARGIN, TOLERANCE, most_steps
+from ridgelab.icl.kernels.lasso import DAMPING, MARGIN, STAGES, TOLERANCE, most_steps
 from ridgelab.icl.threads import in_slices
 from ridgelab.jit import jit
 
@@ -31,13 +31,16 @@ def _lasso(x: Array, y: Array, alpha: float, steps: int, out: Array, start: int,
         gram[:] = target[:] = w[:] = signs[:] = 0
         count = 0
         for n in range(1, points):
-            example, penalty = x[b, n - 1], n * alpha
+            example, largest = x[b, n - 1], 0.0
             for i in range(dim):
                 target[i] += example[i] * y[b, n - 1]
+                largest = max(largest, abs(target[i]))
                 for j in range(dim):
                     gram[i, j] += example[i] * example[j]
             factored = 0  # rows of `factor` that still hold
-            for _ in range(steps):
+            stage = 0
+            for _ in range(steps * len(STAGES)):
+                penalty = max(n * alpha, STAGES[stage] * largest)
                 for j in range(dim):
                     g[j], size[j] = target[j], abs(target[j])
                 for i in active[:count]:
@@ -51,9 +54,12 @@ def _lasso(x: Array, y: Array, alpha: float, steps: int, out: Array, start: int,
                         settled &= abs(g[j] - penalty * signs[j]) <= TOLERANCE * size[j]
                     elif miss > worst:
                         joining, worst = j, miss
-                if settled:
-                    if joining < 0:
+                if settled and joining < 0:
+                    if penalty == n * alpha:
                         break
+                    stage += 1
+                    continue
+                if settled:
                     active[count], signs[joining] = joining, np.sign(g[joining])
                     count += 1
                 for i in range(count):

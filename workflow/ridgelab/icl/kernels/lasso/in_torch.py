@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ridgelab.icl.kernels.lasso import DAMPING, MARGIN, TOLERANCE, most_steps
+from ridgelab.icl.kernels.lasso import DAMPING, MARGIN, STAGES, TOLERANCE, most_steps
 from ridgelab.icl.transforms import readable
 
 
@@ -14,14 +14,23 @@ def weights(x: Tensor, y: Tensor, alpha: float) -> Tensor:
         example = x[:, n - 1]
         gram = gram + example[:, :, None] * example[:, None]
         target = target + example * y[:, n - 1, None]
-        w = _minimum(gram.detach(), target.detach(), n * alpha, path[-1].detach())
+        w = _minimum_in_stages(gram.detach(), target.detach(), n * alpha, path[-1].detach())
         # A further Newton step is 0, and its derivative is that of the minimum.
         g = target - (gram * w[:, None]).sum(2)
         path.append(w + _newton_step(gram, g - g.detach(), w != 0))
     return torch.stack(path, 1)
 
 
-def _minimum(gram: Tensor, target: Tensor, penalty: float, w: Tensor) -> Tensor:
+def _minimum_in_stages(gram: Tensor, target: Tensor, penalty: float, w: Tensor) -> Tensor:
+    largest = target.abs().amax(1, keepdim=True)
+    for share in STAGES:
+        w = _minimum(gram, target, (share * largest).clamp_min(penalty), w)
+        if w.is_meta or readable(share * largest <= penalty).all():
+            break
+    return w
+
+
+def _minimum(gram: Tensor, target: Tensor, penalty: Tensor, w: Tensor) -> Tensor:
     """Every prompt takes its own steps. One that has finished takes steps of 0."""
     signs, columns = w.sign(), torch.arange(w.shape[1], device=w.device)
     for _ in range(most_steps(w.shape[1])):
