@@ -104,6 +104,13 @@ def test_the_preset_has_every_distribution_of_garg_et_al():
     assert listed == DISTRIBUTIONS.keys() - {"pool", "sign", "laplace"}
 
 
+def test_the_presets_noisy_labels_have_gargs_variance_and_share_of_noise():
+    config = load(yaml.safe_load((ROOT / "presets/garg.yaml").read_text()), [ROOT])
+    [options] = [e.all_options for e in config.shifts.distributions if e.name == "noisy labels"]
+    signal, [noise] = 20 * options["task_scale"] ** 2, options["variances"]
+    assert (signal + noise, signal / noise) == pytest.approx((20, 20), rel=1e-5)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
