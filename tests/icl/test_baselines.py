@@ -6,6 +6,7 @@ from scipy.special import softmax
 from scipy.stats import multivariate_normal
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from ridgelab import baseline, sample_pool
 from ridgelab.icl.baselines.registry import BASELINES
@@ -28,14 +29,37 @@ def fitted_for_each_k(model_for):
 
 
 @pytest.mark.parametrize("step_size", [None, 0.1])
-def test_gradient_descent_takes_the_steps_that_it_says(step_size):
-    result = built_in("gradient_descent", steps=4, step_size=step_size)(X, Y)
+@pytest.mark.parametrize(("points", "dim"), [(9, 3), (5, 4), (4, 4), (6, 11), (2, 2), (1, 3)])
+def test_gradient_descent_takes_the_steps_that_it_says(step_size, points, dim):
+    xs, ys = oracles.prompts(0, 3, points, dim, dtype=torch.float64)
+    xs[0, 0] = 0
+    predict = baseline("gradient_descent", steps=4, step_size=step_size)
+    result = predict(xs, ys)
     assert not result[:, 0].any()
-    for b, n in [(0, 1), (2, 3), (5, 8)]:
-        x, y, w = X[b, :n].numpy(), Y[b, :n].numpy(), np.zeros(3)
+    for b, n in np.ndindex(3, points - 1):
+        x, y, w = xs[b, : n + 1].numpy(), ys[b, : n + 1].numpy(), np.zeros(dim)
         for _ in range(4):
-            w -= (step_size or n / (1 + np.linalg.norm(x.T @ x))) * x.T @ (x @ w - y) / n
-        assert float(result[b, n]) == pytest.approx(w @ X[b, n].numpy())
+            rate = step_size / len(x) if step_size else 1 / (1 + np.linalg.norm(x.T @ x))
+            w -= rate * x.T @ (x @ w - y)
+        assert float(result[b, n + 1]) == pytest.approx(w @ xs[b, n + 1].numpy())
+    assert torch.autograd.gradcheck(predict, (xs.requires_grad_(), ys), fast_mode=True)
+
+
+class LargestTensor(TorchDispatchMode):
+    size = 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        result = operation(*args, **(kwargs or {}))
+        self.size = max(self.size, result.numel() if isinstance(result, torch.Tensor) else 0)
+        return result
+
+
+@pytest.mark.parametrize(("points", "dim"), [(3, 1024), (300, 2)])
+def test_gradient_descent_makes_no_array_larger_than_the_prompts(points, dim):
+    x, y = oracles.prompts(0, 8, points, dim)
+    with LargestTensor() as largest:
+        baseline("gradient_descent")(x, y)
+    assert largest.size == x.numel()
 
 
 def test_gradient_descent_names_a_step_size_that_diverges():

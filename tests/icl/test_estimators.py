@@ -9,6 +9,7 @@ from ridgelab import dmmse, ridge, sample_pool
 from ridgelab.icl import threads
 from ridgelab.icl.kernels import first_use
 from ridgelab.icl.kernels.dmmse import in_torch as dmmse_in_torch
+from ridgelab.icl.kernels.dmmse.order import neighbours_together
 
 BOUND = {torch.float32: 1e-3, torch.float64: 1e-7}
 TRITON = [
@@ -145,6 +146,35 @@ def test_the_best_task_may_lie_anywhere_in_a_large_pool(backend, dtype, size):
     assert_accurate(x, y, pool, 0.01, backend)
 
 
+@dtypes
+@pytest.mark.parametrize("variance", [0, 0.01, 0.25, 100])
+@pytest.mark.parametrize("size", [2**14, 2**15 + 77])
+def test_a_pool_of_several_running_sums_in_either_order(dtype, variance, size):
+    (x, y), pool = oracles.prompts(14, 35, 7, 3, dtype=dtype), sample_pool(3, size).to(dtype) + 1
+    expected = oracles.dmmse(x, y, pool, variance)
+    for tasks in (pool, neighbours_together(pool)):
+        assert oracles.error(dmmse(x, y, tasks, variance), expected) < BOUND[dtype] / 30
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_reordering_keeps_every_task_and_leaves_the_pool_alone(seed):
+    rng = np.random.default_rng(seed)
+    dim, size = int(2 ** rng.uniform(0, 5)), int(2 ** rng.uniform(0, 15))
+    pool = sample_pool(dim, size).to([torch.float32, torch.float64, torch.bfloat16][seed % 3])
+    pool = pool.round() if seed % 4 == 0 else pool.T.contiguous().T  # with ties, or strided
+    before = pool.clone()
+    assert sorted(neighbours_together(pool).tolist()) == sorted(before.tolist())
+    assert torch.equal(pool, before)
+
+
+@pytest.mark.parametrize("dim", [1, 3, 8])
+def test_reordering_makes_tiles_of_neighbours(dim):
+    pool = 5 + 3 * sample_pool(dim, 2**17)
+    within_tiles = neighbours_together(pool).view(-1, 64, dim).var(1).mean()
+    # Halving each coordinate once would leave 1 − 2/π of a normal's variance.
+    assert within_tiles / pool.var() < 1 - 2 / np.pi
+
+
 @backends
 @pytest.mark.parametrize(("points", "dim"), [(8, 3), (16, 8), (41, 20), (6, 64)])
 def test_float32_at_the_stiffness_where_it_ends(backend, points, dim):
@@ -171,6 +201,17 @@ def test_autocast_and_fast_matmul_do_not_cost_accuracy(backend):
     torch.set_float32_matmul_precision("medium")
     try:
         assert_accurate(x, y, sample_pool(8, pool_size(backend)), 0.25, backend)
+    finally:
+        torch.set_float32_matmul_precision("highest")
+
+
+@fused_backends
+def test_fast_matmul_changes_no_bit_of_a_fused_kernel(backend):
+    inputs = (*oracles.prompts(5, 16, 16, 8), sample_pool(8, pool_size(backend)), 0.25, backend)
+    usual = both(*inputs)
+    torch.set_float32_matmul_precision("high")
+    try:
+        assert torch.equal(both(*inputs), usual)
     finally:
         torch.set_float32_matmul_precision("highest")
 
@@ -256,6 +297,24 @@ def test_cuda_agrees_with_the_cpu(dtype, variance):
     assert (result.cpu() - both(x, y, pool, variance, "torch")).abs().max() < 2 * BOUND[
         dtype
     ] * y.std()
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("variance", [0, 1e-14])
+def test_qr_and_svd_are_left_to_the_cpu(monkeypatch, variance):
+    x, y = oracles.prompts(9, 8, 6, 3)
+    x[:4, :, 2], on_card = x[:4, :, 0], []
+    for name in ("qr", "svd"):
+        real = getattr(torch.linalg, name)
+        monkeypatch.setattr(
+            torch.linalg, name, lambda a, real=real, **k: on_card.append(a.is_cuda) or real(a, **k)
+        )
+    labels = y.cuda().requires_grad_()
+    result = ridge(x.cuda(), labels, variance)
+    result.sum().backward()
+    assert set(on_card) == {False}
+    assert (result.is_cuda, labels.grad.is_cuda) == (True, True)
+    assert oracles.error(result.cpu(), oracles.ridge(x, y, 0)) < 1e-3
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", ">f8", "i8"])

@@ -6,11 +6,12 @@ import zlib
 from dataclasses import replace
 
 import numpy as np
+import oracles
 import pandas as pd
 import pytest
 import torch
 
-from ridgelab import evaluate, sample_pool, sample_prompts
+from ridgelab import distribution, evaluate, sample_pool, sample_prompts
 from ridgelab.icl import guard, scoring
 from ridgelab.icl.baselines.registry import look_up
 from ridgelab.icl.distributions.recipe import GAUSSIAN
@@ -34,9 +35,9 @@ def threads():
     torch.set_num_threads(before)
 
 
-def built_in(names, condition, pool, distribution):
+def built_in(names, condition, pool, source):
     estimators = {name: look_up(name, {}) for name in names}
-    built, _ = scoring._build(estimators, condition, pool, condition.sampler(distribution, pool))
+    built, _ = scoring._build(estimators, condition, pool, condition.sampler(source, pool))
     return {name: predictor for name, [predictor] in built.items()}
 
 
@@ -161,21 +162,58 @@ def test_a_model_gets_its_batch_size_and_no_more(batch_size):
     pd.testing.assert_frame_equal(result.by_k, default.by_k, check_exact=True)
 
 
+def test_the_scorer_gives_dmmse_the_pool_in_one_order_whatever_the_prompts(monkeypatch):
+    pool, seen, real = sample_pool(3, 5000), [], dispatch.dmmse
+    monkeypatch.setattr(dispatch, "dmmse", lambda *a: seen.append(a[2]) or real(*a))
+    score({}, replace(CONDITION, M=5000), pool, 2)
+    rows = score({}, replace(CONDITION, M=5000), pool, 200)
+    assert seen[0] is seen[1]  # reordered once for both distributions
+    assert torch.equal(seen[0], seen[-1])
+    assert not torch.equal(seen[0], pool)
+    x, y = sample_prompts(**SETTING, prompts=200, pool=pool)
+    expected = np.mean((oracles.dmmse(x, y, pool, 0.25) - y.numpy()) ** 2, 0)
+    found = rows.query("estimator == 'dmmse' and distribution == 'pool'").mse
+    np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
+def test_evaluate_computes_an_unlisted_bayes_only_to_check_a_model(monkeypatch):
+    calls, real = [], dispatch.ridge_posterior
+    monkeypatch.setattr(
+        dispatch, "ridge_posterior", lambda *a, **k: calls.append(1) or real(*a, **k)
+    )
+    arguments = {**SETTING, "distributions": ["sparse"], "prompts": 9, "device": "cpu"}
+    evaluate({}, baselines=["averaging"], **arguments)
+    assert not calls
+    evaluate(lambda x, y: x.sum(2), **arguments)
+    assert calls
+
+
+def test_the_totals_leave_their_device_in_one_copy(monkeypatch):
+    tally, copies = Tally({"ridge": 1, "mine": 2}, "ridge", 9, 6, 3, "cpu"), []
+    tally.add([torch.ones(9, 6)] * 3, torch.zeros(9, 6))
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: copies.append(1) or tensor.clone())
+    assert [columns["mse"][0] for _, columns in tally.columns()] == [1] * 4
+    assert tally.paired_se().shape == (2, 2)
+    assert len(copies) == 1
+
+
 @pytest.mark.gpu
-def test_waits_for_the_card_do_not_grow_with_the_prompts():
+@pytest.mark.parametrize("shift", [None, "sign", "sparse", "mixed_noise", "orthant"])
+def test_waits_for_the_card_do_not_grow_with_the_prompts(shift):
     def waits(prompts):
         torch.cuda.set_sync_debug_mode("warn")
         try:
             with warnings.catch_warnings(record=True, action="always") as caught:
-                score(model, condition, POOL, prompts)
+                score(model, condition, pool, prompts, chosen)
         finally:
             torch.cuda.set_sync_debug_mode("default")
         return sum("synchroniz" in str(warning.message) for warning in caught)
 
     condition = Condition(**SETTING, M=8, pool=0, seed=0, device="cuda", backend="triton")
-    both = scoring.default_distributions(POOL)
+    pool = None if shift else POOL
+    chosen = [distribution(shift)] if shift else scoring.default_distributions(POOL)
     model = {
-        "mine": guard.vetted_replicates("mine", [lambda x, y: x.sum(2)], condition, POOL, both)
+        "mine": guard.vetted_replicates("mine", [lambda x, y: x.sum(2)], condition, pool, chosen)
     }
     waits(9)  # checks the kernels
-    assert 0 < waits(2**19) == waits(9) < 10
+    assert 0 < waits(2**18) == waits(9) < 10

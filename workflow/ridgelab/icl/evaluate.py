@@ -76,8 +76,9 @@ def evaluate(
     `prompts` is 16,384 by default, or all that a distribution of arrays holds.
 
     A module runs in eval mode, without gradients and in its own dtype, and is left as it was.
-    Device "auto" is a module's own, or else CUDA where torch can use it. `predictor` is another
-    name for the first argument.
+    Device "auto" is a module's own, or else CUDA where torch can use it. A predictor that then
+    fails on the GPU is given CPU tensors, with a warning. `predictor` is another name for the first
+    argument.
     """
     dim, points = checks.whole("dim", dim), checks.whole("points", points)
     variance = checks.nonnegative("noise_variance", noise_variance)
@@ -99,11 +100,15 @@ def evaluate(
     size = None if pool is None else len(pool)
     place = _resolve_device(device, chain(*models.values()))
     condition = Condition(dim, points, variance, size, 0, seed, place)
+    fallback = guard.CpuFallback() if device == "auto" else None
     vetted = {
-        name: guard.vetted_replicates(name, replicates, condition, pool, chosen, batch_size)
-        for name, replicates in models.items()
+        name: guard.vetted_replicates(name, each, condition, pool, chosen, batch_size, fallback)
+        for name, each in models.items()
     }
-    rows, paired_se = score_with_paired_se(vetted | listed, condition, pool, prompts, chosen)
+    with_bayes = bool(vetted) or "bayes" in listed  # a user's predictor is checked against it
+    rows, paired_se = score_with_paired_se(
+        vetted | listed, condition, pool, prompts, chosen, with_bayes
+    )
     by_k = tables.against_k(rows)
     plain = ("gaussian", "gaussian", GAUSSIAN.options)
     if plain not in [(each.name, each.family, each.options) for each in chosen if each.family]:

@@ -2,9 +2,10 @@
 
 import copy
 import threading
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -20,6 +21,52 @@ from ridgelab.streams import address_of, stream
 _ONE_CALL_AT_A_TIME = threading.RLock()
 
 
+@dataclass(frozen=True)
+class Factory:
+    """Stands for a predictor that is made only once its device is known."""
+
+    make: Callable[[Condition], Any]
+
+
+class CpuFallback:
+    """Moves the predictors that fail on a GPU to the CPU, and warns once for each estimator."""
+
+    def __init__(self) -> None:
+        self._reported: set[str] = set()
+
+    def attempt(
+        self, name: str, prepare: Callable[[Condition], Predictor], condition: Condition
+    ) -> Predictor:
+        """`prepare(condition)`, or if that fails, the same with the CPU as its device."""
+        try:
+            return prepare(condition)
+        except Exception as failure:  # each library rejects a GPU's tensors in its own way
+            if condition.device == "cpu" or isinstance(failure, torch.OutOfMemoryError):
+                raise
+            on_card = failure
+        try:
+            predictor = prepare(replace(condition, device="cpu", backend="auto"))
+        except Exception as on_cpu:
+            # A ValueError is most likely ridgelab's refusal of a model that does run on the card.
+            error = on_card if isinstance(on_card, ValueError) else on_cpu
+            error.add_note(f"On {condition.device}, {name} failed with {_brief(on_card)}")
+            error.add_note(f"On the CPU, it failed with {_brief(on_cpu)}")
+            raise error from error.__cause__
+        if name not in self._reported:
+            self._reported.add(name)
+            warnings.warn(
+                f"{name} is scored on CPU tensors, since on {condition.device} it failed with "
+                f"{_brief(on_card)}",
+                RuntimeWarning,
+                stacklevel=1,
+            )
+        return predictor
+
+
+def _brief(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".partition("\n")[0]
+
+
 def vetted_replicates(
     name: str,
     predictors: Sequence[Any],
@@ -27,28 +74,32 @@ def vetted_replicates(
     pool: Tensor | None,
     distributions: Sequence[Distribution],
     batch_size: int = BLOCK,
+    fallback: CpuFallback | None = None,
 ) -> list[Predictor]:
     """A user's predictors, ready for `score`, once they have been seen not to read ahead.
 
     If one samples from torch, its draws depend on the condition and on its place in the list, and
-    not on who else is scored.
+    not on who else is scored. A `Factory` in the list is called to make its predictor.
     """
     vetted = []
     for index, predictor in enumerate(predictors):
         label = name if len(predictors) == 1 else f"replicate {index} of {name}"
         own = replace(condition, replicate=index)
-        vetted.append(_vetted(label, predictor, own, pool, distributions, batch_size))
+        vet = partial(_vetted, label, predictor, pool, distributions, batch_size)
+        vetted.append(fallback.attempt(name, vet, own) if fallback else vet(own))
     return vetted
 
 
 def _vetted(
     name: str,
     predictor: Any,
-    condition: Condition,
     pool: Tensor | None,
     distributions: Sequence[Distribution],
     batch_size: int,
+    condition: Condition,
 ) -> Predictor:
+    if isinstance(predictor, Factory):
+        predictor = predictor.make(condition)
     predict = guarded(name, predictor, batch_size, torch.empty(0, device=condition.device).device)
 
     def with_seed(seed: int, x: Tensor, y: Tensor) -> Tensor:

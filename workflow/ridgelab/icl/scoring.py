@@ -18,6 +18,7 @@ from ridgelab.icl.baselines.registry import Baseline, look_up
 from ridgelab.icl.distributions.recipe import GAUSSIAN, POOL
 from ridgelab.icl.distributions.registry import why_no_bayes
 from ridgelab.icl.feeding import Batch, feed
+from ridgelab.icl.kernels.dmmse.order import neighbours_together
 from ridgelab.icl.predictor import Condition, Predictor
 from ridgelab.icl.sampling import BLOCK, Distribution, Sampler
 from ridgelab.icl.tally import Tally
@@ -61,17 +62,23 @@ def score_with_paired_se(
     pool: Tensor | None,
     prompts: int | None,
     distributions: Sequence[Distribution] | None,
+    with_bayes: bool = True,
 ) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
-    """`score`, and `Tally.paired_se` on each distribution, by its name."""
+    """`score`, and `Tally.paired_se` on each distribution, by its name.
+
+    Without `with_bayes`, the Bayes predictor is not computed, which can save most of the time.
+    """
     # Only CUDA and the CPU have the float64 that the baselines and the sums need.
     if not condition.device.startswith("cuda"):
         condition = replace(condition, device="cpu")
     estimators = dict(estimators)
     for name in ["ridge"] if pool is None else ["ridge", "dmmse"]:
         estimators.setdefault(name, look_up(name, {}))
+    tasks = None if pool is None else _for_baselines(pool, condition.device)
     parts, paired_se = [], {}
     for distribution in distributions or default_distributions(pool):
-        part, tally = _on_distribution(estimators, condition, pool, prompts, distribution)
+        sampler = condition.sampler(distribution, pool)
+        part, tally = _on_distribution(estimators, condition, tasks, prompts, sampler, with_bayes)
         parts.append(part)
         paired_se[distribution.name] = tally.paired_se()
     rows = pd.concat(parts, ignore_index=True)
@@ -80,17 +87,24 @@ def score_with_paired_se(
     return rows, paired_se
 
 
+def _for_baselines(pool: Tensor, device: str) -> Tensor:
+    """The pool on `device`, in the order that suits dMMSE there. Prompts are drawn from `pool`."""
+    tasks = pool.detach().to(device)
+    return neighbours_together(tasks) if tasks.is_cpu else tasks
+
+
 def _on_distribution(
     estimators: Estimators,
     condition: Condition,
     pool: Tensor | None,
     prompts: int | None,
-    distribution: Distribution,
+    sampler: Sampler,
+    with_bayes: bool,
 ) -> tuple[pd.DataFrame, Tally]:
     dim, points, device = condition.dim, condition.points, condition.device
-    sampler = condition.sampler(distribution, pool)
+    distribution = sampler.distribution
     prompts = sampler.available(prompts or (distribution.shape or [DEFAULT_PROMPTS])[0])
-    predictors, best = _build(estimators, condition, pool, sampler)
+    predictors, best = _build(estimators, condition, pool, sampler, with_bayes)
     blocks = _BATCH_VALUES[torch.device(device).type] // (BLOCK * points * dim)
     size = BLOCK * min(_MAX_BLOCKS_PER_BATCH, max(1, blocks))
     batches = [Batch(sampler, at, min(size, prompts - at)) for at in range(0, prompts, size)]
@@ -122,16 +136,20 @@ def _on_distribution(
 
 
 def _build(
-    estimators: Estimators, condition: Condition, pool: Tensor | None, sampler: Sampler
+    estimators: Estimators,
+    condition: Condition,
+    pool: Tensor | None,
+    sampler: Sampler,
+    with_bayes: bool = True,
 ) -> tuple[dict[str, Sequence[Predictor]], str | None]:
     """The predictors on one distribution, and which is its Bayes predictor, listed or not."""
     # Later prompts may hold somewhat larger values than these, for which `precision` leaves room.
     count = max(1, min(BLOCK, _SAMPLE_VALUES // (condition.points * condition.dim)))
     x, y, *_ = sampler.draw(sampler.available(count))
-    source, tasks = sampler.distribution, None if pool is None else pool.to(condition.device)
-    known = Known(condition.noise_variance, tasks, source, condition.backend, x, y)
+    source = sampler.distribution
+    known = Known(condition.noise_variance, pool, source, condition.backend, x, y, condition.device)
     unknown = why_no_bayes(source.family, source.options, condition.dim)
-    bayes = None if unknown else build(look_up("bayes", {}), known)
+    bayes = build(look_up("bayes", {}), known) if with_bayes and not unknown else None
 
     predictors: dict[str, Sequence[Predictor]] = {}
     for name, each in estimators.items():

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,18 @@ _AVERAGES = (
     "excess_less_delta",
     "delta_difference",
 )
+
+
+class _Totals(NamedTuple):
+    """All that is kept of the prompts, as views of one tensor, which leaves a card in one copy."""
+
+    # sums[0] adds up values, and sums[1] their squares. In each row, the values are the squared
+    # error at each K, its excess over the best at each K, and then `_AVERAGES`.
+    sums: Tensor
+    deltas: Tensor
+    paired_squares: Tensor
+    label_squares: Tensor
+    errors: Tensor  # squared, of each predictor on the first prompts, in float32
 
 
 class Tally:
@@ -56,31 +69,42 @@ class Tally:
             if count > 1:
                 self.sets[name] = slice(len(self.labels), len(self.labels) + count)
             self.labels += [(name, index if count > 1 else None) for index in range(count)]
-        kept = min(prompts, BLOCK * math.ceil(_MEDIAN_VALUES / points / BLOCK))
-        self.errors = torch.empty(
-            len(self.labels), points, kept, dtype=torch.float32, device=device
-        )
+        predictors = len(self.labels)
         self.labels += [(name, None) for name in self.sets]
+        rows = len(self.labels)
+        kept = min(prompts, BLOCK * math.ceil(_MEDIAN_VALUES / points / BLOCK))
+        self._layout = [
+            (torch.float64, (2, rows, 2 * points + len(_AVERAGES))),
+            (torch.float64, (len(_BASELINES), rows, points)),
+            (torch.float64, (rows, rows)),
+            (torch.float64, (points,)),
+            (torch.float32, (predictors, points, kept)),
+        ]
+        self._sizes = [dtype.itemsize * math.prod(shape) for dtype, shape in self._layout]
+        self._memory = torch.zeros(sum(self._sizes), dtype=torch.uint8, device=device)
+        self._totals = self._totals_in(self._memory)
 
-        # sums[0] adds up values, and sums[1] their squares. In each row, the values are the
-        # squared error at each K, its excess over the best at each K, and then `_AVERAGES`.
-        shape = (2, len(self.labels), 2 * points + len(_AVERAGES))
-        self.sums = torch.zeros(shape, dtype=torch.float64, device=device)
-        self.deltas = self.sums.new_zeros(len(_BASELINES), len(self.labels), points)
-        self.paired_squares = self.sums.new_zeros(len(self.labels), len(self.labels))
-        self.label_squares = self.sums.new_zeros(points)
+    def _totals_in(self, memory: Tensor) -> _Totals:
+        parts = zip(memory.split(self._sizes), self._layout, strict=True)
+        return _Totals(*(part.view(dtype).view(shape) for part, (dtype, shape) in parts))
+
+    @cached_property
+    def _final(self) -> _Totals:
+        """The totals on the CPU, after the last batch. This is the one wait for a card."""
+        return self._totals_in(self._memory.cpu())
 
     def add(self, predictions: Sequence[Tensor], y: Tensor) -> None:
         """Add each predictor's batch. On a GPU this only queues work, and does not wait for it."""
         count, points = y.shape
-        residuals = self.sums.new_empty(len(self.errors), points, count)
+        totals = self._totals
+        residuals = totals.sums.new_empty(len(totals.errors), points, count)
         for row, predicted in zip(residuals, predictions, strict=True):
             row.copy_(predicted.T)
         labels = y.T.to(torch.float64, memory_format=torch.contiguous_format)
         residuals -= labels
-        self.label_squares += labels.square().sum(1)
+        totals.label_squares.add_(labels.square().sum(1))
         errors = residuals * residuals
-        kept = self.errors[..., self.prompts_seen : self.prompts_seen + count]
+        kept = totals.errors[..., self.prompts_seen : self.prompts_seen + count]
         kept.copy_(errors[..., : kept.shape[2]])
 
         errors = self._with_means(errors)
@@ -88,9 +112,9 @@ class Tally:
         losses = averages[:, _AVERAGES.index("mse_per_dim")]
         # A matrix product would lose the small differences between similar estimators.
         distances = torch.cdist(losses, losses, compute_mode="donot_use_mm_for_euclid_dist")
-        self.paired_squares += distances.square()
+        totals.paired_squares.add_(distances.square())
         excess = errors - self._row_of(self.best, errors)
-        places = self.sums.split([points, points, len(_AVERAGES)], 2)
+        places = totals.sums.split([points, points, len(_AVERAGES)], 2)
         for sums, values in zip(places, (errors, excess, averages), strict=True):
             sums[0] += values.sum(2)
             sums[1] += values.square_().sum(2)
@@ -102,7 +126,7 @@ class Tally:
         for name in {*_BASELINES, self.best}:
             squares = self._with_means((residuals - self._row_of(name, residuals)).square_())
             if name in _BASELINES:
-                self.deltas[_BASELINES.index(name)] += squares.sum(2)
+                self._totals.deltas[_BASELINES.index(name)] += squares.sum(2)
             found[name] = squares.mean(1)
         return found
 
@@ -125,15 +149,16 @@ class Tally:
         return values[self.labels.index(label)] if label in self.labels else torch.nan
 
     def columns(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Each row's estimator, and its columns of a condition's table. This waits for a card."""
-        means, squares = self.sums.cpu().numpy() / self.prompts_seen
-        points = self.errors.shape[1]
+        """Each row's estimator, and its columns of a condition's table."""
+        totals = self._final
+        means, squares = totals.sums.numpy() / self.prompts_seen
+        points = totals.errors.shape[1]
         for (name, _), mean in zip(self.labels, means, strict=True):
             if not np.isfinite(mean[:points]).all():
                 raise ValueError(f"{name or 'bayes'} returned NaN or infinite predictions")
-        ses, deltas = self._se(means, squares), self.deltas.cpu().numpy() / self.prompts_seen
-        medians = self._with_means(torch.from_numpy(_medians(self.errors.cpu().numpy())).double())
-        label_variance = float(self.label_squares.mean()) / self.prompts_seen  # about 0
+        ses, deltas = self._se(means, squares), totals.deltas.numpy() / self.prompts_seen
+        medians = self._with_means(torch.from_numpy(_medians(totals.errors.numpy())).double())
+        label_variance = float(totals.label_squares.mean()) / self.prompts_seen  # about 0
         for row, (name, replicate) in enumerate(self.labels):
             mean, se = means[row], ses[row]
             columns = {"mse": mean[:points], "se": se[:points], "median": medians[row].numpy()}
@@ -147,9 +172,10 @@ class Tally:
 
     def paired_se(self) -> pd.DataFrame:
         """Estimators by estimators: the standard error of the difference of their MSE/D."""
-        at = 2 * self.errors.shape[1] + _AVERAGES.index("mse_per_dim")
-        losses = self.sums[0, :, at].cpu().numpy() / self.prompts_seen
-        squares = self.paired_squares.cpu().numpy() / self.prompts_seen
+        totals = self._final
+        at = 2 * totals.errors.shape[1] + _AVERAGES.index("mse_per_dim")
+        losses = totals.sums[0, :, at].numpy() / self.prompts_seen
+        squares = totals.paired_squares.numpy() / self.prompts_seen
         ses = self._se(losses[:, None] - losses, squares)
         own = {name: row for row, (name, replicate) in enumerate(self.labels) if replicate is None}
         rows = list(own.values())

@@ -47,8 +47,7 @@ def dmmse_over_all_signs(known: Known) -> Predictor:
     dim = known.x.shape[2]
     bits = torch.arange(2**dim)[:, None] >> torch.arange(dim) & 1
     signs = (2 * bits - 1).to(torch.promote_types(known.x.dtype, torch.float32))
-    tasks = known.dmmse(_task_scale(known) * signs)
-    return lambda x, y: replace(tasks, pool=tasks.pool.to(x.device))(x, y)
+    return known.dmmse(_task_scale(known) * signs)
 
 
 def ridge_for_each_variance(known: Known) -> Predictor:
@@ -62,11 +61,12 @@ def ridge_for_each_variance(known: Known) -> Predictor:
 def ridge_for_each_support(known: Known) -> Predictor:
     nonzeros = known.distribution.options["nonzeros"]
     every_support = torch.tensor([*combinations(range(known.x.shape[2]), nonzeros)])
+    every_support = every_support.to(known.device)
 
     def components(x: Tensor, y: Tensor) -> Iterator[Tensor]:
         features = x.movedim(2, 0).contiguous()
         at_once = max(1, _tile(x) // y.numel())
-        for supports in every_support.to(x.device).split(at_once):
+        for supports in every_support.split(at_once):
             xs = torch.stack([features[column] for column in supports.T], 3).flatten(0, 1)
             ys = y.repeat(len(supports), 1)
             yield _predictive(known, xs, ys, known.noise_variance).unflatten(0, (-1, len(x)))

@@ -46,7 +46,7 @@ def baseline(
         tasks = None if pool is None else tensor_checks.pool(pool, dim).to(xs.device)
         if tasks is not None:
             tensor_checks.magnitude("pool", tasks)
-        known = Known(variance, tasks, source, "auto", xs, ys)
+        known = Known(variance, tasks, source, "auto", xs, ys, xs.device)
         return tensor_checks.like(build(chosen, known)(xs, ys), x)
 
     if name == "bayes":

@@ -19,20 +19,21 @@ from ridgelab.icl.sampling import Distribution
 @dataclass(frozen=True)
 class Known:
     noise_variance: float
-    pool: Tensor | None  # on the device of the prompts to come
+    pool: Tensor | None  # on `device`
     distribution: Distribution
     backend: Backend
     # Prompts like those to come. Precision is chosen from them once, so that no result depends on
     # how prompts are batched, and a GPU is not waited for.
     x: Tensor
     y: Tensor
+    device: str | torch.device = "cpu"  # of the prompts to come
 
     def ridge(self, penalty: float) -> "Ridge":
         return Ridge(penalty, precision.for_ridge(self.x, self.y, penalty), self.backend)
 
     def dmmse(self, pool: Tensor) -> "Dmmse":
         arithmetic = precision.for_dmmse(self.x, self.y, pool, self.noise_variance)
-        return Dmmse(pool, self.noise_variance, arithmetic, self.backend)
+        return Dmmse(pool.to(self.device), self.noise_variance, arithmetic, self.backend)
 
 
 @dataclass(frozen=True)

@@ -39,17 +39,7 @@ def gradient_descent(known: Known, steps: int, step_size: float | None) -> Predi
     """
 
     def weights(x: Tensor, y: Tensor) -> Tensor:
-        path = [torch.zeros_like(x[:, :1])]
-        gram, target = x.new_zeros(len(x), x.shape[2], x.shape[2]), path[0]
-        for n in range(1, x.shape[1]):
-            example = x[:, n - 1 : n]
-            gram, target = gram + example.mT * example, target + y[:, n - 1, None, None] * example
-            rate = step_size / n if step_size else 1 / (1 + gram.norm(dim=(1, 2), keepdim=True))
-            w = torch.zeros_like(target)
-            for _ in range(steps):
-                w = w - rate * (w @ gram - target)
-            path.append(w)
-        result = torch.cat(path, 1)
+        result = dispatch.gradient_descent(x, y, steps, step_size)
         if step_size and not readable(result).isfinite().all():
             raise ValueError(
                 f"gradient_descent diverged: lower step_size from {step_size:g}, or leave it out"

@@ -61,10 +61,15 @@ def why_no_bayes(family: str | None, options: Mapping[str, Any], dim: int | None
         return "the prior of a user's distribution is not known"
     if DISTRIBUTIONS[family].bayes is None:
         return "its posterior mean has no closed form"
-    if dim is not None and family in ("sparse", "sign"):
-        components = 2**dim if family == "sign" else math.comb(dim, options["nonzeros"])
-        if components > MOST_COMPONENTS:
-            return (
-                f"at D = {dim} its prior has more than {MOST_COMPONENTS:,} components to sum over"
-            )
+    if dim is not None and components_of(family, options, dim) > MOST_COMPONENTS:
+        return f"at D = {dim} its prior has more than {MOST_COMPONENTS:,} components to sum over"
     return ""
+
+
+def components_of(family: str, options: Mapping[str, Any], dim: int) -> int:
+    """How many terms `bayes` sums over, a pool's tasks aside."""
+    if family == "sign":
+        return 2**dim
+    if family == "sparse":
+        return math.comb(dim, options["nonzeros"])
+    return len(options["variances"]) if family == "mixed_noise" else 1

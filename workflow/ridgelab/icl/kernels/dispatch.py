@@ -15,10 +15,10 @@ from typing import Literal, get_args
 import torch
 from torch import Tensor
 
-from ridgelab.icl.kernels import first_use
+from ridgelab.icl.kernels import descent, first_use
 from ridgelab.icl.kernels.dmmse import in_torch as dmmse_in_torch
 from ridgelab.icl.kernels.lasso import in_torch as lasso_in_torch
-from ridgelab.icl.kernels.precision import Arithmetic, working_dtype
+from ridgelab.icl.kernels.precision import Arithmetic, for_matrix_products, working_dtype
 from ridgelab.icl.kernels.ridge import in_torch as ridge_in_torch
 from ridgelab.icl.kernels.ridge import singular
 from ridgelab.icl.transforms import is_followed
@@ -55,6 +55,9 @@ def ridge_posterior(
 ) -> Tensor:
     """(B, K, `width`): the first of the predictive mean, its variance, and the D weights."""
     dtype, library = working_dtype(arithmetic, x, y), _choose_library(backend, x, y)
+    if x.is_cuda and (variance == 0 or arithmetic == "svd"):
+        # On a card, torch's QR and SVD would take the prompts one at a time.
+        return ridge_posterior(x.cpu(), y.cpu(), variance, arithmetic, "torch", width).to(x.device)
     if variance == 0:
         kernel = partial(singular.least_norm, given=x.dtype)
     elif arithmetic == "svd":
@@ -77,6 +80,13 @@ def lasso(x: Tensor, y: Tensor, alpha: float, backend: Backend) -> Tensor:
     return _in_chunks(partial(lasso_in_torch.weights, alpha=alpha), x, y, torch.float64)
 
 
+def gradient_descent(x: Tensor, y: Tensor, steps: int, step_size: float | None) -> Tensor:
+    """The weights (B, K, D), from the examples before each K."""
+    dtype = for_matrix_products(working_dtype("float32", x, y), x.device)
+    with _without_autocast(x):
+        return descent.weights(x.to(dtype), y.to(dtype), steps, step_size).to(x.dtype)
+
+
 def dmmse(
     x: Tensor, y: Tensor, pool: Tensor, variance: float, arithmetic: Arithmetic, backend: Backend
 ) -> Tensor:
@@ -90,7 +100,8 @@ def dmmse(
         result = _try_triton("dmmse", [x, y, pool], variance, dtype, backend)
         if result is not None:
             return result
-    kernel = partial(dmmse_in_torch.predict, pool=pool.to(dtype), noise_variance=variance)
+    tasks = pool.to(for_matrix_products(dtype, x.device))
+    kernel = partial(dmmse_in_torch.predict, pool=tasks, noise_variance=variance)
     return _in_chunks(kernel, x, y, dtype)
 
 
@@ -141,6 +152,8 @@ def _call_fused(
 
 
 def _in_chunks(kernel: Callable[..., Tensor], x: Tensor, y: Tensor, dtype: torch.dtype) -> Tensor:
+    """Call a kernel that is written in torch, on as many prompts at a time as suit the device."""
+    dtype = for_matrix_products(dtype, x.device)
     values = _CHUNK_VALUES["cpu" if x.is_cpu else "other"]
     size = max(1, min(_CHUNK_PROMPTS, values // (x.shape[2] * max(x.shape[1:]))))
     with _without_autocast(x):

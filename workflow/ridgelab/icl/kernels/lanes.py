@@ -118,14 +118,19 @@ def _lanewise(combine: Callable[..., Any]) -> Any:
     return apply
 
 
+def _halved(builder: Any, value: Any, combine: Callable[..., Any], count: int) -> Any:
+    """Combine the two halves of `value`, again and again, until `count` lanes are left."""
+    while (half := value.type.count // 2) >= count:
+        low, high = range(half), range(half, 2 * half)
+        value = combine(builder, *(_shuffle(builder, value, part) for part in (low, high)))
+    return value
+
+
 def _across_lanes(combine: Callable[..., Any]) -> Any:
     @intrinsic
     def reduce(_: Any, vector: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            value = values[0]
-            while half := value.type.count // 2:
-                low, high = range(half), range(half, 2 * half)
-                value = combine(builder, *(_shuffle(builder, value, part) for part in (low, high)))
+            value = _halved(builder, values[0], combine, 1)
             return builder.extract_element(value, cgutils.int32_t(0))
 
         return vector.dtype(vector), emit
@@ -159,6 +164,17 @@ for _symbol, _name in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "
 
 total = _across_lanes(_instruction("fadd"))
 smallest = _across_lanes(_pick("<"))
+
+
+@intrinsic
+def sum_of_quarters(_: Any, vector: Any) -> Any:
+    """A vector a quarter as long with the same `total`. It takes a fraction of `total`'s time."""
+    shorter = Vector(vector.dtype, vector.count // 4)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _halved(builder, values[0], _instruction("fadd"), shorter.count)
+
+    return shorter(vector), emit
 
 
 @intrinsic

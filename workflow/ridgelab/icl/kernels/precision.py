@@ -45,20 +45,21 @@ def for_dmmse(x: Tensor, y: Tensor, pool: Tensor, variance: float) -> Arithmetic
 
 
 def working_dtype(arithmetic: Arithmetic, *inputs: Tensor) -> torch.dtype:
-    """The dtype to compute in.
+    """The dtype to compute in: that of `arithmetic`, or float64 if any input is."""
+    double = arithmetic != "float32" or any(tensor.dtype == torch.float64 for tensor in inputs)
+    return torch.float64 if double else torch.float32
 
-    It is float64, whatever `arithmetic` says, if any input is float64 or if torch is set to
-    multiply float32 at reduced precision.
+
+def for_matrix_products(dtype: torch.dtype, device: torch.device) -> torch.dtype:
+    """`dtype`, or float64 if torch is set to multiply float32 matrices at reduced precision.
+
+    That setting does not reach the numba and Triton kernels, which need not call this.
     """
-    library = torch.backends.cuda if inputs[0].is_cuda else torch.backends.mkldnn
-    forced = inputs[0].is_cuda and os.environ.get("NVIDIA_TF32_OVERRIDE") == "1"
-    reduced_precision = forced or library.matmul.fp32_precision not in ("none", "ieee")
-    double = any(tensor.dtype == torch.float64 for tensor in inputs)
-    return (
-        torch.float32
-        if arithmetic == "float32" and not (reduced_precision or double)
-        else torch.float64
-    )
+    on_card = device.type == "cuda"
+    library = torch.backends.cuda if on_card else torch.backends.mkldnn
+    forced = on_card and os.environ.get("NVIDIA_TF32_OVERRIDE") == "1"
+    reduced = forced or library.matmul.fp32_precision not in ("none", "ieee")
+    return torch.float64 if reduced else dtype
 
 
 def _safe_in_float32(*scales: float) -> bool:

@@ -24,7 +24,8 @@ def against_pool_size(
         samplers = [
             Sampler(d, dim, points, noise_variance, pool, seed, 0) for d in (POOL, GAUSSIAN)
         ]
-        known = Known(noise_variance, torch.from_numpy(pool), POOL, "auto", *samplers[0].draw(1))
+        x, y = samplers[0].draw(1)
+        known = Known(noise_variance, torch.from_numpy(pool), POOL, "auto", x, y)
         predict = linear_attention(known)
         for sampler in samplers:
             blocks = (sampler.draw(min(BLOCK, prompts - at), at) for at in range(0, prompts, BLOCK))

@@ -5,17 +5,20 @@ A prompt's result does not depend on its place in the batch or on the number of 
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ridgelab.icl.kernels.buffers import Array, aligned_zeros, into_lanes
-from ridgelab.icl.kernels.lanes import exp2, load, smallest, total
+from ridgelab.icl.kernels.lanes import exp2, load, smallest, store, sum_of_quarters, total
 from ridgelab.icl.threads import in_slices
 from ridgelab.jit import jit
 
 _TASK_LANES = 256  # bytes: a vector holds one number from each of 64 float32 tasks
+_SUM_LANES = _TASK_LANES // 4  # bytes, of a vector of running sums
+_TILES_PER_SUM = 256  # after so many, the running sums are added up in float64
 _GROUP = 32  # prompts that share a tile of tasks while it is in the cache
 
 
@@ -49,22 +52,25 @@ def _dmmse(
     above the best adds nothing. Errors only grow with K, so once they are that far above the best
     at the last K, the tile can be skipped at every K still to come.
     """
-    size = _TASK_LANES
+    size, short = _TASK_LANES, _SUM_LANES
     _, points, dim = x.shape
     tile, padding = aligned_zeros(dim, size, x), aligned_zeros(1, size, x)
     zero, lanes = load(tile, 0, size), tile.shape[1]
+    # Rows `at` and `at + 1` hold Σ weight and Σ weight · prediction of one prompt and K. Recent
+    # tiles are summed lane by lane in `running`, and earlier ones in `sums`.
+    running = aligned_zeros(2 * min(_GROUP, stop - start) * points, short, x)
+    empty = load(running, 0, short)
     for first in range(start, stop, _GROUP):
         count = min(_GROUP, stop - first)
-        best = np.full((count, points), np.inf)
-        weight_sum, weighted_sum = np.zeros((count, points)), np.zeros((count, points))
+        best, sums = np.full((count, points), np.inf), np.zeros(2 * count * points)
         for task in range(0, len(pool), lanes):
             tasks = min(lanes, len(pool) - task)
             into_lanes(pool, task, tasks, tile)
-            padding[0, :tasks], padding[0, tasks:] = 0, np.inf
+            tile[:, tasks:], padding[0, :tasks], padding[0, tasks:] = 0, 0, np.inf
             for b in range(count):
                 error, limit = load(padding, 0, size), best[b, points - 1] + max_gap
                 for k in range(points):
-                    least = smallest(error)
+                    least, at = smallest(error), 2 * (b * points + k)
                     if least > limit:
                         break
                     prediction = zero
@@ -72,15 +78,29 @@ def _dmmse(
                         prediction += x[first + b, k, i] * load(tile, i, size)
                     if least < best[b, k]:
                         shrink = np.exp2((least - best[b, k]) * sharpness)
-                        weight_sum[b, k] *= shrink
-                        weighted_sum[b, k] *= shrink
+                        for row in (at, at + 1):
+                            sums[row] *= shrink
+                            store(running, row, load(running, row, short) * shrink)
                         best[b, k] = least
-                    if least <= best[b, k] + max_gap:
+                    if k == 0:  # with no examples, every task weighs 1
+                        sums[at] += tasks
+                        _add(running, at + 1, prediction)
+                    elif least <= best[b, k] + max_gap:
                         weight = exp2((best[b, k] - error) * sharpness)
-                        weight_sum[b, k] += total(weight)
-                        weighted_sum[b, k] += total(weight * prediction)
+                        _add(running, at, weight)
+                        _add(running, at + 1, weight * prediction)
                     residual = y[first + b, k] - prediction
                     error += residual * residual
+            if task + tasks == len(pool) or (task + tasks) % (_TILES_PER_SUM * lanes) == 0:
+                for row in range(len(sums)):
+                    sums[row] += total(load(running, row, short))
+                    store(running, row, empty)
         for b in range(count):
             for k in range(points):
-                out[first + b, k] = weighted_sum[b, k] / weight_sum[b, k]
+                at = 2 * (b * points + k)
+                out[first + b, k] = sums[at + 1] / sums[at]
+
+
+@jit(inline="always")
+def _add(running: Array, row: int, values: Any) -> None:
+    store(running, row, load(running, row, _SUM_LANES) + sum_of_quarters(values))
