@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import warnings
+from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,7 @@ import ridgelab
 from ridgelab import gpu
 from ridgelab.config.load import load
 from ridgelab.pipeline import cards
+from ridgelab.pipeline.keys import Keys
 from ridgelab.studies.calls import Setup
 from ridgelab.studies.icl.grid import conditions
 from ridgelab.studies.solvers.exponents import fit_exponents
@@ -84,6 +86,30 @@ def test_small_conditions_leave_the_card_only_in_a_local_run_on_auto():
         {"icl": {"estimators": [slow]}},
     ]:
         assert devices(config) == ["cuda"] * 21, config
+
+
+@pytest.mark.parametrize("study", ["icl", "shifts"])
+def test_a_users_model_may_leave_the_card_only_on_auto(study):
+    grid = import_module(f"ridgelab.studies.{study}.grid")
+    mine = {study: {"estimators": [MINE]}}
+    cases = [(mine, "cuda"), (mine | {"device": "cuda"}, "cuda"), (mine, "cpu"), ({}, "cuda")]
+    calls = [grid.conditions(Setup(load(each, [ROOT]), device))[-1] for each, device in cases]
+    assert [call.cpu_fallback for call in calls] == [True, False, False, False]
+    assert len({Keys().of(call) for call in calls[:3]}) == 1
+
+
+def test_a_model_that_fails_on_the_card_is_scored_on_the_cpu(new_project, tiny):
+    mine = [{"name": "a", "function": "a.py:load"}]
+    project = new_project(tiny(estimators=mine, pool_sizes=[2]))
+    imitate(project, "Probe(cards=1)")
+    step = project.source("ridgelab/pipeline/step.py")  # `meta` stands in for the card
+    step.write_text(step.read_text().replace('"] = command.device', '"] = "meta"'))
+    (project / "a.py").write_text(
+        "def load(_, pool): return lambda x, y: x.numpy() @ pool.numpy()[0]"
+    )
+    output = project.run("summarise_icl", "--resources", "gpu=1")
+    assert output.count("a is scored on CPU tensors") == 1
+    assert set(project.table("icl/mse_vs_m").estimator) == {"a"}
 
 
 @pytest.mark.parametrize(

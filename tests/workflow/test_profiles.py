@@ -24,6 +24,13 @@ job = subprocess.Popen(["/bin/sh", os.path.abspath(sys.argv[-1])], **options)
 pathlib.Path("last_job").write_text(str(job.pid))
 print(f"Job <{{job.pid}}> is submitted to queue <q>." if "bsub" in sys.argv[0] else job.pid)
 """
+STOPPED_AT_THE_FIRST_SAVE = """
+def save(self, state, save=Resume.save):
+    save(self, state)
+    if state["done"] == 10:
+        raise SystemExit("out of time")
+Resume.save = save
+"""
 PAGE = (Path(__file__).parents[2] / "docs/clusters.md").read_text()
 GENERIC = ["--profile", "profiles/generic", "--seconds-between-status-checks", "1"]
 
@@ -107,3 +114,61 @@ def test_the_generic_profile_gives_each_kind_of_job_its_own_request(new_project,
         ("workq", "", ""),
         ("workq", "", "-l place=excl"),
     ]
+
+
+def full_transformer(new_project, profile, settings, *flags, **options):
+    """What a dry run of the paper's two largest training jobs prints."""
+    preset = yaml.safe_load(
+        (Path(__file__).parents[2] / "presets/full-transformer.yaml").read_text()
+    )
+    preset["transformer"]["pool_sizes"] = [2]
+    project = new_project(preset)
+    place = "gpu_partition" if profile == "slurm" else "gpu_queue"
+    folder = edit_profile(project, profile, {"default-resources": {place: "gpus", **settings}})
+    return project.run("transformer", "-n", "--profile", folder, *flags, cores=None, **options)
+
+
+def longest_request(output):
+    return max(map(int, re.findall(r"[ ,]runtime=(\d+)", output)))
+
+
+@pytest.mark.parametrize(
+    ("profile", "settings", "limit"),
+    [("slurm", {}, 1440), ("generic", {}, 1440), ("slurm", {"gpu_max_runtime": 240}, 240)],
+)
+def test_no_job_asks_for_more_time_than_the_profile_allows(new_project, profile, settings, limit):
+    output = full_transformer(new_project, profile, settings)
+    assert longest_request(output) == limit
+    assert "--default-resources" not in output
+    assert "cannot resume" not in output
+
+
+def test_a_cut_to_a_job_that_cannot_resume_is_warned_of(new_project, tiny):
+    project = new_project(tiny())
+    folder = edit_profile(project, "slurm", {"default-resources": {"max_runtime": 10}})
+    output = project.run("icl", "--dry-run", "--profile", folder, cores=None)
+    assert output.count("max_runtime cuts that to 10. It cannot resume") == 1
+
+
+def test_the_limit_can_be_lifted_and_must_be_in_minutes(new_project):
+    assert longest_request(full_transformer(new_project, "slurm", {"max_runtime": "none"})) > 1440
+    refusal = full_transformer(new_project, "slurm", {"max_runtime": "2d"}, fails=True)
+    assert "max_runtime must be a number of minutes or none, not 2d" in refusal
+
+
+def test_a_flag_that_drops_the_profiles_gpu_is_warned_of(new_project):
+    output = full_transformer(new_project, "slurm", {}, "--default-resources", "disk_mb=5")
+    assert "--default-resources replaces all the default-resources of the profile" in output
+
+
+def test_training_whose_time_is_cut_is_submitted_again(new_project):
+    training = {"steps": 30, "batch_size": 8, "snapshots": 3}
+    section = {"pool_sizes": [2], "replicates": 1, "training": training}
+    project = new_project({"studies": ["transformer"], "transformer": section})
+    edit_profile(project, "generic", {"default-resources": {"max_runtime": 6}})
+    with project.source("ridgelab/pipeline/resume.py").open("a") as code:
+        code.write(STOPPED_AT_THE_FIRST_SAVE)
+    [checkpoint] = re.findall(r"output: (\S+\.pt)", project.run("transformer", "-n"))
+    project.run(checkpoint, *GENERIC, **with_qsub(project))
+    assert (project / "submitted").read_text().count("walltime=6:00") == 2
+    assert "resuming after step 10" in (project / "job.log").read_text()

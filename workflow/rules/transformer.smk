@@ -25,6 +25,7 @@ rule train_transformer:
     benchmark:
         "logs/transformer/checkpoints/{key}/{name}.tsv"
     priority: CHECKPOINTS.gpus
+    retries: CHECKPOINTS.retries
     conda:
         ENVIRONMENT
     threads: CHECKPOINTS.threads

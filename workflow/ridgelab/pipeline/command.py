@@ -37,6 +37,8 @@ def command(
     words += ["--output", *outputs, *flags]
     if call.device:
         words += ["--device", call.device]
+    if call.cpu_fallback:
+        words += ["--cpu-fallback"]
     if call.resumable:
         words += ["--resume", Path(outputs[0]).with_stem("unfinished")]
     if workflow.overwrite_workdir:

@@ -27,6 +27,7 @@ def launch(workflow: Any, config: dict[str, Any]) -> Context:
         config.update(values)
         return Context(workflow, setup, faults, profile)
 
+    profile.warn_if_replaced()
     files = [Path(file).resolve() for file in workflow.configfiles]
     if not submitted.is_frozen(workflow):
         for file in files:

@@ -2,13 +2,20 @@
 
 It says so in `default-resources`, since any `--config` flag would discard a profile's config. There
 `gpu_X` is the resource X of a job on a card, and `timing_X` that of a job that measures time.
+`max_runtime` is the most minutes that a job may ask for.
 """
 
+import math
+import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
+from snakemake.logging import logger
+
 _RENAMED = {"partition": "slurm_partition"}
 _SET_BY_RULES = ("mem_mb", "runtime")
+_LIMITS = ("max_runtime", "gpu_max_runtime")
 
 
 class Profile:
@@ -22,6 +29,22 @@ class Profile:
         for name in [f"{kind}_{name}" for kind in ("gpu", "timing") for name in _SET_BY_RULES]:
             if name in self._given:
                 raise ValueError(f"the profile's {name} cannot be used: use set-resources")
+        self._max_minutes = {name: self._minutes(name) for name in _LIMITS if name in self._given}
+
+    def warn_if_replaced(self) -> None:
+        """Snakemake lets a `--default-resources` flag replace all of a profile's, in silence."""
+        has_profile = _has_flag("--profile", "--workflow-profile") or os.getenv("SNAKEMAKE_PROFILE")
+        if has_profile and _has_flag("--default-res") and self.has_gpus is None:
+            logger.warning(
+                "--default-resources replaces all the default-resources of the profile, so any "
+                "gpu_partition, gpu_queue or max_runtime there is ignored, and its GPUs are not "
+                "used. Put your values in the profile, or repeat the profile's in the flag."
+            )
+
+    def max_minutes(self, on_card: bool) -> float:
+        """The longest time that a job may ask for."""
+        general = self._max_minutes.get("max_runtime", math.inf)
+        return self._max_minutes.get("gpu_max_runtime", general) if on_card else general
 
     @property
     def has_gpus(self) -> bool | None:
@@ -53,8 +76,21 @@ class Profile:
                 found[_RENAMED.get(name, name)] = _evaluator(resource)
         return found
 
+    def _minutes(self, name: str) -> float:
+        if not self._is_set(name):
+            return math.inf
+        if not (text := _unquoted(self._given[name])).isdecimal() or not int(text):
+            raise ValueError(
+                f"the profile's {name} must be a number of minutes or none, not {text}"
+            )
+        return int(text)
+
     def _is_set(self, name: str) -> bool:
         return _unquoted(self._given[name]).lower() not in ("none", "")
+
+
+def _has_flag(*starts: str) -> bool:
+    return any(word.startswith(starts) for word in sys.argv)
 
 
 def _unquoted(resource: Any) -> str:

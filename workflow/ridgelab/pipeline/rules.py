@@ -1,6 +1,7 @@
 """The kinds of rule. Their methods are the functions that the `.smk` files give to Snakemake."""
 
 import json
+import math
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -53,6 +54,7 @@ class Experiments(_Rule):
 
     def __init__(self, run: Context, calls: Sequence[Call]) -> None:
         super().__init__(run, calls)
+        self._warned_of_time = False
         self._by_name = defaultdict(list)
         for call in calls:
             self._by_name[call.name].append(call)
@@ -73,7 +75,27 @@ class Experiments(_Rule):
         return self._call(wildcards).mem_mb
 
     def minutes(self, wildcards: Any) -> int:
-        return self._call(wildcards).minutes
+        call = self._call(wildcards)
+        granted = self._minutes_granted(call)
+        if granted < call.minutes and not (call.resumable or self._warned_of_time):
+            self._warned_of_time = True
+            logger.warning(
+                f"The job {call.name or call.function} would ask for {call.minutes} minutes, with "
+                f"a wide margin, and max_runtime cuts that to {granted}. It cannot resume if it is "
+                "stopped. Other jobs of its rule may be cut too."
+            )
+        return granted
+
+    @property
+    def retries(self) -> int | None:
+        """How often a job that resumes must be started again, if the profile cuts its time."""
+        if not self.run.workflow.is_main_process:
+            return None  # on a node, Snakemake would try again within the same time limit
+        runs = [math.ceil(call.minutes / self._minutes_granted(call)) for call in self.calls]
+        return max(runs, default=1) - 1 or None  # 0 would override --retries
+
+    def _minutes_granted(self, call: Call) -> int:
+        return int(min(call.minutes, self.run.profile.max_minutes(call.device == "cuda")))
 
     def gpus(self, wildcards: Any) -> int:
         return int(self._call(wildcards).device == "cuda")

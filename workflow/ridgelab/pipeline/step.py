@@ -47,6 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--stamp", type=Path, help="for outputs with fixed names; it replaces its folder's others")
     add("--provenance", nargs=2, metavar=("PATH", "JSON"), help="a record to complete and write")
     add("--device", choices=["cpu", "cuda"], help="passed to the function")
+    add("--cpu-fallback", action="store_true", help="passed to the function")
     add("--resume", type=Path, help="where the function keeps unfinished work")
     add("--directory", default=".", help="that relative paths start from")
     add("--threads", type=int, default=1)
@@ -92,6 +93,8 @@ def _run(command: argparse.Namespace) -> None:
     keywords = decoder.arguments("".join(command.arguments))
     if command.device:
         keywords["device"] = command.device
+    if command.cpu_fallback:
+        keywords["cpu_fallback"] = True
     if command.resume:
         keywords["resume"] = Resume(command.resume)
     try:

@@ -13,6 +13,11 @@ class Setup:
     device: str  # cpu or cuda: what the config's `device` came to
     on_cluster: bool = False
 
+    @property
+    def allows_cpu_fallback(self) -> bool:
+        """Whether the card was ridgelab's choice, so that a user's model need not work on it."""
+        return self.device == "cuda" and self.config.device == "auto"
+
 
 @dataclass(frozen=True, eq=False)
 class Call:
@@ -31,6 +36,7 @@ class Call:
     arguments: Mapping[str, Any]
     name: str = ""  # the rule's {name} wildcard, if it has one
     device: str | None = None  # passed on as `device`; None for a function that takes none
+    cpu_fallback: bool = False  # passed on if true: a user's model may leave the card for the CPU
     resumable: bool = False  # the function takes `resume`, a store for unfinished work
     threads: int = 1
     mem_mb: int = 2000

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ridgelab.icl.baselines.registry import Baseline, look_up
-from ridgelab.icl.guard import vetted_replicates
+from ridgelab.icl.guard import CpuFallback, Factory, vetted_replicates
 from ridgelab.icl.predictor import Condition, Predictor
 from ridgelab.icl.sampling import Distribution
 from ridgelab.icl.scoring import Estimators
@@ -20,6 +21,7 @@ def estimators_of(
     condition: Condition,
     pool: Tensor | None,
     distributions: Sequence[Distribution],
+    fallback: CpuFallback | None,
 ) -> Estimators:
     """An entry is as `Entry.for_job` makes it, with the files of each replicate as `inputs`."""
     estimators: dict[str, Baseline | list[Predictor]] = {}
@@ -27,16 +29,16 @@ def estimators_of(
         if entry["built_in"]:
             estimators[entry["name"]] = look_up(entry["built_in"], entry["options"])
             continue
-        made = [
-            _make(entry, replace(condition, inputs=tuple(files), replicate=index), pool)
-            for index, files in enumerate(entry["inputs"])
-        ]
         name = entry["name"]
-        estimators[name] = vetted_replicates(name, made, condition, pool, distributions)
+        factories = [Factory(partial(_make, entry, pool))] * len(entry["inputs"])
+        estimators[name] = vetted_replicates(
+            name, factories, condition, pool, distributions, fallback=fallback
+        )
     return estimators
 
 
-def _make(entry: Mapping[str, Any], condition: Condition, pool: Tensor | None) -> Any:
+def _make(entry: Mapping[str, Any], pool: Tensor | None, condition: Condition) -> Any:
+    condition = replace(condition, inputs=tuple(entry["inputs"][condition.replicate]))
     seed = condition.seed  # for factories that sample
     if condition.replicate:
         seed = int(stream(seed, "factory", condition.replicate).integers(2**63))

@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
+from ridgelab.icl.guard import CpuFallback
 from ridgelab.icl.kernels.dispatch import Backend
 from ridgelab.icl.predictor import Condition
 from ridgelab.icl.scoring import default_distributions, score
@@ -23,9 +24,10 @@ def evaluate_condition(
     seed: int,
     backend: Backend,
     device: str,
+    cpu_fallback: bool = False,
 ) -> pd.DataFrame:
     """`estimators` hold the `inputs` of each pool, and within those of each replicate."""
-    tables = []
+    tables, fallback = [], CpuFallback() if cpu_fallback else None
     for index, pool in enumerate(
         progress(torch.from_numpy(pools).unbind(), f"M = {pools.shape[1]}")
     ):
@@ -33,7 +35,7 @@ def evaluate_condition(
             **setting, M=len(pool), pool=index, seed=seed, device=device, backend=backend
         )
         entries = [{**entry, "inputs": entry["inputs"][index]} for entry in estimators]
-        built = estimators_of(entries, condition, pool, default_distributions(pool))
+        built = estimators_of(entries, condition, pool, default_distributions(pool), fallback)
         tables.append(score(built, condition, pool, prompts))
     rows = pd.concat(tables, ignore_index=True)
     return rows[rows.estimator.isin([entry["name"] for entry in estimators])]

@@ -5,8 +5,8 @@ from typing import Any
 
 from ridgelab.config.entries import Estimator
 from ridgelab.config.icl import Icl, Setting
+from ridgelab.studies import cost
 from ridgelab.studies.calls import Call, Setup
-from ridgelab.studies.icl import cost
 
 _FEWEST_PROMPTS = 1024  # below which nothing tapers
 
@@ -49,12 +49,12 @@ def _prompts(config: Icl, size: int) -> int:
 def _condition(setup: Setup, setting: Setting, size: int) -> Call:
     config, icl = setup.config, setup.config.icl
     tasks, prompts = pools_of(setting.dim, size, icl.pools, config.seed), _prompts(icl, size)
-    work = cost.estimate(setting, size, icl.pools * prompts, icl.estimators)
+    work = cost.estimate(setting, 2 * icl.pools * prompts, icl.estimators, size)  # 2 distributions
     own_models = sum(entry.replicates for entry in icl.estimators if entry.code)
     # On one machine, small conditions are done on the CPU sooner than they would get the card.
     free_choice = not setup.on_cluster and config.device == config.backend == "auto"
     device = "cpu" if free_choice and not (own_models or work.worth_a_card) else setup.device
-    libraries = 3500 if device == "cuda" else 1500  # MB, with the batches in hand
+    threads = work.threads(device)
     return Call(
         "studies.icl.condition:evaluate_condition",
         {
@@ -67,12 +67,13 @@ def _condition(setup: Setup, setting: Setting, size: int) -> Call:
         },
         name=f"{setting.label}_M{size}",
         device=device,
-        threads=work.threads(device),
+        cpu_fallback=setup.allows_cpu_fallback and own_models > 0,
+        threads=threads,
         mem_mb=tasks.mem_mb
-        + libraries
+        + cost.LIBRARIES_MB[device]
         + setting.points * setting.dim // 40
         + 2000 * bool(own_models),
-        minutes=10 + 60 * own_models + work.minutes(device),
+        minutes=10 + 60 * own_models + work.minutes(device, threads),
     )
 
 

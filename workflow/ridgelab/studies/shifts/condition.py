@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ridgelab.icl.distributions import choose, own
+from ridgelab.icl.guard import CpuFallback
 from ridgelab.icl.kernels.dispatch import Backend
 from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import Array, Distribution
@@ -25,6 +26,7 @@ def evaluate_condition(
     seed: int,
     backend: Backend,
     device: str,
+    cpu_fallback: bool = False,
 ) -> pd.DataFrame:
     chosen = _distribution_of(**distribution)
     choose.refuse_misfit(chosen, setting["dim"], setting["points"])
@@ -32,7 +34,8 @@ def evaluate_condition(
     condition = Condition(
         **setting, M=None, pool=0, seed=seed, device=device, backend=backend, distribution=chosen
     )
-    built = estimators_of(estimators, condition, None, [chosen])
+    fallback = CpuFallback() if cpu_fallback else None
+    built = estimators_of(estimators, condition, None, [chosen], fallback)
     rows = score(built, condition, None, prompts, [chosen])
     return rows[rows.estimator.isin(built)]
 

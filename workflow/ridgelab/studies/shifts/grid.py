@@ -1,12 +1,9 @@
 """The calls of the study of shifts: a function for each rule in `rules/shifts.smk`."""
 
-import math
-
 from ridgelab import names
 from ridgelab.config.entries import Distribution
+from ridgelab.studies import cost
 from ridgelab.studies.calls import Call, Setup
-
-_RATE = 2e5  # of prompts × K × D a second, with room for the slowest built-in estimators
 
 
 def conditions(setup: Setup) -> list[Call]:
@@ -35,6 +32,9 @@ def _condition(setup: Setup, distribution: Distribution) -> Call:
     # The baselines are done on the CPU sooner than a card would be started.
     device = "cpu" if config.device == config.backend == "auto" and not own_models else setup.device
     size = shifts.setting.points * shifts.setting.dim
+    work = cost.estimate(
+        shifts.setting, shifts.prompts, shifts.estimators, distribution=distribution
+    )
     fields = {**setting, "distribution": distribution.name}
     return Call(
         "studies.shifts.condition:evaluate_condition",
@@ -50,6 +50,7 @@ def _condition(setup: Setup, distribution: Distribution) -> Call:
         },
         name=names.for_path(distribution.name),
         device=device,
-        mem_mb=(3500 if device == "cuda" else 1500) + size // 10 + 2000 * bool(own_models),
-        minutes=10 + 60 * own_models + math.ceil(shifts.prompts * size / _RATE / 60),
+        cpu_fallback=setup.allows_cpu_fallback and own_models > 0,
+        mem_mb=cost.LIBRARIES_MB[device] + size // 10 + 2000 * bool(own_models),
+        minutes=10 + 60 * own_models + work.minutes(device, threads=1),
     )

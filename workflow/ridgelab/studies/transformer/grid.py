@@ -7,7 +7,7 @@ from typing import Any
 
 from ridgelab.config.transformer import Size
 from ridgelab.studies.calls import Call, Setup
-from ridgelab.studies.icl.cost import DMMSE_RATE
+from ridgelab.studies.cost import DMMSE_RATE, LIBRARIES_MB
 from ridgelab.studies.icl.grid import pools_of
 
 _FLOPS = {"cpu": 1e10, "cuda": 1e12}  # cautious rates, for the time that a cluster is asked for
@@ -93,6 +93,7 @@ def _call(
     activations = 20 * model.layers * model.width * 2 * setting.points  # numbers for one prompt
     numbers = models * (training.snapshots + 8) * 2 * _weights(setup)
     numbers += max(batch_size, 256) * activations
+    libraries = LIBRARIES_MB[setup.device] + 500  # with autograd
     # The first batch size, like the first replicate, is not in the name. So to add others after it
     # renames nothing, and trains nothing again.
     suffix = "" if batch_size == training.batch_sizes[0] else f"_batch{batch_size}"
@@ -107,7 +108,7 @@ def _call(
         },
         name=f"{setting.label}_M{'inf' if size == 'gaussian' else size}{suffix}",
         device=setup.device,
-        mem_mb=2000 + sum(each.mem_mb for each in pools) + 4 * numbers // 10**6,
+        mem_mb=libraries + sum(each.mem_mb for each in pools) + 4 * numbers // 10**6,
         minutes=10 + math.ceil(2 * seconds / 60),
     )
 

@@ -1,0 +1,112 @@
+"""Rough costs of scoring estimators, which decide where a job runs and what it asks a cluster for.
+
+The formulas give nanoseconds on one core for one example of one prompt. They follow timings at D
+from 2 to 1,024, and are meant to be right within a factor of a few.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ridgelab.config.entries import Distribution, Estimator
+from ridgelab.config.icl import Setting
+from ridgelab.icl.distributions.registry import components_of, why_no_bayes
+
+DMMSE_RATE = 2e10  # of prompts × K × D × M a second, on one core, if few tasks can be skipped
+LIBRARIES_MB = {"cpu": 1500, "cuda": 3500}  # torch on that device, with the batches in hand
+
+_ALWAYS = ("ridge", "dmmse")
+_LITTLE_WORK = 8  # seconds: about what it takes to start CUDA and to load and check its kernels
+
+
+@dataclass(frozen=True)
+class Cost:
+    """In seconds on one core."""
+
+    on_cpu: float  # work that stays on the CPU even beside a card: drawing, QR and SVDs
+    on_device: float
+
+    @property
+    def worth_a_card(self) -> bool:
+        return self.on_device > _LITTLE_WORK
+
+    def threads(self, device: str) -> int:
+        if device == "cuda":
+            return _threads_for(self.on_cpu, seconds_each=4, most=4)
+        return _threads_for(self.on_cpu + self.on_device, seconds_each=40, most=16)
+
+    def minutes(self, device: str, threads: int) -> int:
+        """With a fivefold margin, and taking a card for no more than 16 cores."""
+        seconds = self.on_cpu / threads + self.on_device / (16 if device == "cuda" else threads)
+        return math.ceil(5 * seconds / 60)
+
+
+def estimate(
+    setting: Setting,
+    prompts: int,
+    estimators: Sequence[Estimator],
+    size: int = 0,
+    distribution: Distribution | None = None,
+) -> Cost:
+    """For `prompts` in all: from `distribution`, or else from `gaussian` and a pool of `size`.
+
+    The scorer always computes ridge, dMMSE if there is a pool, and `bayes` if there is one. So
+    those count whether they are listed or not.
+    """
+    dim, variance = setting.dim, setting.noise_variance
+    ridges = [each for each in estimators if each.function == "ridge"]
+    penalties = {variance, *(each.all_options["penalty"] for each in ridges)} - {None}
+    penalties |= {0 for each in estimators if each.function == "least_squares"}
+    on_cpu = dim * (1000 if distribution else 25)  # to draw: one may be a network, or a user's
+    on_cpu += sum(_factorisations(setting, penalty) for penalty in penalties)
+    on_device = 7.5 * dim + 0.5 * dim**2  # to sum the errors, and for ridge's recursion
+    on_device += _dmmse(dim, size) + _bayes(dim, distribution)
+    on_device += sum(_further(e, setting, size) for e in estimators if e.name not in _ALWAYS)
+    examples = prompts * setting.points
+    return Cost(1e-9 * examples * on_cpu, 1e-9 * examples * on_device)
+
+
+def _factorisations(setting: Setting, penalty: float) -> int:
+    """The time of ridge where it has no recursion: a QR at 0, and else an SVD for each K."""
+    dim, rank = setting.dim, min(setting.dim, setting.points)
+    if penalty == 0:
+        return 1000 + 200 * dim + 10 * rank**2
+    needs_svd = penalty < 1e-8 * dim or dim > max(256, 16 * setting.points)
+    return 50_000 + 200 * dim * rank if needs_svd else 0
+
+
+def _bayes(dim: int, distribution: Distribution | None) -> float:
+    """The time of `bayes` on `distribution`. On `gaussian` or a pool, it is already counted."""
+    if distribution is None:
+        return 0
+    family, options = distribution.built_in, distribution.all_options
+    if family is None or why_no_bayes(family, options, dim):
+        return 0
+    components = components_of(family, options, dim)
+    if family == "sign":
+        return _dmmse(dim, components)
+    return components * (40 + options.get("nonzeros", dim) ** 2)  # a ridge for each
+
+
+def _further(estimator: Estimator, setting: Setting, size: int) -> float:
+    """The time of an estimator other than ridge and dMMSE. Of a user's model, it is a guess."""
+    dim, points = setting.dim, setting.points
+    rank, any_estimator = min(dim, points), 100 * dim
+    match estimator.function:
+        case "gradient_descent":
+            return estimator.all_options["steps"] * (100 + dim * rank / 2)
+        case "lasso":
+            return any_estimator + dim**2 + dim * rank**2 / 6
+        case "nearest_neighbours":
+            return any_estimator + points * (60 + dim)
+        case "smoothed_dmmse":
+            return any_estimator + points * (points + dim) + 3 * _dmmse(dim, size)
+    return any_estimator + dim**2 / 2
+
+
+def _dmmse(dim: int, size: int) -> float:
+    return 1e9 * dim * size / DMMSE_RATE
+
+
+def _threads_for(seconds: float, seconds_each: float, most: int) -> int:
+    return min(most, 2 ** max(0, math.ceil(math.log2(seconds / seconds_each))))
