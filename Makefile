@@ -6,7 +6,7 @@ ENV := .venv/installed
 .PHONY: all env test lint gpu-check
 
 all: $(ENV)
-	.venv/bin/snakemake --cores 4 --resources gpu=1
+	.venv/bin/snakemake --cores 4 --resources gpu=1 --logger rich
 
 env: $(ENV)
 

@@ -14,8 +14,10 @@ def progress(items: Collection[T], label: str) -> Iterator[T]:
     started = reported = time.monotonic()
     for done, item in enumerate(items):
         now = time.monotonic()
-        if done and now - reported >= _SECONDS_BETWEEN_LINES:
-            left = (now - started) * (len(items) / done - 1)
+        if done == 1:  # the first item may have compiled kernels, so says little of the rest
+            started = reported = now
+        elif done and now - reported >= _SECONDS_BETWEEN_LINES:
+            left = (now - started) * (len(items) - done) / (done - 1)
             print(f"{label}: {done / len(items):.0%}, about {left:.0f} s left", file=sys.stderr)
             reported = now
         yield item
