@@ -19,7 +19,8 @@ from ridgelab.jit import jit
 _TASK_LANES = 256  # bytes: a vector holds one number from each of 64 float32 tasks
 _SUM_LANES = _TASK_LANES // 4  # bytes, of a vector of running sums
 _TILES_PER_SUM = 256  # after so many, the running sums are added up in float64
-_GROUP = 32  # prompts that share a tile of tasks while it is in the cache
+_GROUP_LABELS = 2048  # prompts × K that share a tile of tasks while it is in the cache
+_SLICE = 32  # a thread takes a multiple of this many prompts
 
 
 def predict(x: Tensor, y: Tensor, pool: Tensor, noise_variance: float) -> Tensor:
@@ -30,7 +31,7 @@ def predict(x: Tensor, y: Tensor, pool: Tensor, noise_variance: float) -> Tensor
     max_gap = (math.log2(len(pool)) + 5 * x.itemsize) / sharpness
     out = torch.empty_like(y)
     kernel = partial(_dmmse, x.numpy(), y.numpy(), pool.numpy(), sharpness, max_gap, out.numpy())
-    in_slices(kernel, len(x), _GROUP, x.numel() * max(len(pool), 64))
+    in_slices(kernel, len(x), _SLICE, x.numel() * max(len(pool), 64))
     return out
 
 
@@ -56,12 +57,13 @@ def _dmmse(
     _, points, dim = x.shape
     tile, padding = aligned_zeros(dim, size, x), aligned_zeros(1, size, x)
     zero, lanes = load(tile, 0, size), tile.shape[1]
+    group = max(1, min(_GROUP_LABELS // points, stop - start))
     # Rows `at` and `at + 1` hold Σ weight and Σ weight · prediction of one prompt and K. Recent
     # tiles are summed lane by lane in `running`, and earlier ones in `sums`.
-    running = aligned_zeros(2 * min(_GROUP, stop - start) * points, short, x)
+    running = aligned_zeros(2 * group * points, short, x)
     empty = load(running, 0, short)
-    for first in range(start, stop, _GROUP):
-        count = min(_GROUP, stop - first)
+    for first in range(start, stop, group):
+        count = min(group, stop - first)
         best, sums = np.full((count, points), np.inf), np.zeros(2 * count * points)
         for task in range(0, len(pool), lanes):
             tasks = min(lanes, len(pool) - task)
