@@ -25,6 +25,7 @@ rule sample_pools:
         "logs/icl/pools/{key}/{name}.log",
     benchmark:
         "logs/icl/pools/{key}/{name}.tsv"
+    priority: 10**6  # so that the longest conditions can start first
     localrule: all(pools.mem_mb < 1000 for pools in POOLS.calls)  # too quick to queue for
     conda:
         ENVIRONMENT
@@ -48,7 +49,7 @@ rule evaluate_estimators:
         "logs/icl/conditions/{key}/{name}.log",
     benchmark:
         "logs/icl/conditions/{key}/{name}.tsv"
-    priority: CONDITIONS.gpus  # or jobs on the CPU could take every core, and idle the card
+    priority: CONDITIONS.priority
     conda:
         ENVIRONMENT
     threads: CONDITIONS.threads

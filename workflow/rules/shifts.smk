@@ -20,7 +20,7 @@ rule evaluate_on_distribution:
         "logs/shifts/conditions/{key}/{name}.log",
     benchmark:
         "logs/shifts/conditions/{key}/{name}.tsv"
-    priority: SHIFT_CONDITIONS.gpus
+    priority: SHIFT_CONDITIONS.priority
     conda:
         ENVIRONMENT
     threads: SHIFT_CONDITIONS.threads

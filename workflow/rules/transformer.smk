@@ -24,7 +24,7 @@ rule train_transformer:
         "logs/transformer/checkpoints/{key}/{name}.log",
     benchmark:
         "logs/transformer/checkpoints/{key}/{name}.tsv"
-    priority: CHECKPOINTS.gpus
+    priority: CHECKPOINTS.priority
     retries: CHECKPOINTS.retries
     conda:
         ENVIRONMENT
@@ -52,7 +52,7 @@ rule score_transformer:
         "logs/transformer/conditions/{key}/{name}.tsv"
     wildcard_constraints:
         name=r".+(?<!_paths)",
-    priority: SCORES.gpus
+    priority: SCORES.priority
     conda:
         ENVIRONMENT
     threads: SCORES.threads
@@ -77,7 +77,7 @@ rule score_paths:
         "logs/transformer/conditions/{key}/{name}_paths.log",
     benchmark:
         "logs/transformer/conditions/{key}/{name}_paths.tsv"
-    priority: PATHS.gpus
+    priority: PATHS.priority
     conda:
         ENVIRONMENT
     threads: PATHS.threads

@@ -100,6 +100,14 @@ class Experiments(_Rule):
     def gpus(self, wildcards: Any) -> int:
         return int(self._call(wildcards).device == "cuda")
 
+    def priority(self, wildcards: Any) -> int:
+        """Jobs on a card start first, or jobs on the CPU could take every core and idle the card.
+
+        The longest come next, so that the run does not end with one long job on one core.
+        """
+        call = self._call(wildcards)
+        return 10**9 if call.device == "cuda" else call.minutes * call.threads
+
     def hardware(self, timing: bool = False) -> dict[str, Any]:
         """Resources that ask for a card if the jobs use one, and with `timing` for a whole node."""
         uses_gpu = any(call.device == "cuda" for call in self.calls)
