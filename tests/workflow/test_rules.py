@@ -52,7 +52,7 @@ def test_the_commands_of_a_dry_run_work_when_pasted(new_project, tiny, finished,
     project = new_project(tiny(pool_sizes=[64]))
     elsewhere = ["--directory", folder] * (folder != ".")
     output = project.run("summarise_icl", "--dry-run", "--printshellcmds", *elsewhere)
-    commands = re.findall(r"^(?:Shell command: )?(.* -u .*step\.py.*)$", output, re.M)
+    commands = re.findall(r"^(?:Shell command: )?(.*step\.py.* --output .*)$", output, re.M)
     functions = [re.search(r":(\w+)@", command)[1] for command in commands]
     assert functions == ["draw_pools", "evaluate_condition", "summarise"]
     assert '"prompts": 1500' in commands[1]

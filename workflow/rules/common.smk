@@ -1,5 +1,5 @@
 from ridgelab.pipeline.catalog import Catalog, list_results, watch_for_staleness
-from ridgelab.pipeline.display import arrange_display
+from ridgelab.pipeline.display import log_what_jobs_print, show_one_bar
 from ridgelab.pipeline.launch import launch, refuse_missing_hardware
 from ridgelab.pipeline.rules import Stamped
 from ridgelab.run import WORKFLOW

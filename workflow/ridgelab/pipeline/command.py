@@ -31,7 +31,7 @@ def command(
     text = json.dumps(arguments, ensure_ascii=False)
 
     in_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-    words: list[Any] = ["python" if in_conda else sys.executable, "-u", WORKFLOW / "step.py"]
+    words: list[Any] = ["python" if in_conda else sys.executable, WORKFLOW / "step.py"]
     words += [run.keys.pin(Code(call.function))]
     words += [text[at : at + _LONGEST_WORD] for at in range(0, len(text), _LONGEST_WORD)]
     words += ["--output", *outputs, *flags]

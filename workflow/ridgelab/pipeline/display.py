@@ -9,12 +9,36 @@ from snakemake.logging import logger
 from ridgelab.pipeline.context import Context
 
 
-def arrange_display(run: Context) -> None:
-    """Call this before the first job. It does nothing under any other logger."""
+def show_one_bar(run: Context) -> None:
+    """Replace the plugin's progress bars with one. Call this before the plugin first draws them."""
+    if plugin := _rich_plugin(run):
+        plugin.live_display.update(_BarOfAllJobs(plugin.progress))
+
+
+def log_what_jobs_print(run: Context) -> None:
+    """Pass the jobs' output through the logger, which prints it above the bar and not on its row.
+
+    Call this just before the first job, since it takes over Snakemake's standard output.
+    """
+    if not _rich_plugin(run):
+        return
+    reading, writing = os.pipe()
+    os.dup2(writing, 1)  # the standard output, which jobs inherit
+    os.close(writing)
+
+    def relay() -> None:
+        for line in os.fdopen(reading, errors="replace", newline="\n"):
+            logger.info(line.rstrip().rpartition("\r")[2])  # of a job's own bar, its last state
+
+    threading.Thread(target=relay, daemon=True).start()
+
+
+def _rich_plugin(run: Context) -> Any:
+    """The log handler of `--logger rich`, or None under any other logger."""
     for handler in run.workflow.logger_manager.get_log_handlers():
         if type(handler).__module__ == "snakemake_logger_plugin_rich":
-            handler.live_display.update(_BarOfAllJobs(handler.progress))
-            _log_what_jobs_print()
+            return handler
+    return None
 
 
 class _BarOfAllJobs:
@@ -28,16 +52,3 @@ class _BarOfAllJobs:
 
     def __rich__(self) -> Any:
         return self._bar.make_tasks_table(self._progress.tasks[:1])  # the first is the total
-
-
-def _log_what_jobs_print() -> None:
-    """The bar is redrawn in place, and would be mixed with lines that bypass the logger."""
-    reading, writing = os.pipe()
-    os.dup2(writing, 1)  # the standard output, which jobs inherit
-    os.close(writing)
-
-    def relay() -> None:
-        for line in os.fdopen(reading, errors="replace", newline="\n"):
-            logger.info(line.rstrip().rpartition("\r")[2])  # of a job's own bar, its last state
-
-    threading.Thread(target=relay, daemon=True).start()

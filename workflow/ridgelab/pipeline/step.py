@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import json
 import os
 import subprocess
@@ -32,6 +33,7 @@ def main() -> None:
     # Importing torch makes a million objects. To sweep them again and again, and once more at
     # exit, would take a third of a short job.
     gc.set_threshold(100_000)
+    _print_whole_lines()
     with _copying_output_to(command.log) if command.log else nullcontext():
         succeeded = _attempt(command)
     gc.freeze()
@@ -125,6 +127,13 @@ def _store_by_name(command: argparse.Namespace, result: Any, inputs: list[Path])
     stamps.write(command.stamp, [*inputs, *command.output])
 
 
+def _print_whole_lines() -> None:
+    """Write each line in one piece, as soon as it ends, so that jobs do not mix their lines."""
+    for stream in (sys.stdout, sys.stderr):
+        assert isinstance(stream, io.TextIOWrapper)
+        stream.reconfigure(line_buffering=True, write_through=False)
+
+
 @contextmanager
 def _copying_output_to(log: Path) -> Iterator[None]:
     """Through `tee`, so that the log also has what compiled code prints, and outlives a crash."""
@@ -138,6 +147,8 @@ def _copying_output_to(log: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        sys.stdout.flush()
+        sys.stderr.flush()
         for stream, original in originals.items():
             os.dup2(original, stream)
         with suppress(subprocess.TimeoutExpired):  # a user's worker process may hold the pipe open
