@@ -4,15 +4,15 @@ import sys
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pandas as pd
 import yaml
 
-from ridgelab.config.load import StudyName, load
+from ridgelab.config import load
 from ridgelab.pipeline import files, stamps
 from ridgelab.pipeline.keys import Keys
+from ridgelab.studies import STUDIES
 from ridgelab.studies.calls import Setup
 
 _ROUNDING = 1e-6
@@ -66,7 +66,7 @@ def is_current(folder: Path, setup: Setup) -> bool:
 def faults(committed: Path, new: Path) -> Iterator[str]:
     config = load(yaml.safe_load((committed / "config.yaml").read_text()), [committed])
     paths = ["results/claims.csv"]
-    for name in get_args(StudyName):
+    for name in STUDIES:
         stored = sorted(committed.glob(f"results/{name}/*.csv"))
         if not is_current(committed / f"results/{name}", Setup(config, "cpu")):
             yield f"results/{name} is not from this code and config: run `snakemake {name}`"

@@ -26,14 +26,13 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "workflow"))  # runs with 
 
 import ridgelab
 from ridgelab import gpu
-from ridgelab.icl import training
 from ridgelab.icl.distributions.recipe import POOL
-from ridgelab.icl.feeding import Batch, feed
 from ridgelab.icl.kernels.dispatch import Backend
+from ridgelab.icl.models import training
+from ridgelab.icl.models.transformer import Transformer
 from ridgelab.icl.predictor import Condition
-from ridgelab.icl.sampling import Sampler
-from ridgelab.icl.scoring import score
-from ridgelab.icl.transformer import Transformer
+from ridgelab.icl.sampling import Batch, Sampler, feed
+from ridgelab.icl.scoring.scorer import score
 
 ROOT = Path(__file__).resolve().parent.parent
 DIM, POINTS, NOISE = 8, 16, 0.25

@@ -17,9 +17,10 @@ ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT / "workflow"))  # runs with nothing installed
 
 import ridgelab  # noqa: E402
-from ridgelab.config.load import load  # noqa: E402
-from ridgelab.icl.training import Trainer  # noqa: E402
-from ridgelab.icl.transformer import Transformer  # noqa: E402
+from ridgelab.config import load  # noqa: E402
+from ridgelab.icl.models.training import Trainer  # noqa: E402
+from ridgelab.icl.models.transformer import Transformer  # noqa: E402
+from ridgelab.studies.transformer.config import Transformer as Study  # noqa: E402
 
 BATCHED = 4
 
@@ -42,7 +43,7 @@ class Stacked(torch.nn.Module):
 
 def study_in(name: str) -> Any:
     section = yaml.safe_load((ROOT / name).read_text(encoding="utf-8"))["transformer"]
-    return load({"transformer": section}, []).transformer
+    return load({"transformer": section}, []).section(Study)
 
 
 def step(study: Any, batch_size: int, models: int = 1) -> Callable[[], object]:

@@ -8,9 +8,9 @@ from itertools import product
 from pathlib import Path
 
 import ridgelab
-from ridgelab.config.transformer import Transformer
-from ridgelab.icl.checkpoint import network_in
-from ridgelab.pipeline.resume import Resume
+from ridgelab.icl.models.checkpoint import network_in
+from ridgelab.pipeline.step import Resume
+from ridgelab.studies.transformer.config import Transformer
 from ridgelab.studies.transformer.train import train
 
 POOLS = [0, 10, 9]  # the study's, whose two tasks are far apart; a typical one; a close one

@@ -13,6 +13,7 @@ dependencies:
   - pytorch-cpu=2.13
   - pyyaml=6.0
   - scipy=1.17
+  - seaborn-base=0.13
   - threadpoolctl=3.7
   - pip
   - pip:

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 import typst
 
-from ridgelab.config.load import load
+from ridgelab.config import load
+from ridgelab.paper.typeset import typeset
 from ridgelab.pipeline import files
-from ridgelab.pipeline.paper.rule import options_of
-from ridgelab.pipeline.paper.typeset import typeset
+from ridgelab.pipeline.paper import options_of
 from ridgelab.run import WORKFLOW
 from ridgelab.studies import claims
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import typst
 
-from ridgelab.pipeline.paper.numbers import as_latex
+from ridgelab.paper.numbers import as_latex
 from ridgelab.run import WORKFLOW
 
 STUDIES = ["icl", "shifts", "attention", "solvers", "polynomial", "transformer"]

@@ -9,9 +9,9 @@ import typst
 import yaml
 
 from ridgelab.cli import main
-from ridgelab.config.load import load
-from ridgelab.pipeline.paper import fonts
-from ridgelab.pipeline.paper.sections import mentions, read
+from ridgelab.config import load
+from ridgelab.paper import typeset
+from ridgelab.paper.sections import mentions, read
 
 PAGE = (Path(__file__).parents[2] / "docs/paper.md").read_text()
 SMALL = {"size": (240, 60)}
@@ -35,8 +35,8 @@ def test_a_script_that_no_font_has_is_refused_in_front_and_reported_elsewhere(mo
     with pytest.raises(
         ValueError, match=r"config\.paper: no font has the characters 明 王; install"
     ):
-        fonts.choose("王明 and Zoë", "")
-    fonts.choose("Zoë", "模型 σ²")
+        typeset.choose("王明 and Zoë", "")
+    typeset.choose("Zoë", "模型 σ²")
     assert "shows boxes for 型 模; install" in capsys.readouterr().err
 
 

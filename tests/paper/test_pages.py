@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ridgelab.pipeline.paper.pages import Block, plan
+from ridgelab.paper.pages import Block, plan
 
 # Each study's heading, and its number of figures.
 SECTIONS = {

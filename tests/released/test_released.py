@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import ridgelab
-from ridgelab.icl.transformer import Transformer
+from ridgelab.icl.models.transformer import Transformer
 from ridgelab.pipeline import files
 
 FIRST, SECOND = (Path(__file__).parent / name for name in ("be85d90", "b5c9b5a"))

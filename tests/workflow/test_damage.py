@@ -13,9 +13,8 @@ import pytest
 import torch
 
 from ridgelab.pipeline import files, hashes, stamps
-from ridgelab.pipeline.arguments import Decoder
-from ridgelab.pipeline.keys import Keys
-from ridgelab.pipeline.resume import Resume
+from ridgelab.pipeline.keys import Decoder, Keys
+from ridgelab.pipeline.step import Resume
 from ridgelab.sources import Code
 
 TABLES = ["results/icl/mse_vs_k.csv", "results/icl/mse_vs_m.csv", "results/icl/claims.csv"]

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from ridgelab.config.load import load
+from ridgelab.config import load
 
 
 def settings(key, values):

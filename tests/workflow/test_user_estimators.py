@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import ridgelab
-from ridgelab.config.load import load
+from ridgelab.config import load
 
 PAGE = (Path(__file__).parents[2] / "docs/your-model.md").read_text()
 

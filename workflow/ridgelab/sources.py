@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module, util
@@ -40,6 +40,34 @@ class Code:
                 seen.add(file)
                 pending += _imported_by(file, None if PACKAGE in file.parents else folder)
         return seen
+
+
+class UserFileError(ValueError):
+    """A user's file is missing or does not parse. That stops only the study that reads the file."""
+
+
+@dataclass(frozen=True)
+class UserInput:
+    """A user's file or folder, which is not looked for until a job needs it."""
+
+    name: str
+    folders: tuple[Path, ...]  # to look in, in order
+    config_key: str  # where the config names it, for the error message
+
+    def locate(self) -> Path:
+        try:
+            return locate(self.name, self.folders)
+        except UserFileError as error:
+            raise UserFileError(f"{self.config_key}: {error}") from None
+
+
+def locate(name: str, folders: Sequence[Path]) -> Path:
+    """Find a user's file in the first of `folders` that has it."""
+    candidates = dict.fromkeys((folder / Path(name).expanduser()).resolve() for folder in folders)
+    for path in candidates:
+        if path.exists():
+            return path
+    raise UserFileError(f"no such file: {' or '.join(map(str, candidates))}")
 
 
 def syntax_tree(file: Path) -> ast.Module:

@@ -22,7 +22,7 @@ rule plot_mse_vs_k:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.icl:mse_vs_k", pool_sizes=CONFIG.icl.shown_pool_sizes),
+        command=draw("studies.icl.figures:mse_vs_k", pool_sizes=CONFIG.icl.shown_pool_sizes),
     shell:
         STEP
 
@@ -43,7 +43,7 @@ rule plot_mse_vs_m:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.icl:mse_vs_m", K=CONFIG.icl.shown_k),
+        command=draw("studies.icl.figures:mse_vs_m", K=CONFIG.icl.shown_k),
     shell:
         STEP
 
@@ -67,7 +67,7 @@ if CONFIG.icl.varied == {"noise_variance"}:
             runtime=10,
         params:
             command=draw(
-                "plots.icl_sweep:mse_vs_setting",
+                "studies.icl.figures:mse_vs_setting",
                 varied="noise_variance",
                 pool_sizes=CONFIG.icl.shown_pool_sizes,
             ),
@@ -94,7 +94,7 @@ if CONFIG.icl.varied == {"dim"}:
             runtime=10,
         params:
             command=draw(
-                "plots.icl_sweep:mse_vs_setting",
+                "studies.icl.figures:mse_vs_setting",
                 varied="dim",
                 pool_sizes=CONFIG.icl.shown_pool_sizes,
             ),
@@ -121,7 +121,7 @@ rule plot_shifts_mse_vs_k:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.shifts:mse_vs_k", bayes=BAYES_NAME),
+        command=draw("studies.shifts.figures:mse_vs_k", bayes=BAYES_NAME),
     shell:
         STEP
 
@@ -145,7 +145,7 @@ rule plot_attention:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.attention:overview"),
+        command=draw("studies.attention.figures:overview"),
     shell:
         STEP
 
@@ -167,7 +167,7 @@ rule plot_transformer_mse_vs_m:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.transformer:mse_vs_m"),
+        command=draw("studies.transformer.figures:mse_vs_m"),
     shell:
         STEP
 
@@ -188,7 +188,7 @@ rule plot_transformer_training:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.transformer:training"),
+        command=draw("studies.transformer.figures:training"),
     shell:
         STEP
 
@@ -211,7 +211,7 @@ if CONFIG.transformer.pool_sizes != ["gaussian"]:
             mem_mb=2000,
             runtime=10,
         params:
-            command=draw("plots.transformer:dmmse_weight"),
+            command=draw("studies.transformer.figures:dmmse_weight"),
         shell:
             STEP
 
@@ -234,7 +234,7 @@ if PATHS.calls:
             mem_mb=2000,
             runtime=10,
         params:
-            command=draw("plots.transformer:paths"),
+            command=draw("studies.transformer.figures:paths"),
         shell:
             STEP
 
@@ -258,7 +258,7 @@ if CONFIG.solvers.sweeps:
             mem_mb=2000,
             runtime=10,
         params:
-            command=draw("plots.solvers_cost:cost"),
+            command=draw("studies.solvers.figures:cost"),
         shell:
             STEP
 
@@ -281,7 +281,7 @@ if any({"total", "factor"} & set(sweep.stages) for sweep in CONFIG.solvers.sweep
             mem_mb=2000,
             runtime=10,
         params:
-            command=draw("plots.solvers_calls:calls"),
+            command=draw("studies.solvers.figures:calls"),
         shell:
             STEP
 
@@ -302,7 +302,7 @@ rule plot_solver_paths:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.solvers_paths:paths"),
+        command=draw("studies.solvers.figures:paths"),
     shell:
         STEP
 
@@ -324,7 +324,7 @@ rule plot_solver_convergence:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.solvers:convergence"),
+        command=draw("studies.solvers.figures:convergence"),
     shell:
         STEP
 
@@ -346,7 +346,7 @@ rule plot_solver_map:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.solvers_map:fastest"),
+        command=draw("studies.solvers.figures:fastest"),
     shell:
         STEP
 
@@ -367,7 +367,7 @@ rule plot_solver_unbiased:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.solvers:unbiased"),
+        command=draw("studies.solvers.figures:unbiased"),
     shell:
         STEP
 
@@ -388,7 +388,7 @@ rule plot_polynomial_curves:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.polynomial:plot_curves"),
+        command=draw("studies.polynomial.figures:plot_curves"),
     shell:
         STEP
 
@@ -409,7 +409,7 @@ rule plot_polynomial_degree:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.polynomial:plot_degree"),
+        command=draw("studies.polynomial.figures:plot_degree"),
     shell:
         STEP
 
@@ -431,7 +431,7 @@ rule plot_polynomial_surface:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.polynomial:plot_surfaces"),
+        command=draw("studies.polynomial.figures:plot_surfaces"),
     shell:
         STEP
 
@@ -452,7 +452,7 @@ rule plot_polynomial_digits:
         mem_mb=2000,
         runtime=10,
     params:
-        command=draw("plots.polynomial:plot_digits"),
+        command=draw("studies.polynomial.figures:plot_digits"),
     shell:
         STEP
 
@@ -481,6 +481,6 @@ for own in CONFIG.polynomial.tables:
             mem_mb=2000,
             runtime=10,
         params:
-            command=draw("plots.polynomial_table:plot_table"),
+            command=draw("plots.table_fit:plot_table"),
         shell:
             STEP

@@ -1,6 +1,6 @@
 # Tables and figures → the claims of all the studies, and the paper.
 
-from ridgelab.pipeline.paper.rule import Typesetting, inform_captions
+from ridgelab.pipeline.paper import Typesetting, inform_captions
 
 PAPER_INPUTS = ["results/claims.csv"]
 PAPER_INPUTS += [path for study in CHOSEN_STUDIES for path in study.tables + study.figures]

@@ -240,7 +240,7 @@ rule check_solver_claims:
         mem_mb=2000,
         runtime=10,
     params:
-        command=call("studies.solvers.claims:check", fit=dict(CONFIG.solvers.fit)),
+        command=call("studies.solvers.summary:check", fit=dict(CONFIG.solvers.fit)),
     shell:
         STEP
 

@@ -103,7 +103,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.plot:
         from ridgelab.pipeline import files
-        from ridgelab.plots.polynomial_table import plot_table
+        from ridgelab.plots.table_fit import plot_table
         from ridgelab.plots.theme import theme, to_bytes
 
         degrees = None

@@ -10,7 +10,7 @@ from snakemake.api import WorkflowApi
 from snakemake.logging import logger
 
 from ridgelab import gpu
-from ridgelab.config.load import load_usable, refuse_repeated_keys
+from ridgelab.config import load_despite_missing_files, refuse_repeated_keys
 from ridgelab.pipeline import cards, overrides, submitted
 from ridgelab.pipeline.context import Context, without_traceback
 from ridgelab.pipeline.profile import Profile
@@ -35,7 +35,7 @@ def launch(workflow: Any, config: dict[str, Any]) -> Context:
         overrides.mend(workflow)
         submitted.freeze(workflow)
     folders = [Path.cwd(), *(file.parent for file in files), _starting_folder()]
-    checked, faults = load_usable(config, list(dict.fromkeys(folders)))
+    checked, faults = load_despite_missing_files(config, list(dict.fromkeys(folders)))
     config.update(figures=dict(checked.figures), custom=checked.custom)  # for users' own rules
 
     device: str = checked.device
@@ -56,7 +56,7 @@ def refuse_missing_hardware(run: Context) -> None:
             "config.backend: triton needs a GPU, and the device is cpu; use auto, or set "
             "TRITON_INTERPRET=1 to try the kernels slowly on a small grid"
         )
-    needs_card = "cuda" in (device, config.solvers.device) and run.workflow.local_exec
+    needs_card = "cuda" in (device, config.sections["solvers"].device) and run.workflow.local_exec
     if needs_card and not (found := cards.probe_in_subprocess()).cards:
         key = "device" if device == "cuda" else "solvers.device"
         sys.exit(

@@ -5,6 +5,7 @@ import gc
 import io
 import json
 import os
+import platform
 import subprocess
 import sys
 import time
@@ -12,12 +13,14 @@ import traceback
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ridgelab import gpu
-from ridgelab.pipeline import arguments, cards, files, provenance, stamps
-from ridgelab.pipeline.resume import Resume
+from ridgelab import __version__, gpu, torch_files
+from ridgelab.pipeline import cards, files, keys, stamps
+from ridgelab.run import WORKFLOW
 from ridgelab.sources import PACKAGE
 
 _THREAD_LIMITS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
@@ -44,7 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("function", metavar="MODULE:FUNCTION@HASH", help="in ridgelab, with the hash of its code")
-    add("arguments", nargs="+", help=arguments.HELP)
+    add("arguments", nargs="+", help=keys.HELP)
     add("--output", nargs="+", type=Path, required=True)
     add("--stamp", type=Path, help="for outputs with fixed names; it replaces its folder's others")
     add("--provenance", nargs=2, metavar=("PATH", "JSON"), help="a record to complete and write")
@@ -90,7 +93,7 @@ def _shorten_own_warnings(output: Path) -> None:
 
 
 def _run(command: argparse.Namespace) -> None:
-    decoder = arguments.Decoder()
+    decoder = keys.Decoder()
     function = decoder.function(command.function)
     keywords = decoder.arguments("".join(command.arguments))
     if command.device:
@@ -121,7 +124,7 @@ def _store_by_name(command: argparse.Namespace, result: Any, inputs: list[Path])
         files.write(path, result[name] if isinstance(result, Mapping) else result)
     if command.provenance:
         record, known = command.provenance
-        files.write(Path(record), json.loads(known) | provenance.software())
+        files.write(Path(record), json.loads(known) | software())
     for other in command.stamp.parent.glob("*"):
         other.unlink()
     stamps.write(command.stamp, [*inputs, *command.output])
@@ -160,3 +163,54 @@ def _place_in_user_code(error: BaseException) -> list[str]:
         if frame.f_globals["__name__"].startswith("ridgelab_user_"):
             return [f"at {frame.f_code.co_filename}, line {line}"]
     return []
+
+
+# Keep the unfinished work of a long job, so that a rerun goes on from it.
+
+
+@dataclass(frozen=True)
+class Resume:
+    path: Path  # of a .pt file
+
+    def save(self, state: dict[str, Any]) -> None:
+        files.write(self.path, state)
+
+    def load(self) -> dict[str, Any] | None:
+        if not self.path.exists():
+            return None
+        try:
+            return dict(torch_files.load(self.path))
+        except torch_files.DamagedError as error:
+            print(f"{error}, so the work starts again")
+            return None
+
+
+# The software that made a study's tables.
+
+_PACKAGES = "snakemake torch triton numba numpy scipy pandas matplotlib"
+
+
+def software() -> dict[str, Any]:
+    installed = {package.name.lower(): package.version for package in metadata.distributions()}
+    return {
+        "platform": platform.platform(),
+        "versions": {
+            "python": platform.python_version(),
+            "ridgelab": __version__,
+            **{name: installed.get(name) for name in _PACKAGES.split()},
+        },
+        "commit": _commit(),
+    }
+
+
+def _commit() -> str | None:
+    """The checkout's commit, with `-dirty` if it has been edited; None outside a checkout."""
+    if not (WORKFLOW.parent / ".git").exists():
+        return None
+    git = ["git", "-C", str(WORKFLOW.parent), "--no-optional-locks"]
+    try:
+        commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+        edits = subprocess.check_output([*git, "status", "--porcelain", "workflow", "config.yaml"])
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return commit + "-dirty" * bool(edits)

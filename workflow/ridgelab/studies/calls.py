@@ -1,43 +1,51 @@
-"""What a study's `grid.py` is given, and what it returns: the calls that one rule makes."""
+"""The two types that a study's `grid.py` works with: it is given a `Setup`, and returns `Call`s."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ridgelab.config.load import Config
+if TYPE_CHECKING:  # jobs load this file, and start sooner without pydantic
+    from ridgelab.config import Config
 
 
 @dataclass(frozen=True)
 class Setup:
+    """The checked config, and the hardware that the run will use."""
+
     config: Config
-    device: str  # cpu or cuda: what the config's `device` came to
+    device: str  # cpu or cuda: the config's `device`, with `auto` decided
     on_cluster: bool = False
 
     @property
     def allows_cpu_fallback(self) -> bool:
-        """Whether the card was ridgelab's choice, so that a user's model need not work on it."""
+        """Whether a user's model that fails on the GPU may run on the CPU instead.
+
+        It may if `device: auto` chose the GPU, and not if the user asked for it.
+        """
         return self.device == "cuda" and self.config.device == "auto"
 
 
 @dataclass(frozen=True, eq=False)
 class Call:
-    """`function(**arguments)`, and what the job that makes this call needs.
+    """One job: the call `function(**arguments)`, and the resources that it needs.
 
-    The arguments feed both the call and its key, so none can be forgotten. Beside plain values,
-    they may hold these:
+    The job's cache key is a hash of the function's code and of these same arguments, so no setting
+    can be left out of it. An argument is a plain value, or one of these:
 
-    argument              the key takes        the function gets
-    `Call`, or a list     that call's key      its result, from the rule's input of that name
-    `Code`                its source           the function
-    `Path`, `UserInput`   the file's content   the path
+    argument              the key covers        the function gets
+    `Call`, or a list     that call's key       its result, from the rule's input of that name
+    `Code`                its source code       the function that it names
+    `Path`, `UserInput`   the file's content    the path
     """
 
-    function: str  # as `Code` names it
+    function: str  # such as "studies.icl.summary:summarise", a module in ridgelab and a name
     arguments: Mapping[str, Any]
-    name: str = ""  # the rule's {name} wildcard, if it has one
-    device: str | None = None  # passed on as `device`; None for a function that takes none
-    cpu_fallback: bool = False  # passed on if true: a user's model may leave the card for the CPU
-    resumable: bool = False  # the function takes `resume`, a store for unfinished work
+    name: str = ""  # the value of the rule's {name} wildcard, if it has one
+    device: str | None = None  # passed to the function as `device`, unless it is None
+    cpu_fallback: bool = False  # passed to the function if true; see `Setup.allows_cpu_fallback`
+    resumable: bool = False  # if true, the function gets `resume`, a store for unfinished work
     threads: int = 1
     mem_mb: int = 2000
     minutes: int = 10

@@ -8,9 +8,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ridgelab.config.entries import Distribution, Estimator
-from ridgelab.config.icl import Setting
+from ridgelab.config import Setting
 from ridgelab.icl.distributions.registry import components_of, why_no_bayes
+from ridgelab.studies.entries import Distribution, Estimator
 
 DMMSE_RATE = 2e10  # of prompts × K × D × M a second, on one core, if few tasks can be skipped
 LIBRARIES_MB = {"cpu": 1500, "cuda": 3500}  # torch on that device, with the batches in hand

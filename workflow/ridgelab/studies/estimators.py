@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from ridgelab.icl.baselines.registry import Baseline, look_up
-from ridgelab.icl.guard import CpuFallback, Factory, vetted_replicates
 from ridgelab.icl.predictor import Condition, Predictor
 from ridgelab.icl.sampling import Distribution
-from ridgelab.icl.scoring import Estimators
+from ridgelab.icl.scoring.guard import CpuFallback, Factory, vetted_replicates
+from ridgelab.icl.scoring.scorer import Estimators
 from ridgelab.streams import stream
 
 

@@ -8,7 +8,7 @@ from torch.nn.functional import pad
 from ridgelab.icl.baselines.forms import AnyQuery, Known, from_weights
 from ridgelab.icl.distributions.registry import rank_of_x
 from ridgelab.icl.kernels import dispatch
-from ridgelab.icl.linear_attention import train
+from ridgelab.icl.models.linear_attention import train
 from ridgelab.icl.predictor import Predictor
 from ridgelab.icl.sampling import Array, as_array
 from ridgelab.icl.transforms import is_transformed, readable

@@ -1,11 +1,19 @@
 """Make a distribution from what a user gives, and check that it suits a setting."""
 
+import threading
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from ridgelab import names
-from ridgelab.icl.distributions import built_in, own, registry
+import torch
+from torch import Tensor
+
+from ridgelab import checks, names
+from ridgelab.icl import tensor_checks
+from ridgelab.icl.distributions import built_in, registry
 from ridgelab.icl.distributions.recipe import GAUSSIAN, POOL
-from ridgelab.icl.sampling import Distribution
+from ridgelab.icl.pools import draw_pool
+from ridgelab.icl.sampling import BLOCK, Array, Distribution, Sampler, as_array
+from ridgelab.streams import stream
 
 
 def distribution(source: Any, name: str | None = None, **options: Any) -> Distribution:
@@ -25,10 +33,10 @@ def distribution(source: Any, name: str | None = None, **options: Any) -> Distri
         recipe = getattr(built_in, source)(**own_options)
         return recipe.as_distribution(name or source, source, options)
     if callable(source):
-        return own.from_function(name or getattr(source, "__name__", "function"), source, options)
+        return from_function(name or getattr(source, "__name__", "function"), source, options)
     if isinstance(source, tuple | list):
         names.refuse_unknown_options("a pair of arrays", options, [])
-        return own.from_arrays(name or "arrays", source)
+        return from_arrays(name or "arrays", source)
     raise ValueError(
         "a distribution is made from a built-in's name, a function or a pair of arrays (x, y); "
         f"got {type(source).__name__}"
@@ -59,3 +67,115 @@ def refuse_too_few(source: Distribution) -> None:
     """A score needs two prompts for its standard error."""
     if source.shape and source.shape[0] < 2:
         raise ValueError(f"the distribution {source.name} must hold at least 2 prompts")
+
+
+# A user's own distribution: a function that draws prompts, or arrays that hold them.
+
+_LARGEST = 1e15  # so that a squared error fits float32
+
+
+def from_function(
+    name: str, function: Callable[..., Any], options: Mapping[str, Any]
+) -> Distribution:
+    """It is always asked for a whole block, so that fewer prompts are a prefix of more."""
+    one_at_a_time = threading.Lock()
+
+    def draw(sampler: Sampler, block: int, count: int) -> tuple[Array, Array]:
+        purpose = "own evaluation" if sampler.training_step is None else "own training prompts"
+        address = (sampler.dim, sampler.points, sampler.index, sampler.training_step or 0, block)
+        shape = (BLOCK, sampler.points, sampler.dim)
+        with one_at_a_time:
+            try:
+                drawn = function(stream(sampler.seed, purpose, *address), *shape, **options)
+            except (TypeError, AttributeError) as error:
+                error.add_note(
+                    f"The distribution {name} is called as f(generator, prompts, points, dim), "
+                    "with a numpy.random.Generator."
+                )
+                raise
+            x, y = _checked(name, drawn)
+        if x.shape != shape:
+            raise ValueError(
+                f"the distribution {name} returned x of shape {x.shape}, and was asked for "
+                f"(prompts, points, dim) = {shape}"
+            )
+        return x[:count], y[:count]
+
+    return Distribution(name, draw, options=options)
+
+
+def from_arrays(name: str, arrays: Any) -> Distribution:
+    x, y = _checked(name, arrays)
+
+    def draw(sampler: Sampler, block: int, count: int) -> tuple[Array, Array]:
+        return x[block * BLOCK :][:count], y[block * BLOCK :][:count]
+
+    return Distribution(name, draw, shape=x.shape)
+
+
+def _checked(name: str, pair: Any) -> tuple[Array, Array]:
+    """Float32 copies of x (B, K, D) and y (B, K)."""
+    try:
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise ValueError(f"expected a pair (x, y), got {type(pair).__name__}")
+        on_cpu = (t.detach().cpu().double() if isinstance(t, torch.Tensor) else t for t in pair)
+        x, y = tensor_checks.prompts(*on_cpu)
+        tensor_checks.magnitude("x", x, _LARGEST)
+        tensor_checks.magnitude("y", y, _LARGEST)
+    except ValueError as error:
+        raise ValueError(f"the distribution {name}: {error}") from None
+    return x.numpy().astype("f4"), y.numpy().astype("f4")
+
+
+# Pools and prompts as public calls, exactly as the workflow draws them.
+
+
+def sample_pool(dim: int, size: int, *, seed: int = 0, index: int = 0) -> Tensor:
+    """The workflow's pool number `index`: `size` tasks from N(0, I), as float32 (size, dim)."""
+    dim, size = checks.whole("dim", dim), checks.whole("size", size)
+    seed, index = checks.whole("seed", seed, 0), checks.whole("index", index, 0)
+    return torch.from_numpy(draw_pool(dim, size, seed, index))
+
+
+def sample_prompts(
+    dim: int,
+    points: int,
+    noise_variance: float,
+    prompts: int,
+    *,
+    pool: Tensor | None = None,
+    seed: int = 0,
+    index: int = 0,
+    training_step: int | None = None,
+    distribution: Any = None,
+) -> tuple[Tensor, Tensor]:
+    """x (prompts, points, dim) and y (prompts, points), as float32 on the CPU.
+
+    `distribution` is a name or a distribution. With none, tasks come from `pool`, or else from
+    N(0, I). These are the prompts on which the workflow scores pool number `index` at K = `points`,
+    and fewer are a prefix of more. Each `training_step` gives other prompts, from a stream that no
+    evaluation uses.
+    """
+    dim, points = checks.whole("dim", dim), checks.whole("points", points)
+    prompts, chosen = (
+        checks.whole("prompts", prompts),
+        resolve(distribution, pool is not None),
+    )
+    refuse_misfit(chosen, dim, points)
+    sampler = Sampler(
+        chosen,
+        dim,
+        points,
+        checks.nonnegative("noise_variance", noise_variance),
+        None if pool is None else as_array(tensor_checks.pool(pool, dim)),
+        checks.whole("seed", seed, 0),
+        checks.whole("index", index, 0),
+        None if training_step is None else checks.whole("training_step", training_step, 0),
+    )
+    if chosen.shape and (prompts > chosen.shape[0] or training_step is not None):
+        raise ValueError(
+            f"the distribution {chosen.name} is a fixed set of {chosen.shape[0]:,} prompts: it has "
+            "no more, and none for a training_step"
+        )
+    x, y, *_ = sampler.draw(prompts)
+    return x, y

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ridgelab.icl.linear_attention import Array
+from ridgelab.icl.models.linear_attention import Array
 from ridgelab.icl.pools import draw_pool
 from ridgelab.streams import stream
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ridgelab.icl.linear_attention import linear_attention_risk
+from ridgelab.icl.models.linear_attention import linear_attention_risk, train
 from ridgelab.icl.pools import draw_pool
 from ridgelab.icl.risk import LARGEST_DIM, ridge_risk
 
@@ -44,3 +44,29 @@ def _ridge(dim: int, points: int, variance: float) -> tuple[float, float]:
         ridge_risk(dim, points, variance * (1 + step)).mean() for step in (-_STEP, 0, _STEP)
     )
     return risk, risk - (above - below) / (2 * _STEP)
+
+
+# The gap between the exact risks on Gaussian tasks and on the pool, as D grows.
+
+
+def against_tasks(
+    dims: Sequence[int],
+    tasks_per_dim: Sequence[float],
+    examples_per_dim: float,
+    noise_per_dim: float,
+    pools: int,
+    seed: int,
+) -> pd.DataFrame:
+    """A row for each D, pool and M. α and κ are those of the rounded counts."""
+    rows = []
+    for dim in dims:
+        examples = max(1, round(examples_per_dim * dim))
+        sizes = sorted({max(1, round(ratio * dim)) for ratio in tasks_per_dim})
+        for index in range(pools):
+            tasks = draw_pool(dim, sizes[-1], seed, index)
+            for size in sizes:
+                risks = train(tasks[:size], noise_per_dim * dim).risks(np.array([examples]))
+                gap = (risks["gaussian"] - risks["pool"]).item() / dim
+                ratios = {"alpha": examples / dim, "kappa": size / dim, "rho": noise_per_dim}
+                rows.append({"dim": dim, "M": size, **ratios, "pool": index, "gap": gap})
+    return pd.DataFrame(rows)

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from ridgelab.studies.attention.config import Attention
 from ridgelab.studies.calls import Call, Setup
 
 # Both are a second's work on one core, with a wide margin.
@@ -11,7 +12,7 @@ _OPERATIONS = 1e9  # of dense linear algebra
 
 
 def exact(setup: Setup) -> Call:
-    attention = setup.config.attention
+    attention = setup.config.section(Attention)
     setting, sizes = attention.setting, sorted(attention.pool_sizes)
     for_ridge = 1e5 * setting.dim * setting.points / _OPERATIONS * min(setting.dim, 200)
     return _call(
@@ -24,7 +25,7 @@ def exact(setup: Setup) -> Call:
 
 
 def sampled(setup: Setup) -> Call:
-    attention = setup.config.attention
+    attention = setup.config.section(Attention)
     setting, prompts = attention.setting, attention.sampled.prompts
     sizes = sorted(attention.pool_sizes)[:: attention.sampled.every]
     return _call(
@@ -37,12 +38,12 @@ def sampled(setup: Setup) -> Call:
 
 
 def gap(setup: Setup) -> Call:
-    section = setup.config.attention.gap
+    section = setup.config.section(Attention).gap
     dims, ratios = sorted(section.dims), sorted(section.tasks_per_dim)
     operations = section.pools * sum(dim**3 * (20 + ratio) for dim in dims for ratio in ratios)
     return _call(
         setup,
-        "gap:against_tasks",
+        "exact:against_tasks",
         {**dict(section), "dims": dims, "tasks_per_dim": ratios},
         megabytes=4e-6 * ratios[-1] * dims[-1] ** 2,
         seconds=operations / _OPERATIONS + 0.01 * section.pools * len(dims) * len(ratios),
@@ -50,7 +51,7 @@ def gap(setup: Setup) -> Call:
 
 
 def descent(setup: Setup) -> Call:
-    section = setup.config.attention.descent
+    section = setup.config.section(Attention).descent
     ratios = sorted(section.prompts_per_dim_squared)
     return _call(
         setup,

@@ -8,10 +8,10 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from ridgelab.icl.guard import CpuFallback
 from ridgelab.icl.kernels.dispatch import Backend
 from ridgelab.icl.predictor import Condition
-from ridgelab.icl.scoring import default_distributions, score
+from ridgelab.icl.scoring.guard import CpuFallback
+from ridgelab.icl.scoring.scorer import default_distributions, score
 from ridgelab.progress import progress
 from ridgelab.studies.estimators import estimators_of
 

@@ -3,17 +3,23 @@
 import math
 from typing import Any
 
-from ridgelab.config.entries import Estimator
-from ridgelab.config.icl import Icl, Setting
+from ridgelab.config import Setting
 from ridgelab.studies import cost
 from ridgelab.studies.calls import Call, Setup
+from ridgelab.studies.entries import Estimator
+from ridgelab.studies.icl.config import Icl
+from ridgelab.studies.transformer.config import Transformer
 
 _FEWEST_PROMPTS = 1024  # below which nothing tapers
 
 
 def pools(setup: Setup) -> list[Call]:
     """Those of the transformer study too, which has one pool of each size."""
-    seed, icl, transformer = setup.config.seed, setup.config.icl, setup.config.transformer
+    seed, icl, transformer = (
+        setup.config.seed,
+        setup.config.section(Icl),
+        setup.config.section(Transformer),
+    )
     shapes = [(each.dim, size, icl.pools) for each in icl.settings for size in icl.pool_sizes]
     sizes = [size for size in transformer.pool_sizes if size != "gaussian"]
     shapes += [(transformer.setting.dim, size, 1) for size in sizes]
@@ -21,7 +27,7 @@ def pools(setup: Setup) -> list[Call]:
 
 
 def conditions(setup: Setup) -> list[Call]:
-    icl = setup.config.icl
+    icl = setup.config.section(Icl)
     sizes = sorted(icl.pool_sizes)
     return [_condition(setup, setting, size) for setting in icl.settings for size in sizes]
 
@@ -47,7 +53,7 @@ def _prompts(config: Icl, size: int) -> int:
 
 
 def _condition(setup: Setup, setting: Setting, size: int) -> Call:
-    config, icl = setup.config, setup.config.icl
+    config, icl = setup.config, setup.config.section(Icl)
     tasks, prompts = pools_of(setting.dim, size, icl.pools, config.seed), _prompts(icl, size)
     work = cost.estimate(setting, 2 * icl.pools * prompts, icl.estimators, size)  # 2 distributions
     own_models = sum(entry.replicates for entry in icl.estimators if entry.code)

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ridgelab.icl import tables
-from ridgelab.icl.leads import ROUNDING
+from ridgelab.icl.scoring import tables
+from ridgelab.icl.scoring.beats_bayes import ROUNDING
 from ridgelab.studies import claims
 from ridgelab.studies.claims import STANDARD_ERRORS, Claim
 

@@ -3,19 +3,19 @@
 import math
 from typing import Any
 
-from ridgelab.config.polynomial import Table
 from ridgelab.names import for_path
 from ridgelab.studies.calls import Call, Setup
+from ridgelab.studies.polynomial.config import Polynomial, Table
 from ridgelab.user_table.text import MAX_BYTES
 
 
 def curves(setup: Setup) -> Call:
-    degrees = sorted(setup.config.polynomial.curve_degrees)
+    degrees = sorted(setup.config.section(Polynomial).curve_degrees)
     return _call("one_variable:fit_curves", {**_sample(setup), "degrees": degrees})
 
 
 def sweeps(setup: Setup) -> list[Call]:
-    config = setup.config.polynomial
+    config = setup.config.section(Polynomial)
     shared = {**_sample(setup), "repeats": config.repeats, "test_rows": config.test_rows}
     fits = 6 * config.repeats * len(config.degrees)  # one to all rows, and one for each fold
     return [
@@ -30,12 +30,12 @@ def sweeps(setup: Setup) -> list[Call]:
 
 
 def surfaces(setup: Setup) -> Call:
-    surface = setup.config.polynomial.surface.model_dump(exclude={"repeats"})
+    surface = setup.config.section(Polynomial).surface.model_dump(exclude={"repeats"})
     return _call("surface:fit_surfaces", {**surface, "seed": setup.config.seed})
 
 
 def coefficients(setup: Setup) -> Call:
-    surface = setup.config.polynomial.surface
+    surface = setup.config.section(Polynomial).surface
     return _call(
         "surface:recover_coefficients",
         {**dict(surface), "seed": setup.config.seed},
@@ -44,7 +44,7 @@ def coefficients(setup: Setup) -> Call:
 
 
 def digits(setup: Setup) -> Call:
-    section = setup.config.polynomial.digits
+    section = setup.config.section(Polynomial).digits
     return _call(
         "digits:count_digits",
         {**dict(section), "degrees": sorted(section.degrees), "seed": setup.config.seed},
@@ -60,25 +60,25 @@ def table_fits(setup: Setup) -> list[Call]:
             degrees=table.degrees and sorted(table.degrees),
             seed=setup.config.seed,
         )
-        for table in setup.config.polynomial.tables
+        for table in setup.config.section(Polynomial).tables
     ]
 
 
 def table_predictions(setup: Setup) -> list[Call]:
-    pairs = zip(setup.config.polynomial.tables, table_fits(setup), strict=True)
+    pairs = zip(setup.config.section(Polynomial).tables, table_fits(setup), strict=True)
     return [_on_table(table, "tables:predict_rows", fits=fits) for table, fits in pairs]
 
 
 def summary(setup: Setup) -> Call:
     parts = (curves, sweeps, surfaces, coefficients, digits, table_fits, table_predictions)
     arguments: dict[str, Any] = {part.__name__: part(setup) for part in parts}
-    arguments["table_names"] = [table.name for table in setup.config.polynomial.tables]
+    arguments["table_names"] = [table.name for table in setup.config.section(Polynomial).tables]
     return Call("studies.polynomial.summary:summarise", arguments)
 
 
 def _sample(setup: Setup) -> dict[str, Any]:
     keys = ("function", "domain", "noise_sd", "rows")
-    return {key: getattr(setup.config.polynomial, key) for key in keys} | {
+    return {key: getattr(setup.config.section(Polynomial), key) for key in keys} | {
         "seed": setup.config.seed
     }
 

@@ -9,12 +9,12 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 
-from ridgelab.icl.distributions import choose, own
-from ridgelab.icl.guard import CpuFallback
+from ridgelab.icl.distributions import choose
 from ridgelab.icl.kernels.dispatch import Backend
 from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import Array, Distribution
-from ridgelab.icl.scoring import score
+from ridgelab.icl.scoring.guard import CpuFallback
+from ridgelab.icl.scoring.scorer import score
 from ridgelab.studies.estimators import estimators_of
 
 
@@ -47,8 +47,8 @@ def _distribution_of(
         return choose.distribution(built_in, name, **options)
     if factory:
         files = {"inputs": tuple(inputs)} if "inputs" in signature(factory).parameters else {}
-        return own.from_function(name, factory, options | files)
-    return own.from_arrays(name, _arrays(name, inputs))
+        return choose.from_function(name, factory, options | files)
+    return choose.from_arrays(name, _arrays(name, inputs))
 
 
 def _arrays(name: str, inputs: Sequence[Path]) -> tuple[Array, ...]:

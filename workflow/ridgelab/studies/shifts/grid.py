@@ -1,17 +1,18 @@
 """The calls of the study of shifts: a function for each rule in `rules/shifts.smk`."""
 
 from ridgelab import names
-from ridgelab.config.entries import Distribution
 from ridgelab.studies import cost
 from ridgelab.studies.calls import Call, Setup
+from ridgelab.studies.entries import Distribution
+from ridgelab.studies.shifts.config import Shifts
 
 
 def conditions(setup: Setup) -> list[Call]:
-    return [_condition(setup, each) for each in setup.config.shifts.distributions]
+    return [_condition(setup, each) for each in setup.config.section(Shifts).distributions]
 
 
 def summary(setup: Setup) -> Call:
-    shifts = setup.config.shifts
+    shifts = setup.config.section(Shifts)
     distributions = [
         {"name": each.name, "built_in": each.built_in, "options": each.all_options}
         for each in shifts.distributions
@@ -26,7 +27,7 @@ def summary(setup: Setup) -> Call:
 
 
 def _condition(setup: Setup, distribution: Distribution) -> Call:
-    config, shifts = setup.config, setup.config.shifts
+    config, shifts = setup.config, setup.config.section(Shifts)
     setting = dict(shifts.setting)
     own_models = sum(entry.replicates for entry in shifts.estimators if entry.code)
     # The baselines are done on the CPU sooner than a card would be started.

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from ridgelab.icl import leads, tables
 from ridgelab.icl.distributions.registry import DISTRIBUTIONS, SCALES, why_no_bayes
+from ridgelab.icl.scoring import beats_bayes, tables
 from ridgelab.studies import claims
 from ridgelab.studies.claims import STANDARD_ERRORS, Claim
 
@@ -60,7 +60,7 @@ def _described(dim: int, name: str, built_in: str | None, options: Any) -> dict[
 
 
 def _nothing_beats_bayes(rivals: pd.DataFrame) -> Iterator[Claim]:
-    if rivals.empty or (compared := leads.over_bayes(rivals)).empty:
+    if rivals.empty or (compared := beats_bayes.over_bayes(rivals)).empty:
         return
     # Exact ties, as at K = 1 where every baseline predicts 0, say least.
     worst = compared.loc[(compared.lead != 0).idxmax()]

@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ridgelab.solvers.families import FAMILIES, family_of
-
 CELL = ["n", "d", "condition_number", "accuracy"]
 # Times within this factor of the least are a tie. The race finds an iterative solver's steps only
 # to the same factor, so it can resolve no less, however often it is repeated.
@@ -39,3 +37,13 @@ def _verdict(cell: pd.DataFrame, families: list[str]) -> dict[str, Any]:
         "tie_factor": TIE_FACTOR,
         "walkover": not leading.isdisjoint(map(family_of, absent)),
     }
+
+
+# Solvers that do much the same work, and so take much the same time.
+
+FAMILIES = {"normal": ("inverse", "cholesky"), "orthogonal": ("qr", "svd")}
+
+
+def family_of(solver: str) -> str:
+    """A solver that is in none of `FAMILIES` is a family of its own."""
+    return next((name for name, members in FAMILIES.items() if solver in members), solver)

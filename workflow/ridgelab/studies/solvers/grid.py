@@ -6,9 +6,9 @@ A grid that cannot run is refused here.
 import math
 from typing import Any
 
-from ridgelab.config.solvers import Solvers, Sweep
 from ridgelab.names import suggest
 from ridgelab.studies.calls import Call, Setup
+from ridgelab.studies.solvers.config import Solvers, Sweep
 from ridgelab.studies.solvers.costs import COSTS, entrants, is_iterative, operations, peak_bytes
 
 _INTERPRETER = 2**29  # bytes that Python and the libraries hold
@@ -16,7 +16,7 @@ _RATE = 1e9  # operations a second, low enough for the run time asked of a clust
 
 
 def sweeps(setup: Setup) -> list[Call]:
-    config = setup.config.solvers
+    config = setup.config.section(Solvers)
     calls = [_sweep(setup, index) for index in range(len(config.sweeps))]
     series = [(*case, sweep.vary) for sweep in config.sweeps for case in _cases(sweep)]
     for index, (solver, stage, variable) in enumerate(series):
@@ -29,7 +29,7 @@ def sweeps(setup: Setup) -> list[Call]:
 
 
 def convergence(setup: Setup) -> list[Call]:
-    section = setup.config.solvers.convergence
+    section = setup.config.section(Solvers).convergence
     problem, needs = _convergence_problem(setup, section.runs)
     return [
         Call(
@@ -43,7 +43,10 @@ def convergence(setup: Setup) -> list[Call]:
 
 
 def convergence_time(setup: Setup) -> Call:
-    config, numbers = setup.config.solvers, setup.config.solvers.convergence.condition_numbers
+    config, numbers = (
+        setup.config.section(Solvers),
+        setup.config.section(Solvers).convergence.condition_numbers,
+    )
     problem, needs = _convergence_problem(setup, len(numbers) * config.repeats)
     timing = {"repeats": config.repeats, "threads": config.threads}
     return Call(
@@ -55,7 +58,7 @@ def convergence_time(setup: Setup) -> Call:
 
 
 def race(setup: Setup) -> Call:
-    config, section = setup.config.solvers, setup.config.solvers.race
+    config, section = setup.config.section(Solvers), setup.config.section(Solvers).race
     _require_known("race", section.solvers)
     if all(map(is_iterative, section.solvers)):
         raise ValueError("config.solvers.race: include a direct solver, so that each cell is won")
@@ -80,7 +83,7 @@ def race(setup: Setup) -> Call:
 
 
 def unbiased(setup: Setup) -> Call:
-    config, section = setup.config.solvers, setup.config.solvers.unbiased
+    config, section = setup.config.section(Solvers), setup.config.section(Solvers).unbiased
     memory = 8 * ((4 * section.n + 3 * section.trials) * section.d + max(section.samples))
     work = section.trials * operations("sgd", "iterate", section.n, section.d, sum(section.samples))
     return Call(
@@ -91,7 +94,7 @@ def unbiased(setup: Setup) -> Call:
 
 
 def paths(setup: Setup) -> Call:
-    config, section = setup.config.solvers, setup.config.solvers.paths
+    config, section = setup.config.section(Solvers), setup.config.section(Solvers).paths
     work = operations("gd", "iterate", section.n, 2, section.gd_steps) + 8 * section.sgd_steps
     return Call(
         "studies.solvers.paths:trace",
@@ -101,7 +104,7 @@ def paths(setup: Setup) -> Call:
 
 
 def summary(setup: Setup) -> Call:
-    arguments = {"sweeps": sweeps(setup), "fit": dict(setup.config.solvers.fit)}
+    arguments = {"sweeps": sweeps(setup), "fit": dict(setup.config.section(Solvers).fit)}
     return Call("studies.solvers.summary:of_sweeps", arguments)
 
 
@@ -116,7 +119,9 @@ def race_summary(setup: Setup) -> Call:
 
 def device(setup: Setup) -> str:
     """At the default sizes a card would time its own launches, so `auto` does not choose one."""
-    return "cuda" if (setup.config.solvers.device or setup.config.device) == "cuda" else "cpu"
+    return (
+        "cuda" if (setup.config.section(Solvers).device or setup.config.device) == "cuda" else "cpu"
+    )
 
 
 def _cases(sweep: Sweep) -> list[tuple[str, str]]:
@@ -129,7 +134,7 @@ def _cases(sweep: Sweep) -> list[tuple[str, str]]:
 
 
 def _sweep(setup: Setup, index: int) -> Call:
-    config = setup.config.solvers
+    config = setup.config.section(Solvers)
     sweep, key = config.sweeps[index], f"sweeps[{index}]"
     _require_known(key, sweep.solvers)
     fixed = {"n": sweep.n, "d": sweep.d, "k": sweep.k}
@@ -174,7 +179,7 @@ def _require_meaningful(place: str, sweep: Sweep, sizes: list[tuple[int, ...]]) 
 
 def _convergence_problem(setup: Setup, runs: int) -> tuple[dict[str, Any], dict[str, Any]]:
     """The arguments that the curves and their timing share, and the needs of so many runs."""
-    config, section = setup.config.solvers, setup.config.solvers.convergence
+    config, section = setup.config.section(Solvers), setup.config.section(Solvers).convergence
     n, d, most = section.n, section.d, {"gd": section.gd_steps, "sgd": section.sgd_steps}
     memory = peak_bytes("qr", "total", n, d) + 8 * n * d * len(section.condition_numbers)
     work = 6 * runs * sum(operations(solver, "iterate", n, d, k) for solver, k in most.items())

@@ -5,22 +5,22 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from ridgelab.config.transformer import Size
 from ridgelab.studies.calls import Call, Setup
 from ridgelab.studies.cost import DMMSE_RATE, LIBRARIES_MB
 from ridgelab.studies.icl.grid import pools_of
+from ridgelab.studies.transformer.config import Size, Transformer
 
 _FLOPS = {"cpu": 1e10, "cuda": 1e12}  # cautious rates, for the time that a cluster is asked for
 
 
 def checkpoints(setup: Setup) -> list[Call]:
     """There are none to train where the config names stored ones."""
-    groups = [] if setup.config.transformer.stored else _groups(setup)
+    groups = [] if setup.config.section(Transformer).stored else _groups(setup)
     return [call for group in groups for call in _replicates(setup, *group)]
 
 
 def scores(setup: Setup) -> list[Call]:
-    config = setup.config.transformer
+    config = setup.config.section(Transformer)
     options = {"prompts": config.prompts, "snapshot_prompts": config.snapshot_prompts}
     prompts = 2 * (config.prompts + config.training.snapshots * config.snapshot_prompts)
     return [_scoring(setup, *group, "over_training", options, prompts) for group in _groups(setup)]
@@ -28,7 +28,7 @@ def scores(setup: Setup) -> list[Call]:
 
 def paths(setup: Setup) -> list[Call]:
     """A path joins two of a pool's tasks, so it needs a pool, and one of more than a task."""
-    config = setup.config.transformer
+    config = setup.config.section(Transformer)
     options = {"prompts": config.path_prompts, "positions": config.path_positions}
     prompts = config.path_prompts * config.path_positions
     groups = [group for group in _groups(setup) if group[0] not in (1, "gaussian")]
@@ -42,13 +42,13 @@ def summary(setup: Setup) -> Call:
 
 def _groups(setup: Setup) -> list[tuple[Size, int]]:
     """Each pool size and batch size. The replicates of one are scored together."""
-    config = setup.config.transformer
+    config = setup.config.section(Transformer)
     sizes = sorted(config.pool_sizes, key=lambda size: math.inf if size == "gaussian" else size)
     return list(product(sizes, sorted(config.training.batch_sizes)))
 
 
 def _replicates(setup: Setup, size: Size, batch_size: int) -> list[Call]:
-    config, training = setup.config.transformer, setup.config.transformer.training
+    config, training = setup.config.section(Transformer), setup.config.section(Transformer).training
     seconds = training.steps * (0.01 + 3 * batch_size * _forward_seconds(setup))
     arguments = {"model": dict(config.model), **dict(training)}
     first = _call(setup, size, batch_size, "train:train", arguments, seconds)
@@ -66,7 +66,7 @@ def _replicates(setup: Setup, size: Size, batch_size: int) -> list[Call]:
 def _scoring(
     setup: Setup, size: Size, batch_size: int, function: str, options: dict[str, int], prompts: int
 ) -> Call:
-    config, trained = setup.config.transformer, _replicates(setup, size, batch_size)
+    config, trained = setup.config.section(Transformer), _replicates(setup, size, batch_size)
     dmmse = config.setting.points * config.setting.dim * (0 if size == "gaussian" else size)
     seconds = prompts * (config.replicates * _forward_seconds(setup) + dmmse / DMMSE_RATE)
     arguments = {
@@ -87,7 +87,7 @@ def _call(
     seconds: float,
     models: int = 1,
 ) -> Call:
-    config, seed = setup.config.transformer, setup.config.seed
+    config, seed = setup.config.section(Transformer), setup.config.seed
     setting, model, training = config.setting, config.model, config.training
     pools = [] if size == "gaussian" else [pools_of(setting.dim, size, 1, seed)]
     activations = 20 * model.layers * model.width * 2 * setting.points  # numbers for one prompt
@@ -114,11 +114,11 @@ def _call(
 
 
 def _weights(setup: Setup) -> int:
-    model = setup.config.transformer.model
+    model = setup.config.section(Transformer).model
     return 12 * model.layers * model.width**2
 
 
 def _forward_seconds(setup: Setup) -> float:
     """For one prompt, which has a token for each x and each y."""
-    tokens = 2 * setup.config.transformer.setting.points
+    tokens = 2 * setup.config.section(Transformer).setting.points
     return 2 * _weights(setup) * tokens / _FLOPS[setup.device]

@@ -11,14 +11,14 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from ridgelab.icl import tables
-from ridgelab.icl.checkpoint import Checkpoint, network_in, read
 from ridgelab.icl.distributions.recipe import linear
-from ridgelab.icl.guard import vetted_replicates
 from ridgelab.icl.kernels.dispatch import Backend
+from ridgelab.icl.models.checkpoint import Checkpoint, network_in, read
 from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import BLOCK, Array, Distribution, Sampler
-from ridgelab.icl.scoring import default_distributions, score
+from ridgelab.icl.scoring import tables
+from ridgelab.icl.scoring.guard import vetted_replicates
+from ridgelab.icl.scoring.scorer import default_distributions, score
 from ridgelab.streams import stream
 from ridgelab.studies.transformer.recipes import RECIPE, refuse_mixed
 

@@ -8,11 +8,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ridgelab.icl import training
 from ridgelab.icl.distributions.recipe import GAUSSIAN, POOL
-from ridgelab.icl.feeding import Batch, feed
-from ridgelab.icl.sampling import Sampler
-from ridgelab.icl.transformer import Transformer
+from ridgelab.icl.models import training
+from ridgelab.icl.models.transformer import Transformer
+from ridgelab.icl.sampling import Batch, Sampler, feed
 from ridgelab.progress import progress
 from ridgelab.streams import address_of, stream
 

@@ -1,0 +1,76 @@
+"""The figure of the shifts, and users' names in figures."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from drawn import assert_curve
+from matplotlib.figure import Figure
+
+import ridgelab
+from ridgelab.plots.theme import theme, to_bytes
+from ridgelab.studies.shifts import figures
+
+NAMES = ["3-NN", "Least Squares", "_x", "my_model", "a, b", "$5 or $6^", "#x"]
+
+
+def shifts_table(distributions, estimators):
+    keys = [distributions, estimators, range(1, 6)]
+    table = pd.MultiIndex.from_product(keys, names=["distribution", "estimator", "K"])
+    table = table.to_frame(index=False).assign(dim=2, points=5, noise_variance=0, se=0.01)
+    return table.assign(mse=2 / table.K)
+
+
+def shown(legend):
+    texts = [text.get_text() for text in legend.get_texts()]
+    return [text.replace(r"\$", "$").lstrip("\N{ZERO WIDTH SPACE}") for text in texts]
+
+
+@pytest.mark.parametrize("count", [1, 4, 7])
+def test_shifts_have_a_panel_each_and_one_legend_of_names_as_given(count):
+    with theme():
+        figure = figures.mse_vs_k(shifts_table(NAMES[:count], ["bayes", *NAMES]))
+        to_bytes(figure, ".pdf")
+    assert [ax.get_title().replace(r"\$", "$") for ax in figure.axes] == NAMES[:count]
+    (legend,) = figure.legends
+    assert shown(legend)[:-1] == ["Bayes", *NAMES]
+
+
+def test_shifts_clip_large_errors_and_say_where_bayes_is_missing():
+    table = shifts_table(["gaussian", "tree"], ["bayes", "least_squares"])
+    table = table.query("distribution == 'gaussian' or estimator != 'bayes'").copy()
+    table.loc[(table.estimator == "least_squares") & (table.K == 3), ["mse", "se"]] = np.inf, np.nan
+    known, unknown = figures.mse_vs_k(table).axes
+    assert known.get_ylim()[1] == unknown.get_ylim()[1] == pytest.approx(1.3)
+    assert not known.texts
+    assert [text.get_text() for text in unknown.texts] == ["no Bayes curve"]
+
+
+def test_shifts_name_an_estimator_that_lies_above_its_panel():
+    table = shifts_table(["skewed"], ["bayes", "averaging"])
+    table.loc[(table.estimator == "averaging") & (table.K > 1), "mse"] = 50
+    (ax,) = figures.mse_vs_k(table).axes
+    assert [text.get_text() for text in ax.texts] == ["above: averaging"]
+
+
+def test_shifts_take_a_renamed_bayes_and_a_table_with_no_rows():
+    table = shifts_table(["gaussian"], ["best"])
+    (ax,) = figures.mse_vs_k(table, bayes="best").axes
+    assert not ax.texts
+    assert to_bytes(figures.mse_vs_k(table[:0]), ".pdf")
+
+
+def test_a_curve_and_its_median_keep_the_users_name():
+    table = shifts_table(["gaussian"], NAMES).assign(M=np.nan, exact=np.nan, prompts=8, median=1)
+    table.loc[table.K == 3, "mse"] = np.inf
+    ax = ridgelab.plot_mse_vs_k(table, Figure().subplots())
+    to_bytes(ax.figure, ".pdf")
+    assert {*NAMES, *(f"{name}, median" for name in NAMES)} <= set(shown(ax.get_legend()))
+
+
+def test_shifts_show_the_spread_of_replicates_where_there_are_some():
+    table = shifts_table(["gaussian"], ["one", "several"])
+    table["replicate_sd"] = np.where(table.estimator == "several", 0.1, np.nan)
+    (ax,) = figures.mse_vs_k(table).axes
+    k = np.arange(1, 6)
+    for line, half_width in zip(ax.lines, (1.96 * 0.01, 0.1), strict=False):
+        assert_curve(ax, line.get_label(), k, 1 / k, half_width / 2)

@@ -1,0 +1,1 @@
+"""Models that learn in context: the transformer, its training, and linear attention."""

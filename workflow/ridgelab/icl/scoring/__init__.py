@@ -1,0 +1,1 @@
+"""Score estimators on prompts, and turn the scores into tables."""

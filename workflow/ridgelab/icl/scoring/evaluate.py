@@ -1,0 +1,199 @@
+"""Score a model of one's own against the Bayesian baselines."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from ridgelab import checks, gpu, names
+from ridgelab.icl import tensor_checks
+from ridgelab.icl.baselines.registry import Baseline, look_up
+from ridgelab.icl.distributions import choose
+from ridgelab.icl.distributions.recipe import GAUSSIAN
+from ridgelab.icl.distributions.registry import why_no_bayes
+from ridgelab.icl.predictor import Condition
+from ridgelab.icl.sampling import BLOCK, Distribution
+from ridgelab.icl.scoring import guard, tables
+from ridgelab.icl.scoring.leaks import PROBE_PROMPTS
+from ridgelab.icl.scoring.scorer import DEFAULT_PROMPTS, default_distributions, score_with_paired_se
+
+_LARGEST_BATCH = 2**28  # numbers in x: 1 GiB, of which scoring holds several copies
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    by_k: pd.DataFrame  # shaped as mse_vs_k.csv
+    summary: pd.DataFrame  # shaped as mse_vs_m.csv
+    _paired_se: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False)
+
+    def compare(self, a: str, b: str) -> pd.DataFrame:
+        """On each `distribution`, the `difference` of MSE/D, a − b, and its standard error `se`.
+
+        Both saw the same prompts, so `se` comes from the differences prompt by prompt. It covers
+        the luck of the prompts, and not that of training, which `replicate_sd` measures.
+        """
+        for name in (a, b):
+            names.refuse_unknown("estimator", name, list(self.summary.estimator.unique()))
+        first, second = (self.summary[self.summary.estimator == name] for name in (a, b))
+        both = first.merge(second, on="distribution")
+        se = pd.Series([self._paired_se[each].loc[a, b] for each in both.distribution])
+        return both[["distribution"]].assign(
+            difference=both.mse_per_dim_x - both.mse_per_dim_y,
+            se=se.where(both.se_x.notna() & both.se_y.notna()),  # or else there is no variance
+        )
+
+
+def evaluate(
+    predictors: Any = None,
+    *,
+    dim: int,
+    points: int,
+    noise_variance: float,
+    pool: Tensor | None = None,
+    distributions: Any = None,
+    baselines: Iterable[str] = (),
+    prompts: int | None = None,
+    seed: int = 0,
+    name: str = "model",
+    device: str | torch.device = "auto",
+    batch_size: int = BLOCK,
+    predictor: Any = None,
+) -> Evaluation:
+    """Score one predictor, or `{name: predictor}`, on the prompts that the workflow uses.
+
+    Each gets x (B, K, D) and y (B, K), with B at most `batch_size`, and returns (B, K): column j
+    predicts `y[:, j]` from the first j examples. One that reads ahead, returns another shape or
+    returns NaN raises `ValueError`, and one that beats the Bayes predictor gets a warning.
+    A list in a predictor's place holds replicates, whose scores are averaged.
+
+    `distributions` are names or distributions: by default `gaussian`, and `pool` if there is one.
+    `baselines` are names of built-in estimators, to which ridge, and dMMSE with a pool, are added.
+    `prompts` is 16,384 by default, or all that a distribution of arrays holds.
+
+    A module runs in eval mode, without gradients and in its own dtype, and is left as it was.
+    Device "auto" is a module's own, or else CUDA where torch can use it. A predictor that then
+    fails on the GPU is given CPU tensors, with a warning. `predictor` is another name for the first
+    argument.
+    """
+    dim, points = checks.whole("dim", dim), checks.whole("points", points)
+    variance = checks.nonnegative("noise_variance", noise_variance)
+    prompts = None if prompts is None else checks.whole("prompts", prompts, 2)
+    batch_size, seed = checks.whole("batch_size", batch_size), checks.whole("seed", seed, 0)
+    _refuse_large(dim, points, prompts or DEFAULT_PROMPTS)
+    if pool is not None:
+        pool = tensor_checks.pool(pool, dim)
+        tensor_checks.magnitude("pool", pool)
+    listed = _baselines(baselines, pool is not None)
+    if (predictors is None) == (predictor is None):
+        raise ValueError("pass one predictor, or {name: predictor}; or {} for the baselines alone")
+    models = _named(predictor if predictors is None else predictors, name, listed)
+    chosen = _distributions(distributions, pool, dim, points)
+    for each in chosen if "bayes" in listed else ():
+        if reason := why_no_bayes(each.family, each.options, dim):
+            warnings.warn(f"bayes is left out on {each.name}: {reason}", stacklevel=2)
+
+    size = None if pool is None else len(pool)
+    place = _resolve_device(device, chain(*models.values()))
+    condition = Condition(dim, points, variance, size, 0, seed, place)
+    fallback = guard.CpuFallback() if device == "auto" else None
+    vetted = {
+        name: guard.vetted_replicates(name, each, condition, pool, chosen, batch_size, fallback)
+        for name, each in models.items()
+    }
+    with_bayes = bool(vetted) or "bayes" in listed  # a user's predictor is checked against it
+    rows, paired_se = score_with_paired_se(
+        vetted | listed, condition, pool, prompts, chosen, with_bayes
+    )
+    by_k = tables.against_k(rows)
+    plain = ("gaussian", "gaussian", GAUSSIAN.options)
+    if plain not in [(each.name, each.family, each.options) for each in chosen if each.family]:
+        by_k["exact"] = np.nan  # a scaled distribution, or a user's, may be named gaussian too
+    return Evaluation(by_k, tables.against_m(rows), paired_se)
+
+
+def _refuse_large(dim: int, points: int, prompts: int) -> None:
+    at_once = min(BLOCK, max(PROBE_PROMPTS, prompts))
+    if at_once * dim * points > _LARGEST_BATCH:
+        raise ValueError(
+            f"dim × points is {dim * points:,}, past the limit of {_LARGEST_BATCH // at_once:,} "
+            f"for scoring {at_once:,} prompts at a time: lower dim, points or prompts"
+        )
+
+
+def _as_list(values: Any) -> list[Any]:
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
+
+
+def _baselines(given: Any, has_pool: bool) -> dict[str, Baseline]:
+    if isinstance(given, Mapping) or any(map(callable, given := _as_list(given))):
+        raise ValueError(
+            "baselines must be a list of names; for other options, pass "
+            "`baseline(name, **options)` among the predictors"
+        )
+    found = [look_up(each, {}, has_pool) for each in given]
+    return {each.function: each for each in found}
+
+
+def _named(predictors: Any, name: str, baselines: Iterable[str]) -> dict[str, list[Any]]:
+    """The replicates of each model."""
+    if not isinstance(predictors, Mapping | torch.nn.ModuleDict):
+        predictors = {names.checked(name): predictors}
+    elif name != "model":
+        raise ValueError("name is for one predictor: several take their names from their keys")
+    models = {names.checked(key): _replicates(model) for key, model in predictors.items()}
+    if empty := [key for key, replicates in models.items() if not replicates]:
+        raise ValueError(f"{empty[0]} is an empty list: give it at least one replicate")
+    if taken := models.keys() & {"ridge", "dmmse", *baselines}:
+        raise ValueError(f"the name {min(taken)} is a baseline's: give your predictor another")
+    return models
+
+
+def _replicates(model: Any) -> list[Any]:
+    """A subclass of `ModuleList` may have a `forward` of its own, and is one model."""
+    is_list = isinstance(model, list | tuple) and not callable(model)
+    return list(model) if is_list or type(model) is torch.nn.ModuleList else [model]
+
+
+def _distributions(sources: Any, pool: Tensor | None, dim: int, points: int) -> list[Distribution]:
+    if sources is None:
+        return default_distributions(pool)
+    if isinstance(sources, Mapping) or not (sources := _as_list(sources)):
+        raise ValueError("distributions must be a list of one or more; `distribution` names each")
+    if all(isinstance(source, np.ndarray | Tensor) for source in sources):
+        sources = [sources]  # one pair (x, y)
+    chosen = [choose.resolve(source, pool is not None) for source in sources]
+    names.refuse_repeats("distributions", [each.name for each in chosen])
+    for each in chosen:
+        choose.refuse_misfit(each, dim, points)
+        choose.refuse_too_few(each)
+    return chosen
+
+
+def _resolve_device(device: str | torch.device, predictors: Iterable[Any]) -> str:
+    if device == "auto":
+        for module in map(guard.module_of, predictors):
+            for weight in () if module is None else module.parameters():
+                return str(weight.device)
+        if (found := gpu.probe()).fault:
+            warnings.warn(f"Using the CPU, since {found.fault}", RuntimeWarning, stacklevel=3)
+        return "cuda" if found.cards else "cpu"
+    try:
+        name = str(torch.device(device))
+    except (RuntimeError, TypeError):
+        raise ValueError(f"device must be auto, cpu or cuda, got {device!r}") from None
+    if name.split(":")[0] not in ("cpu", "cuda") and not (
+        name == "mps" and torch.mps.is_available()
+    ):
+        raise ValueError(
+            f"device must be auto, cpu, cuda or, where there is one, mps; got {name!r}"
+        )
+    gpu.require(name)
+    return name

@@ -1,0 +1,206 @@
+"""Run a user's predictor in batches, repeatably, and without changing it."""
+
+import copy
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ridgelab.icl.predictor import Condition, Predictor
+from ridgelab.icl.sampling import BLOCK, Distribution
+from ridgelab.icl.scoring.leaks import PROBE_PROMPTS, refuse_leaks
+from ridgelab.streams import address_of, stream
+
+# A module's mode and torch's generators are shared by all threads, so their calls take turns.
+_ONE_CALL_AT_A_TIME = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Factory:
+    """Stands for a predictor that is made only once its device is known."""
+
+    make: Callable[[Condition], Any]
+
+
+class CpuFallback:
+    """Moves the predictors that fail on a GPU to the CPU, and warns once for each estimator."""
+
+    def __init__(self) -> None:
+        self._reported: set[str] = set()
+
+    def attempt(
+        self, name: str, prepare: Callable[[Condition], Predictor], condition: Condition
+    ) -> Predictor:
+        """`prepare(condition)`, or if that fails, the same with the CPU as its device."""
+        try:
+            return prepare(condition)
+        except Exception as failure:  # each library rejects a GPU's tensors in its own way
+            if condition.device == "cpu" or isinstance(failure, torch.OutOfMemoryError):
+                raise
+            on_card = failure
+        try:
+            predictor = prepare(replace(condition, device="cpu", backend="auto"))
+        except Exception as on_cpu:
+            # A ValueError is most likely ridgelab's refusal of a model that does run on the card.
+            error = on_card if isinstance(on_card, ValueError) else on_cpu
+            error.add_note(f"On {condition.device}, {name} failed with {_brief(on_card)}")
+            error.add_note(f"On the CPU, it failed with {_brief(on_cpu)}")
+            raise error from error.__cause__
+        if name not in self._reported:
+            self._reported.add(name)
+            warnings.warn(
+                f"{name} is scored on CPU tensors, since on {condition.device} it failed with "
+                f"{_brief(on_card)}",
+                RuntimeWarning,
+                stacklevel=1,
+            )
+        return predictor
+
+
+def _brief(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".partition("\n")[0]
+
+
+def vetted_replicates(
+    name: str,
+    predictors: Sequence[Any],
+    condition: Condition,
+    pool: Tensor | None,
+    distributions: Sequence[Distribution],
+    batch_size: int = BLOCK,
+    fallback: CpuFallback | None = None,
+) -> list[Predictor]:
+    """A user's predictors, ready for `score`, once they have been seen not to read ahead.
+
+    If one samples from torch, its draws depend on the condition and on its place in the list, and
+    not on who else is scored. A `Factory` in the list is called to make its predictor.
+    """
+    vetted = []
+    for index, predictor in enumerate(predictors):
+        label = name if len(predictors) == 1 else f"replicate {index} of {name}"
+        own = replace(condition, replicate=index)
+        vet = partial(_vetted, label, predictor, pool, distributions, batch_size)
+        vetted.append(fallback.attempt(name, vet, own) if fallback else vet(own))
+    return vetted
+
+
+def _vetted(
+    name: str,
+    predictor: Any,
+    pool: Tensor | None,
+    distributions: Sequence[Distribution],
+    batch_size: int,
+    condition: Condition,
+) -> Predictor:
+    if isinstance(predictor, Factory):
+        predictor = predictor.make(condition)
+    predict = guarded(name, predictor, batch_size, torch.empty(0, device=condition.device).device)
+
+    def with_seed(seed: int, x: Tensor, y: Tensor) -> Tensor:
+        with _ONE_CALL_AT_A_TIME, _seeded(seed):
+            return predict(x, y)
+
+    for distribution in distributions:
+        sampler = condition.sampler(distribution, pool)
+        x, y, *_ = sampler.draw(sampler.available(PROBE_PROMPTS))
+        refuse_leaks(name, partial(with_seed, 0), x, y)
+    seeds = stream(condition.seed, "predictor", condition.pool, *address_of(condition.replicate))
+    prompts_per_seed = BLOCK * max(1, batch_size // BLOCK)
+
+    def repeatable(x: Tensor, y: Tensor) -> Tensor:
+        parts = zip(x.split(prompts_per_seed), y.split(prompts_per_seed), strict=True)
+        return torch.cat([with_seed(int(seeds.integers(2**63)), *part) for part in parts])
+
+    return repeatable
+
+
+def guarded(name: str, predictor: Any, batch_size: int, device: torch.device) -> Predictor:
+    """`predictor`, called on copies of at most `batch_size` prompts, with its results checked."""
+    if not callable(predictor):
+        raise ValueError(f"{name} must be callable as predictor(x, y), got {predictor!r}")
+    dtype, uses_autograd = torch.float32, False
+    if (module := module_of(predictor)) is not None:
+        weights = [weight for weight in module.parameters() if weight.is_floating_point()]
+        if len({weight.dtype for weight in weights}) == 1:
+            dtype = weights[0].dtype
+        if weights and weights[0].device != device:
+            with _ONE_CALL_AT_A_TIME:
+                module, predictor = copy.deepcopy((module, predictor))
+            module.to(device)
+
+    def call(x: Tensor, y: Tensor) -> Any:
+        """Without gradients, which saves memory, until the predictor shows that it needs them."""
+        nonlocal uses_autograd
+        try:
+            with torch.set_grad_enabled(uses_autograd):
+                return predictor(x.to(device, dtype, copy=True), y.to(device, dtype, copy=True))
+        except RuntimeError as error:
+            if uses_autograd or "grad" not in str(error):
+                raise
+        uses_autograd = True
+        return call(x, y)
+
+    def on_batch(x: Tensor, y: Tensor) -> Tensor:
+        result = call(x, y)
+        try:
+            result = torch.as_tensor(result).detach().to(x.device, copy=True)
+        except (TypeError, ValueError, RuntimeError):
+            raise ValueError(f"{name} must return a tensor, got {type(result).__name__}") from None
+        if result.shape != y.shape:
+            raise ValueError(
+                f"{name} returned shape {tuple(result.shape)}, and must return one prediction for "
+                f"each label: shape (B, K) = {tuple(y.shape)}"
+            )
+        # Checking this on a GPU would make the host wait for it. There, `Tally` finds such values
+        # in its final sums.
+        if result.is_cpu and not result.isfinite().all():
+            raise ValueError(f"{name} returned NaN or infinite predictions")
+        return result.double()
+
+    def predict(x: Tensor, y: Tensor) -> Tensor:
+        with _borrowed(module):
+            batches = zip(x.split(batch_size), y.split(batch_size), strict=True)
+            return torch.cat([on_batch(*batch) for batch in batches])
+
+    return predict
+
+
+def module_of(predictor: Any) -> nn.Module | None:
+    """The module that `predictor` is, or is a method of."""
+    owner = getattr(predictor, "__self__", predictor)
+    return owner if isinstance(owner, nn.Module) else None
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Seed torch's generators, and put them back afterwards."""
+    cards = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+    with torch.random.fork_rng(cards):
+        for generator in (torch.default_generator, *torch.cuda.default_generators):
+            generator.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def _borrowed(owner: nn.Module | None) -> Iterator[None]:
+    """Put a module in eval mode, and give it back with the modes and gradients that it had."""
+    if owner is None:
+        yield
+        return
+    modes = [(module, module.training) for module in owner.modules()]
+    gradients = [(weight, weight.grad) for weight in owner.parameters()]
+    owner.eval()
+    owner.zero_grad()
+    try:
+        yield
+    finally:
+        for module, training in modes:
+            module.training = training
+        for weight, gradient in gradients:
+            weight.grad = gradient

@@ -1,0 +1,193 @@
+"""The one scorer: estimators on the same prompts of each distribution, beside the baselines."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from ridgelab.icl.baselines.choose import build
+from ridgelab.icl.baselines.forms import Known, Ridge
+from ridgelab.icl.baselines.registry import Baseline, look_up
+from ridgelab.icl.distributions.recipe import GAUSSIAN, POOL
+from ridgelab.icl.distributions.registry import why_no_bayes
+from ridgelab.icl.kernels.dmmse.order import neighbours_together
+from ridgelab.icl.predictor import Condition, Predictor
+from ridgelab.icl.sampling import BLOCK, Batch, Distribution, Sampler, feed
+from ridgelab.icl.scoring import beats_bayes, heavy_tails
+from ridgelab.icl.scoring.tally import Tally
+from ridgelab.progress import progress
+
+DEFAULT_PROMPTS = 16_384  # for a distribution that is not a fixed set
+# How many numbers a batch's x may hold. A CPU is quickest while they stay in its cache, and a GPU
+# needs enough work to hide the cost of launching kernels. The size sets the order of the sums, so
+# it must not depend on the number of threads.
+_BATCH_VALUES = {"cpu": 2**21, "cuda": 2**22}
+_MAX_BLOCKS_PER_BATCH = 64
+_SAMPLE_VALUES = 2**20  # the most numbers that are drawn to choose a precision
+_UNLISTED_BAYES = ""  # no estimator can have this name
+
+# A user's estimator is a list of replicates, each vetted. Most have one.
+Estimators = Mapping[str, Baseline | Sequence[Predictor]]
+
+
+def default_distributions(pool: Tensor | None) -> list[Distribution]:
+    return [GAUSSIAN] if pool is None else [POOL, GAUSSIAN]
+
+
+def score(
+    estimators: Estimators,
+    condition: Condition,
+    pool: Tensor | None,
+    prompts: int | None,
+    distributions: Sequence[Distribution] | None = None,
+) -> pd.DataFrame:
+    """A row for each distribution, estimator and K. Ridge, and dMMSE with a pool, are added.
+
+    An estimator with replicates also has rows for each of them, in which `replicate` is set.
+    `bayes` is left out where there is none. A user's predictor that beats it gets a warning.
+    """
+    return score_with_paired_se(estimators, condition, pool, prompts, distributions)[0]
+
+
+def score_with_paired_se(
+    estimators: Estimators,
+    condition: Condition,
+    pool: Tensor | None,
+    prompts: int | None,
+    distributions: Sequence[Distribution] | None,
+    with_bayes: bool = True,
+) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+    """`score`, and `Tally.paired_se` on each distribution, by its name.
+
+    Without `with_bayes`, the Bayes predictor is not computed, which can save most of the time.
+    """
+    # Only CUDA and the CPU have the float64 that the baselines and the sums need.
+    if not condition.device.startswith("cuda"):
+        condition = replace(condition, device="cpu")
+    estimators = dict(estimators)
+    for name in ["ridge"] if pool is None else ["ridge", "dmmse"]:
+        estimators.setdefault(name, look_up(name, {}))
+    tasks = None if pool is None else _for_baselines(pool, condition.device)
+    parts, paired_se = [], {}
+    for distribution in distributions or default_distributions(pool):
+        sampler = condition.sampler(distribution, pool)
+        part, tally = _on_distribution(estimators, condition, tasks, prompts, sampler, with_bayes)
+        parts.append(part)
+        paired_se[distribution.name] = tally.paired_se()
+    rows = pd.concat(parts, ignore_index=True)
+    if own := [name for name, each in estimators.items() if not isinstance(each, Baseline)]:
+        _warn_of_leads(rows[rows.estimator.isin(own)])
+    return rows, paired_se
+
+
+def _for_baselines(pool: Tensor, device: str) -> Tensor:
+    """The pool on `device`, in the order that suits dMMSE there. Prompts are drawn from `pool`."""
+    tasks = pool.detach().to(device)
+    return neighbours_together(tasks) if tasks.is_cpu else tasks
+
+
+def _on_distribution(
+    estimators: Estimators,
+    condition: Condition,
+    pool: Tensor | None,
+    prompts: int | None,
+    sampler: Sampler,
+    with_bayes: bool,
+) -> tuple[pd.DataFrame, Tally]:
+    dim, points, device = condition.dim, condition.points, condition.device
+    distribution = sampler.distribution
+    prompts = sampler.available(prompts or (distribution.shape or [DEFAULT_PROMPTS])[0])
+    predictors, best = _build(estimators, condition, pool, sampler, with_bayes)
+    blocks = _BATCH_VALUES[torch.device(device).type] // (BLOCK * points * dim)
+    size = BLOCK * min(_MAX_BLOCKS_PER_BATCH, max(1, blocks))
+    batches = [Batch(sampler, at, min(size, prompts - at)) for at in range(0, prompts, size)]
+
+    replicates = {name: len(each) for name, each in predictors.items()}
+    tally = Tally(replicates, best, prompts, points, dim, device)
+    place = "" if pool is None else f"M = {condition.M}, pool {condition.pool}, "
+    steps = progress(batches, f"{place}on {distribution.name}")
+    with torch.no_grad():
+        for _, batch in zip(steps, feed(batches, device), strict=True):
+            predictions_of = cache(partial(_predictions, batch))
+            tally.add([*map(predictions_of, chain(*predictors.values()))], batch[-1])
+
+    labels = {"dim": dim, "points": points, "noise_variance": condition.noise_variance}
+    labels |= {"M": np.nan if pool is None else len(pool), "pool": condition.pool}
+    tables = []
+    for name, results in sorted(tally.columns(), key=lambda row: list(predictors).index(row[0])):
+        columns = {**labels, "distribution": distribution.name, "estimator": name}
+        columns |= {"K": np.arange(1, points + 1), "prompts": prompts}
+        if name != _UNLISTED_BAYES:
+            tables.append(pd.DataFrame(columns | results))
+    rows = pd.concat(tables, ignore_index=True)
+    unpenalised = [
+        n for n, (p, *_) in predictors.items() if isinstance(p, Ridge) and p.penalty == 0
+    ]
+    heavy_tails.mark(rows, unpenalised, sampler)
+    # Δ between the two baselines goes into every row, since a table need not keep their rows.
+    return rows.assign(baseline_gap=rows.delta_ridge[rows.estimator == "dmmse"].max()), tally
+
+
+def _build(
+    estimators: Estimators,
+    condition: Condition,
+    pool: Tensor | None,
+    sampler: Sampler,
+    with_bayes: bool = True,
+) -> tuple[dict[str, Sequence[Predictor]], str | None]:
+    """The predictors on one distribution, and which is its Bayes predictor, listed or not."""
+    # Later prompts may hold somewhat larger values than these, for which `precision` leaves room.
+    count = max(1, min(BLOCK, _SAMPLE_VALUES // (condition.points * condition.dim)))
+    x, y, *_ = sampler.draw(sampler.available(count))
+    source = sampler.distribution
+    known = Known(condition.noise_variance, pool, source, condition.backend, x, y, condition.device)
+    unknown = why_no_bayes(source.family, source.options, condition.dim)
+    bayes = build(look_up("bayes", {}), known) if with_bayes and not unknown else None
+
+    predictors: dict[str, Sequence[Predictor]] = {}
+    for name, each in estimators.items():
+        if not isinstance(each, Baseline):
+            predictors[name] = each
+        elif each.function != "bayes":
+            predictors[name] = [build(each, known)]
+        elif bayes:
+            predictors[name] = [bayes]
+    if bayes is None:
+        return predictors, None
+    best = {each[0]: name for name, each in predictors.items()}.get(bayes, _UNLISTED_BAYES)
+    return predictors | {best: [bayes]}, best
+
+
+def _predictions(batch: Sequence[Tensor], predictor: Predictor) -> Tensor:
+    """Column j answers the query at K = j + 1."""
+    if len(batch) == 2:
+        return predictor(*batch)
+    x, y, queries, labels = batch
+    if answer := getattr(predictor, "answer", None):
+        return answer(x, y, queries)
+    # Each K has its own call. Prompts keep their full length, which some models need.
+    columns = []
+    for j in range(x.shape[1]):
+        xs, ys = x.clone(), y.clone()
+        xs[:, j], ys[:, j] = queries[:, j], labels[:, j]
+        columns.append(predictor(xs, ys)[:, j].clone())
+    return torch.stack(columns, 1)
+
+
+def _warn_of_leads(rows: pd.DataFrame) -> None:
+    found = beats_bayes.over_bayes(rows).query("lead > allowed")
+    for row in found.drop_duplicates(["distribution", "estimator"]).itertuples():
+        warnings.warn(
+            f"{row.estimator} beats the Bayes predictor on {row.distribution}, which is impossible "
+            f"without seeing the label: its MSE {row.where} is lower by {row.lead:.3g}, where "
+            f"sampling and rounding allow {row.allowed:.2g}. It may read ahead in a way that the "
+            "leak check missed, or have been trained on these prompts.",
+            RuntimeWarning,
+            stacklevel=4,
+        )

@@ -1,0 +1,1 @@
+"""Typeset the paper from the tables, the figures and the text in workflow/paper."""

@@ -1,0 +1,195 @@
+"""An estimator or a distribution in the config: a name, or {name, function, options, inputs}."""
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import PrivateAttr, ValidationInfo, field_validator, model_validator
+
+from ridgelab import names
+from ridgelab.config import (
+    Name,
+    Replicates,
+    Section,
+    number,
+    refuse_unknown_keywords,
+    search_folders,
+    user_function,
+)
+from ridgelab.icl.baselines.registry import BASELINES, look_up
+from ridgelab.icl.distributions.registry import DISTRIBUTIONS, options_of
+from ridgelab.sources import Code, UserInput, refuse_namesakes
+
+
+class Entry(Section):
+    _what: ClassVar[str]
+    _built_ins: ClassVar[Collection[str]]
+    _positional: ClassVar[int]  # how many arguments a user's function gets before its options
+
+    name: Name
+    inputs: list[str] = []
+    function: str = ""  # a built-in name or file.py:name; by default, the name
+    options: dict[str, Any] = {}
+    _folders: tuple[Path, ...] = PrivateAttr(())  # where `inputs` are looked for
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        if isinstance(value, str) and ":" in value:
+            raise ValueError(
+                f'give your {cls._what} a name, as in {{name: mine, function: "{value}"}}'
+            )
+        return {"name": value} if isinstance(value, str) else value
+
+    @field_validator("function")
+    @classmethod
+    def _known(cls, function: str, info: ValidationInfo) -> str:
+        if "name" not in info.data or not (function := cls._resolved(function, info.data)):
+            return function
+        if ".py" in function or ":" in function:
+            return user_function(function, info).reference
+        names.refuse_unknown(cls._what, function, cls._built_ins)
+        return function
+
+    @field_validator("options")
+    @classmethod
+    def _typed(cls, options: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        function = info.data.get("function")
+        if function in cls._built_ins:
+            given = {key: _as_numbers(value) for key, value in options.items()}
+            checked = cls._completed(str(function), given)
+            return {key: checked[key] for key in given}
+        if function:
+            refuse_unknown_keywords(function, cls._positional, options)
+        elif function == "":
+            names.refuse_unknown_options("an entry with no function", options, [])
+        return _with_numbers(options)
+
+    @model_validator(mode="after")
+    def _remember_folders(self, info: ValidationInfo) -> Self:
+        if self.inputs and not self._folders:
+            self._folders = (*search_folders(info), Path(self.function).parent)
+        return self
+
+    @classmethod
+    def _resolved(cls, function: str, earlier: dict[str, Any]) -> str:
+        raise NotImplementedError
+
+    @classmethod
+    def _completed(cls, function: str, options: dict[str, Any]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    @property
+    def built_in(self) -> str | None:
+        return self.function if self.function in self._built_ins else None
+
+    @property
+    def code(self) -> Code | None:
+        """A user's function."""
+        return Code(self.function) if self.function and not self.built_in else None
+
+    @property
+    def all_options(self) -> dict[str, Any]:
+        """With a built-in's defaults filled in."""
+        return self._completed(self.function, self.options) if self.built_in else self.options
+
+    def for_job(self, inputs: Any) -> dict[str, Any]:
+        """The entry as an argument of a call."""
+        functions = {"built_in": self.built_in, "factory": self.code}
+        return {"name": self.name, **functions, "options": self.options, "inputs": inputs}
+
+    def files(self, study: str, **fields: Any) -> list[UserInput]:
+        """The `inputs`, with `fields` filled in."""
+        place = f"config.{study}.{self._what}s, inputs of {self.name}"
+        try:
+            return [UserInput(name.format(**fields), self._folders, place) for name in self.inputs]
+        except (LookupError, AttributeError, TypeError) as error:
+            raise ValueError(f"{place}: bad field ({error}); use {', '.join(fields)}") from None
+        except ValueError as error:
+            raise ValueError(f"{place}: {error}") from None
+
+
+class Estimator(Entry):
+    _what, _built_ins, _positional = "estimator", BASELINES, 2
+
+    replicates: Replicates = 1
+
+    @model_validator(mode="after")
+    def _replicates_can_differ(self) -> Self:
+        if self.replicates > 1 and self.built_in:
+            raise ValueError(f"replicates: {self.function} is built in, so they would all be equal")
+        named = any(re.search(r"{replicate\b", name) for name in self.inputs)
+        if self.replicates > 1 and self.inputs and not named:
+            raise ValueError("replicates would all read the same inputs: put {replicate} in a path")
+        return self
+
+    def files_of_replicates(self, study: str, **fields: Any) -> list[list[UserInput]]:
+        return [self.files(study, **fields, replicate=index) for index in range(self.replicates)]
+
+    @model_validator(mode="after")
+    def _not_a_changed_reference(self) -> Self:
+        if self.name == "ridge" and self.options.get("penalty") is not None:
+            raise ValueError("the name ridge is the baseline's: give ridge with a penalty another")
+        return self
+
+    @classmethod
+    def _resolved(cls, function: str, earlier: dict[str, Any]) -> str:
+        name = earlier["name"]
+        if name in ("ridge", "dmmse") and function not in ("", name):
+            raise ValueError(f"the name {name} is the baseline's: give this estimator another")
+        return function or name
+
+    @classmethod
+    def _completed(cls, function: str, options: dict[str, Any]) -> dict[str, Any]:
+        return dict(look_up(function, options).options)
+
+
+class Distribution(Entry):
+    """With `inputs` and no `function`, it is the prompts that those files hold."""
+
+    _what, _built_ins, _positional = "distribution", DISTRIBUTIONS, 4
+
+    @model_validator(mode="after")
+    def _inputs_are_read(self) -> Self:
+        if self.inputs and self.built_in:
+            raise ValueError(f"{self.function} is built in, and reads no inputs")
+        if not self.function and len(self.inputs) > 2:
+            raise ValueError("inputs must be one .npz that holds x and y, or x's .npy and y's")
+        return self
+
+    @classmethod
+    def _resolved(cls, function: str, earlier: dict[str, Any]) -> str:
+        return function or ("" if earlier.get("inputs") else earlier["name"])
+
+    @classmethod
+    def _completed(cls, function: str, options: dict[str, Any]) -> dict[str, Any]:
+        return options_of(function, options)
+
+
+def refuse_clashes(**lists: Sequence[Entry]) -> None:
+    for key, entries in lists.items():
+        names.refuse_repeats(key, [entry.name for entry in entries])
+    refuse_namesakes(code for entries in lists.values() for e in entries if (code := e.code))
+
+
+def _as_numbers(value: Any) -> Any:
+    """A built-in's options are all numbers. One that is not is left for its own check to name."""
+    if isinstance(value, list):
+        return [_as_numbers(item) for item in value]
+    try:
+        value = number(value)
+    except ValueError:
+        return value
+    return int(value) if value == int(value) and abs(value) < 2**53 else value
+
+
+def _with_numbers(value: Any) -> Any:
+    """YAML leaves `1e-3` as text. Dates go back to text, as every job will see them."""
+    if isinstance(value, dict):
+        return {key: _with_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_numbers(item) for item in value]
+    if isinstance(value, str) and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+", value):
+        return float(value)
+    return value if isinstance(value, int | float | None) else str(value)

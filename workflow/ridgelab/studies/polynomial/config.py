@@ -1,0 +1,154 @@
+"""The `polynomial` section."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from ridgelab.config import (
+    Count,
+    Distinct,
+    Integer,
+    Name,
+    Real,
+    Section,
+    Study,
+    UserFile,
+    user_function,
+)
+from ridgelab.names import for_path, suggest
+from ridgelab.polynomial.terms import check_size
+from ridgelab.sources import Code
+
+_BUILT_IN = "studies.polynomial.functions:"
+FUNCTIONS = ("sine", "runge", "cubic", "step")
+
+
+def _function(value: Any, info: ValidationInfo) -> Code:
+    if value in FUNCTIONS:
+        return Code(_BUILT_IN + value)
+    if ":" not in str(value) and ".py" not in str(value):
+        raise ValueError(
+            f"{value!r} is neither built in nor file.py:name; {suggest(value, FUNCTIONS)}"
+        )
+    return user_function(value, info)
+
+
+def _column(value: Any) -> Any:
+    """YAML reads a column named 2020 as a number."""
+    return str(value) if type(value) is int else value
+
+
+def _mark(value: Any) -> Any:
+    """YAML reads -999 as a number, and null or ~ as nothing. Those two are missing anyway."""
+    return str(value) if type(value) in (int, float) else "" if value is None else value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+Function = Annotated[
+    Code,
+    PlainValidator(_function),
+    PlainSerializer(lambda code: code.reference.removeprefix(_BUILT_IN)),
+]
+Degrees = Annotated[list[Annotated[Integer, Field(ge=0, le=30)]], Field(min_length=1), Distinct]
+Bounded = Annotated[Real, Field(ge=-1e18, le=1e18)]
+NoiseSd = Annotated[Real, Field(ge=0, le=1e18)]
+Penalty = Annotated[Real, Field(ge=0)]
+Repeats = Annotated[Count, Field(ge=10, le=10**6)]
+Column = Annotated[str, Field(min_length=1), BeforeValidator(_column)]
+Mark = Annotated[str, BeforeValidator(_mark)]
+
+
+class Surface(Section):
+    coefficients: Annotated[list[Bounded], Field(min_length=6, max_length=6)] = [
+        1,
+        2,
+        -1,
+        1.5,
+        -2,
+        3,
+    ]
+    noise_sd: Annotated[NoiseSd, Field(gt=0)] = 0.5
+    rows: Annotated[Count, Field(ge=7, le=10**5)] = 60
+    repeats: Repeats = 4000
+
+
+class Digits(Section):
+    degrees: Degrees = list(range(1, 21))
+    rows: Annotated[Count, Field(ge=2, le=1000)] = 60
+    repeats: Annotated[Count, Field(le=1000)] = 5
+
+    @model_validator(mode="after")
+    def _determined(self) -> Self:
+        if self.rows <= max(self.degrees):
+            raise ValueError(f"degree {max(self.degrees)} needs more than {self.rows} rows")
+        return self
+
+
+class Table(Section):
+    name: Name
+    file: UserFile
+    target: Column
+    features: Annotated[list[Column], Field(min_length=1), Distinct] | None = None
+    degrees: Degrees | None = None
+    penalty: Penalty = 0
+    intercept: bool = True
+    decimal: Literal[".", ","] | None = None
+    missing: Annotated[list[Mark], BeforeValidator(_as_list)] = []
+    header: bool = True
+    _bytes: int = PrivateAttr(0)  # when the config was read; a queued job must not look again
+
+    @property
+    def megabytes(self) -> float:
+        return self._bytes / 1e6
+
+    @model_validator(mode="after")
+    def _small_enough(self) -> Self:
+        for degree in self.degrees or ():
+            check_size(len(self.features or [None]), degree, self.intercept)
+        self._bytes = self.file.stat().st_size
+        return self
+
+
+class Polynomial(Study):
+    function: Function = Field(default="sine")  # type: ignore[assignment]
+    domain: Annotated[list[Bounded], Field(min_length=2, max_length=2)] = [0, 1]
+    noise_sd: NoiseSd = 0.3
+    rows: Annotated[Count, Field(ge=3, le=10**5)] = 20
+    degrees: Degrees = list(range(15))
+    curve_degrees: Annotated[Degrees, Field(max_length=12)] = [1, 3, 14]
+    penalties: Annotated[list[Penalty], Field(min_length=1, max_length=8), Distinct] = [0, 1e-4]
+    repeats: Repeats = 300
+    test_rows: Annotated[Count, Field(le=10**5)] = 500
+    surface: Surface = Surface()
+    digits: Digits = Digits()
+    tables: list[Table] = []
+
+    @field_validator("domain")
+    @classmethod
+    def _increasing(cls, domain: list[float]) -> list[float]:
+        if domain[0] >= domain[1]:
+            raise ValueError(f"expected [low, high], got {domain}")
+        return domain
+
+    @field_validator("tables")
+    @classmethod
+    def _named_apart(cls, tables: list[Table]) -> list[Table]:
+        # Rule names have no dots or dashes, and some file systems ignore letter case.
+        names = [re.sub(r"\W", "_", for_path(table.name).lower()) for table in tables]
+        for index, name in enumerate(names):
+            if name in names[:index]:
+                raise ValueError(f"the name {tables[index].name} is too like an earlier table's")
+        return tables

@@ -1,0 +1,57 @@
+"""The `shifts` section."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from ridgelab.config import Count, Prompts, Real, Setting, Study
+from ridgelab.icl.baselines.registry import NEED_A_POOL
+from ridgelab.icl.distributions.registry import refuse_small_dim
+from ridgelab.studies.entries import Distribution, Estimator, refuse_clashes
+
+_DISTRIBUTIONS: list[Any] = [
+    "gaussian",
+    {"name": "x scaled by 3", "function": "gaussian", "options": {"input_scale": 3}},
+    "skewed",
+    "subspace",
+    "orthant",
+    "orthogonal_query",
+    "repeated_query",
+    "sparse",
+    "mixed_noise",
+]
+_ESTIMATORS: list[Any] = [
+    "bayes",
+    "least_squares",
+    "lasso",
+    "averaging",
+    {"name": "3-NN", "function": "nearest_neighbours"},
+]
+
+
+class NoiselessSetting(Setting):
+    dim: Annotated[Count, Field(le=1024)] = 20
+    points: Annotated[Count, Field(le=2048)] = 41
+    noise_variance: Annotated[Real, Field(ge=0, le=1e6)] = 0
+
+
+class Shifts(Study):
+    setting: NoiselessSetting = NoiselessSetting()
+    prompts: Prompts = 1280
+    distributions: Annotated[list[Distribution], Field(min_length=1, max_length=24)] = (
+        _DISTRIBUTIONS
+    )
+    estimators: Annotated[list[Estimator], Field(min_length=1)] = _ESTIMATORS
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        refuse_clashes(distributions=self.distributions, estimators=self.estimators)
+        for entry in [*self.distributions, *self.estimators]:
+            if entry.function in {"pool", *NEED_A_POOL}:
+                raise ValueError(f"{entry.function} needs a pool of tasks: use the icl study")
+        if any(entry.name == "bayes" != entry.function for entry in self.estimators):
+            raise ValueError("the name bayes is the baseline's: give this estimator another")
+        for each in self.distributions:
+            if each.built_in:
+                refuse_small_dim(each.built_in, each.all_options, self.setting.dim)
+        return self

@@ -1,0 +1,120 @@
+"""MSE against K, in a small panel for each distribution."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator
+
+from ridgelab.plots.in_context import guide, half_width
+from ridgelab.plots.layout import arrange
+from ridgelab.plots.legends import shared_legend
+from ridgelab.plots.styles import Style, label_of, styles_of, title_of
+from ridgelab.plots.theme import GUIDE, em, most_across, panels, scaled
+from ridgelab.plots.wrapping import length_of, wrap
+
+_COLUMNS = 3
+_PANEL_WIDTH = 13  # the least, in font sizes
+_BAYES = {"color": "0.72", "solid_capstyle": "round", "zorder": 1.5}
+
+
+def mse_vs_k(table: pd.DataFrame, bayes: str | None = "bayes") -> Figure:
+    """Draw the rows of `results/shifts/mse_vs_k.csv`. `bayes` is the Bayes predictor's name."""
+    if table.empty:  # the only estimator is bayes, and it was left out everywhere
+        figure, axes = panels(aspect=0.2)
+        axes[0, 0].set_axis_off()
+        _note(axes[0, 0], "no estimator was scored", 0.5, 0.5, ha="center")
+        return arrange(figure)
+    distributions = list(table.groupby("distribution", sort=False))
+    across = 2 if len(distributions) == 4 else min(_COLUMNS, len(distributions))
+    across = min(across, most_across(_PANEL_WIDTH))
+    down = math.ceil(len(distributions) / across)
+    # Up to six rows fit on a page.
+    aspect = 0.9 if down == 1 else 0.65 if down < 5 else 0.6
+    figure, axes = panels(down, across, span=(1, 1.5, 2)[across - 1], aspect=aspect)
+    names = sorted(table.estimator.unique(), key=lambda name: name != bayes)
+    thin = {"linewidth": scaled(0.9), "markersize": scaled(2.5)}
+    looks = styles_of([name for name in names if name != bayes], axes[0, 0])
+    styles = {
+        name: _BAYES | {"linewidth": scaled(3.6)} if name == bayes else looks[name] | thin
+        for name in names
+    }
+    for index, (name, rows) in enumerate(distributions):
+        ax = axes.flat[index]
+        _panel(ax, rows, styles, lowest_note=0.2 if bayes in set(rows.estimator) else 0.4)
+        if bayes not in set(rows.estimator):
+            _note(ax, "no Bayes curve", 0.03, 0.05)
+        ax.set_title(title_of(name))
+        if index % across == 0:
+            ax.set_ylabel("MSE / $D$")
+        if index + across >= len(distributions):
+            ax.set_xlabel("$K$ (examples, with the query)")
+    for ax in axes.flat[len(distributions) :]:
+        ax.remove()
+    first = table.iloc[0]
+    figure.suptitle(f"$D = {first.dim}$, $σ^2 = {first.noise_variance:g}$")
+    shared_legend(figure)
+    return arrange(figure, least=(8.5, 6))
+
+
+def _panel(ax: Axes, rows: pd.DataFrame, styles: dict[Any, Style], lowest_note: float) -> None:
+    dim, points = rows.dim.iloc[0], rows.points.iloc[0]
+    rows = rows.assign(mse=rows.mse / dim)
+    top, every = _top(rows), math.ceil(points / 8)
+    for index, (name, style) in enumerate(styles.items()):
+        part = rows[rows.estimator == name]
+        # An infinite mean leaves through the top of the panel, as a large one does.
+        mse = part.mse.clip(upper=100 * top)
+        # Markers are staggered, so that curves which coincide can all be seen.
+        ax.plot(part.K, mse, label=label_of(name), markevery=(index % every, every), **style)
+        spread = half_width(part, "se").where(mse <= 1.5 * top) / dim
+        low, high = mse - spread, mse + spread
+        ax.fill_between(part.K, low, high, color=style["color"], alpha=0.15, linewidth=0)
+    if dim < points:
+        ax.axvline(dim + 1, label="$K - 1 = D$", zorder=1, **guide())
+    # At K = 1 there is no example, and nearly every estimator predicts 0.
+    least = rows[rows.K > 1].groupby("estimator", sort=False).mse.min()
+    if hidden := list(least.index[least > top]):
+        # In its own colour, the name is not taken for that of a curve nearby.
+        color = styles[hidden[0]]["color"] if len(hidden) == 1 else GUIDE
+        height = max(lowest_note, min(0.8, _free_height(rows, top)))
+        text = "above: " + ", ".join(map(label_of, hidden))
+        note = _note(ax, text, 1, height, color, ha="right", va="center")
+        room = max(5 * em(ax.figure), 0.55 * ax.bbox.width)
+        wrap(note, room)
+        if note.get_text().count("\n") > 1 or length_of(note) > room:
+            note.set_text(f"above: {len(hidden)} of {len(least)}")
+            wrap(note, room)
+    ax.set_ylim(-0.03 * top, top)
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
+    ax.ticklabel_format(axis="y", scilimits=(-3, 4))
+
+
+def _note(ax: Axes, text: str, x: float, y: float, color: str = GUIDE, **alignment: Any) -> Text:
+    box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    size = rcParams["legend.fontsize"]
+    return ax.text(
+        x, y, text, transform=ax.transAxes, color=color, fontsize=size, bbox=box, **alignment
+    )
+
+
+def _free_height(rows: pd.DataFrame, top: float) -> float:
+    """The middle of the tallest gap between curves in the panel's right half, as a share of it."""
+    shown = rows.mse[(rows.points / 2 < rows.K) & (rows.mse < top)]
+    heights = np.sort([0, 1, *shown / top])
+    gap = np.diff(heights).argmax()
+    return float(heights[gap : gap + 2].mean())
+
+
+def _top(rows: pd.DataFrame) -> float:
+    """High enough for the best curve at every K, and for some of every estimator's curve."""
+    finite = rows[np.isfinite(rows.mse)]
+    envelope, minima = (finite.groupby(column).mse.min() for column in ("K", "estimator"))
+    top = max(1.3 * envelope.max(), 1.1 * minima.max())
+    return top if top > 0 else 1.0

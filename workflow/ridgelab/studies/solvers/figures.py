@@ -1,0 +1,378 @@
+"""What the solver figures share: each solver keeps its colour and marker in all of them."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Rectangle
+from matplotlib.ticker import NullFormatter
+
+from ridgelab.plots.layout import arrange
+from ridgelab.plots.legends import shared_legend
+from ridgelab.plots.theme import GUIDE, MARKERS, PALETTE, em, panels, plain, scaled
+from ridgelab.studies.solvers.fastest import FAMILIES, family_of
+
+ORDER = ("cholesky", "gd", "sgd", "inverse", "qr", "svd")
+NAMES = {"gd": "gradient descent", "sgd": "SGD"}
+
+
+def styles(solvers: Iterable[str]) -> dict[str, dict[str, str]]:
+    names = dict.fromkeys([*ORDER, *solvers])
+    return {
+        name: {"color": PALETTE[i % len(PALETTE)], "marker": MARKERS[i % len(MARKERS)]}
+        for i, name in enumerate(names)
+    }
+
+
+# The three laws of cost: time, and the rate of work, against n, d and k.
+
+LAWS = {
+    "cholesky": "Normal equations\n$O(nd^2 + d^3)$",
+    "gd": "Gradient descent\n$O(knd)$",
+    "sgd": "SGD\n$O(kd)$",
+}
+STAGES = {"gram": "build $A$", "factor": "factor $A$", "total": "whole call"}
+
+
+def cost(timings: pd.DataFrame, exponents: pd.DataFrame) -> Figure:
+    """A column for each law, with a curve for each size that grows while the others are fixed."""
+    laws = [solver for solver in LAWS if (timings["solver"] == solver).any()]
+    if not laws:
+        return calls(timings)
+    figure, axes = panels(
+        2,
+        len(laws),
+        span=max(1, 2 * len(laws) / 3),
+        aspect=0.68,
+        sharex="col",
+        sharey="row",
+        height_ratios=[2, 1],
+    )
+    fits = exponents.set_index(["solver", "stage", "variable"]).to_dict("index")
+    for solver, (above, below) in zip(laws, axes.T, strict=True):
+        rows = timings[timings["solver"] == solver]
+        stages = rows[rows["stage"] != "total"]
+        above.set_title(LAWS[solver])
+        _law(above, below, rows if stages.empty else stages, fits)
+    for ax in axes.flat:
+        show_two_powers(ax)
+        ax.minorticks_off()  # over so many decades they blur, and double the time to draw
+    axes[0, 0].set_ylabel("seconds")
+    axes[1, 0].set_ylabel("operations\na second")
+    figure.align_ylabels()
+    figure.supxlabel(name_of_machine(timings), fontsize="small")
+    return arrange(figure)
+
+
+def _law(above: Axes, below: Axes, rows: pd.DataFrame, fits: Any) -> None:
+    handles = []
+    for key, curve in rows.groupby(["solver", "stage", "variable"], sort=False):
+        stage, variable = curve["stage"].iloc[0], curve["variable"].iloc[0]
+        place = 3 if stage == "factor" else "ndk".index(variable)
+        look: dict[str, Any] = {"color": PALETTE[place], "marker": MARKERS[place]}
+        draw_times(above, curve, look)
+        rates = {name: curve["operations"] / curve[name] for name in ("seconds", "q1", "q3")}
+        draw_times(below, curve.assign(**rates), look)
+        power = "no fit" if pd.isna(fits[key]["measured"]) else f"{fits[key]['measured']:z.2f}"
+        name = f"{STAGES[stage]}, ${variable}$" if stage in STAGES else AXES[variable]
+        handles.append(Line2D([], [], label=f"{name}: {power.replace('-', '−')}", **look))
+    *others, last = (f"${name}$" for name in "ndk" if (rows["variable"] == name).any())
+    below.set_xlabel(" or ".join(filter(None, [", ".join(others), last])))
+    below.legend(handles=handles, title="measured power", loc="center", handlelength=1.5)
+
+
+# The time of whole calls of `solve`, and of factorising A, against n, d and k.
+
+AXES = {"n": "rows $n$", "d": "columns $d$", "k": "steps $k$"}
+GROUPS = ("Direct", "Factorising $A$", "Iterative")
+COLUMNS = 3
+
+
+def calls(timings: pd.DataFrame) -> Figure:
+    """A log-log panel for each kind of solver and each variable."""
+    chosen = timings["stage"].isin(["total", "factor"])
+    table = timings[chosen] if chosen.any() else timings
+    group = np.select([table["k"].notna(), table["stage"] == "factor"], [2, 1], 0)
+    parts = list(table.groupby([group, table["variable"].map(list(AXES).index)]))
+    columns = min(len(parts), COLUMNS)
+    rows = math.ceil(len(parts) / columns)
+    figure, axes = panels(rows, columns, span=max(1, 2 * columns / 3), aspect=0.9)
+    style = styles(table["solver"])
+    for ax, ((kind, _), part) in zip(axes.flat, parts, strict=False):
+        for _, curve in part.groupby(["solver", "stage"], sort=False):
+            draw_times(ax, curve, style[curve["solver"].iloc[0]])
+        ax.set_xlabel(AXES[part["variable"].iloc[0]])
+        ax.set_title("\n".join([GROUPS[kind], *_fixed_sizes(part)]))
+        show_two_powers(ax)
+    for ax in axes.flat[len(parts) :]:
+        ax.remove()
+    for ax in axes[:, 0]:
+        ax.set_ylabel("seconds")
+    figure.supxlabel(name_of_machine(table), fontsize="small")
+    looks: dict[str, Any] = {name: style[name] for name in table["solver"].unique()}
+    handles = [Line2D([], [], label=name, **look) for name, look in looks.items()]
+    shared_legend(figure, handles, side="upper")
+    return arrange(figure)
+
+
+def draw_times(ax: Axes, curve: pd.DataFrame, look: dict[str, Any]) -> None:
+    """One sweep's medians and quartiles. The points to which its exponent was fitted are filled."""
+    x, y, fitted = curve[curve["variable"].iloc[0]].astype(float), curve["seconds"], curve["fitted"]
+    look = {**look, "markersize": scaled(3.2), "markeredgewidth": scaled(0.7)}
+    ax.vlines(x, curve["q1"], curve["q3"], color=look["color"], linewidth=scaled(0.8))
+    ax.loglog(x, y, markerfacecolor="white", linewidth=scaled(1), **look)
+    ax.loglog(x[fitted], y[fitted], linestyle="", **look)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_minor_formatter(NullFormatter())
+
+
+def show_two_powers(ax: Axes) -> None:
+    """Only powers of ten are labelled, and a scale needs two. Widen it to the nearest two."""
+    for name, limits in {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}.items():
+        low, high = np.log10(limits)
+        if math.floor(high) <= math.ceil(low):
+            first = round((low + high - 1) / 2)
+            ax.set(**{name: (10 ** min(low, first - 0.05), 10 ** max(high, first + 1.05))})
+
+
+def name_of_machine(timings: pd.DataFrame) -> str:
+    first = timings.iloc[0]
+    threads = f", {first['threads']} thread" + "s" * int(first["threads"] > 1)
+    return plain(first["hardware"]) + threads * (first["device"] == "cpu")
+
+
+def _fixed_sizes(part: pd.DataFrame) -> list[str]:
+    """A line for the sizes that a panel's curves share, and one for each size that they do not."""
+    shared, differing = [], []
+    for name in AXES:
+        sizes = part[[name, "solver"]].dropna().drop_duplicates().to_numpy()
+        if name == part["variable"].iloc[0] or not len(sizes):
+            continue
+        if part[name].nunique() == 1:
+            shared.append(f"${name} = {int(sizes[0, 0]):,}$".replace(",", "{,}"))
+        else:
+            differing.append(f"${name}$ = " + ", ".join(f"{int(v):,} ({s})" for v, s in sizes))
+    return [", ".join(shared)] * bool(shared) + differing
+
+
+# How the iterative solvers converge, and that the SGD gradient is unbiased.
+
+METHODS: dict[Any, dict[str, Any]] = {
+    ("gd", "constant"): {"label": "gradient descent", "color": PALETTE[1], "marker": "s"},
+    ("sgd", "constant"): {"label": "SGD, constant step", "color": PALETTE[2], "marker": "^"},
+    ("sgd", "decaying"): {"label": "SGD, decaying step", "color": PALETTE[3], "marker": "D"},
+    ("sgd", "averaged"): {"label": "SGD, averaged", "color": PALETTE[5], "marker": "o"},
+}
+RATE: dict[str, Any] = {"label": r"bound $(1 - \eta\mu)^{2k}$", "color": "black", "ls": ":"}
+DIRECT: dict[str, Any] = {"label": "a whole Cholesky solve", "color": GUIDE, "ls": "--"}
+_CONVERGENCE_AXES = {
+    "steps": "steps $k$",
+    "operations": "floating-point operations",
+    "seconds": "seconds",
+}
+
+
+def convergence(curves: pd.DataFrame, times: pd.DataFrame) -> Figure:
+    """A row for each condition number: the excess cost against steps, operations and seconds."""
+    keys = ["condition_number", "solver", "schedule", "steps"]
+    table = curves.merge(times[[*keys, "seconds"]], on=keys)
+    parts = list(table.groupby("condition_number", sort=False))
+    figure, axes = panels(len(parts), 3, span=2, aspect=0.92, sharex="col", sharey="row")
+    thin = {"lw": scaled(0.9), "ms": scaled(2.2)}
+    for row, (condition_number, part) in zip(axes, parts, strict=True):
+        direct = times[
+            (times["condition_number"] == condition_number) & (times["solver"] == "cholesky")
+        ]
+        for ax, column in zip(row, _CONVERGENCE_AXES, strict=True):
+            for method, curve in part.groupby(["solver", "schedule"], sort=False):
+                ax.loglog(curve[column], curve["excess"], **thin, **METHODS[method])
+            gd = part[part["solver"] == "gd"]
+            ax.loglog(gd[column], gd["bound"], **RATE)
+            ax.minorticks_off()
+            if column != "steps":
+                ax.axvline(direct[column].iloc[0], lw=scaled(0.7), zorder=1, **DIRECT)
+        row[0].set_ylabel(f"condition number {condition_number:g}\n$c(w) - c(w^*)$")
+    for ax, label in zip(axes[-1], _CONVERGENCE_AXES.values(), strict=True):
+        ax.set_xlabel(label)
+    handles = [Line2D([], [], **style) for style in [*METHODS.values(), RATE, DIRECT]]
+    shared_legend(figure, handles, columns=3, side="upper")
+    return arrange(figure)
+
+
+def unbiased(table: pd.DataFrame) -> Figure:
+    """The error of a mean of m sampled gradients, and below it the same over its theory."""
+    figure, axes = panels(2, 1, aspect=0.45, sharex=True, height_ratios=[2.4, 1])
+    above, below = axes[:, 0]
+    m, theory = table["samples"], table["theory"]
+    points: dict[str, Any] = {"fmt": "o", "color": PALETTE[2], "elinewidth": scaled(0.8)}
+    above.errorbar(m, table["error"], 2 * table["error_se"], label="measured", **points)
+    above.loglog(m, theory, color=GUIDE, lw=scaled(0.8), label=r"no bias: $\propto 1/\sqrt{m}$")
+    above.set_ylabel("relative error of the\nmean gradient")
+    below.errorbar(m, table["error"] / theory, 2 * table["error_se"] / theory, **points)
+    below.axhline(1, color=GUIDE, lw=scaled(0.8), zorder=1)
+    below.set(xlabel="sampled gradients $m$", ylabel="measured\n÷ theory")
+    figure.align_ylabels()
+    shared_legend(figure, side="upper")
+    return arrange(figure)
+
+
+# The paths of gradient descent and SGD over the contours of the cost.
+
+SHAPE = 0.75  # a panel's height over its width
+RINGS = 4  # contours from the minimum out to the start
+
+
+def paths(table: pd.DataFrame) -> Figure:
+    """A panel for each condition number. All have one scale on both axes, so angles are true."""
+    parts = list(table.groupby("condition_number", sort=False))
+    columns = min(len(parts), 2)
+    rows = math.ceil(len(parts) / columns)
+    figure, axes = panels(rows, columns, span=columns, aspect=SHAPE + 0.16)
+    figure.set_layout_engine("compressed")  # which allows for panels of a fixed shape
+    window = _window(table)
+    for ax, (condition_number, part) in zip(axes.flat, parts, strict=False):
+        ax.set(xlim=window[0], ylim=window[1], xlabel="$w_1$", ylabel="$w_2$", aspect="equal")
+        ax.set_title(f"condition number {condition_number:g}")
+        _draw_contours(ax, part.iloc[0], window)
+        _draw_paths(ax, part)
+    for ax in axes.flat[len(parts) :]:
+        ax.remove()
+    shared_legend(figure, axes[0, 0].get_legend_handles_labels()[0])
+    return arrange(figure)
+
+
+def _window(table: pd.DataFrame) -> np.ndarray:
+    """The limits of w₁ and of w₂: of a panel's shape, and around every path and minimum."""
+    points = np.vstack([table[["w1", "w2"]], table[["best_w1", "best_w2"]]])
+    low, high = points.min(0), points.max(0)
+    shape = np.array([1, SHAPE])
+    half = 0.6 * max((high - low) / shape) * shape
+    return np.column_stack([(low + high) / 2 - half, (low + high) / 2 + half])
+
+
+def _draw_contours(ax: Axes, start: pd.Series, window: np.ndarray) -> None:
+    """Evenly spaced ellipses, one of which passes through the start."""
+    w1, w2 = np.meshgrid(*(np.linspace(low, high, 300) for low, high in window))
+    u, v = w1 - start["best_w1"], w2 - start["best_w2"]
+    excess = (start["a11"] * u**2 + 2 * start["a12"] * u * v + start["a22"] * v**2) / 2
+    ring = RINGS * np.sqrt(excess.clip(0) / start["excess"])
+    levels = np.arange(1, min(ring.max(), 10 * RINGS))
+    ax.contour(w1, w2, ring, levels=levels, colors="0.75", linewidths=scaled(0.5), zorder=1)
+
+
+def _draw_paths(ax: Axes, part: pd.DataFrame) -> None:
+    style = styles(NAMES)
+    looks: dict[Any, dict[str, Any]] = {
+        "gd": {"marker": "o", "ms": scaled(2.2), "lw": scaled(1)},
+        "sgd": {"lw": scaled(0.6)},
+    }
+    for solver, path in part.groupby("solver", sort=False):
+        name, steps = str(solver), path["steps"].iloc[-1]
+        label = f"{NAMES[name]}, {steps:,} step{'s' * int(steps != 1)}"
+        ax.plot(path["w1"], path["w2"], color=style[name]["color"], label=label, **looks[name])
+    # Gradient descent's steps are marked again on top, or SGD's path would hide the last of them.
+    gd = part[part["solver"] == "gd"]
+    ax.plot(gd["w1"], gd["w2"], ls="none", color=style["gd"]["color"], **looks["gd"])
+    start = part.iloc[0]
+    mark: dict[str, Any] = {"mfc": "black", "mec": "white", "mew": scaled(0.4), "zorder": 4}
+    ax.plot(start["w1"], start["w2"], "o", ms=scaled(5), label="start", **mark)
+    ax.plot(start["best_w1"], start["best_w2"], "*", ms=scaled(9), label="minimum", **mark)
+
+
+# Which family of solvers is fastest, over n and d.
+
+TINT = 0.55  # the strength of a family's colour: pale enough to print black text on
+YELLOW = "#F0E442"  # tinted, the colours of qr and svd would pass for those of gd and cholesky
+TITLES = {"normal": "normal equations", "orthogonal": "orthogonal factorisations", **NAMES}
+
+
+def fastest(winners: pd.DataFrame, race: pd.DataFrame) -> Figure:
+    """A map for each condition number and accuracy.
+
+    A cell has a stripe for each family that leads it, and names its winner or says "tie".
+    """
+    condition_numbers, accuracies = (
+        list(race[name].unique()) for name in ("condition_number", "accuracy")
+    )
+    ns, ds = (sorted(race[name].unique()) for name in "nd")
+    width = max(1, (len(ds) + 1) / 6)  # of a panel, in columns of the page
+    aspect = (0.4 + 0.08 * (len(ns) - 1)) / width
+    figure, axes = panels(
+        len(condition_numbers),
+        len(accuracies),
+        span=width * len(accuracies),
+        aspect=aspect,
+        sharey=True,
+    )
+    keys = _keys(list(race["solver"].unique()))
+    texts = []
+    cell: Any
+    for cell in winners.itertuples():
+        ax = axes[condition_numbers.index(cell.condition_number), accuracies.index(cell.accuracy)]
+        x, y = ds.index(cell.d), ns.index(cell.n)
+        _fill(ax, x, y, [keys[name].get_facecolor() for name in cell.leading_families.split("+")])
+        text = f"{'tie' if cell.tie else plain(cell.solver)}\n{_duration_label(cell.seconds)}"
+        text += "*" if cell.walkover else ""
+        size = rcParams["xtick.labelsize"]
+        texts.append(ax.text(x, y, text, ha="center", va="center", size=size, c="black"))
+    for condition_number, row in zip(condition_numbers, axes, strict=True):
+        row[0].set_ylabel("rows $n$")
+        for accuracy, ax in zip(accuracies, row, strict=True):
+            ax.set_title(
+                f"condition number {condition_number:g}, error {_accuracy_label(accuracy)}"
+            )
+            ax.set_xticks(range(len(ds)), [f"{d:,}" for d in ds])
+            ax.set_yticks(range(len(ns)), [f"{n:,}" for n in ns])
+            ax.set(xlim=(-0.5, len(ds) - 0.5), ylim=(-0.5, len(ns) - 0.5))
+            ax.tick_params(length=0)
+            ax.spines[:].set_visible(False)
+    for ax in axes[-1]:
+        ax.set_xlabel("columns $d$")
+    note = f"tie: several solvers within {winners['tie_factor'].iloc[0] - 1:.0%} of the least time"
+    note += "; *part of a leading family did not run" if winners["walkover"].any() else ""
+    figure.suptitle(note, size=rcParams["legend.fontsize"])
+    shared_legend(figure, keys.values())
+    widest = max(text.get_window_extent().width for text in texts) / em(figure)
+    return arrange(figure, least=((widest + 0.4) * len(ds), 2.4 * len(ns)))
+
+
+def _keys(solvers: list[str]) -> dict[str, Patch]:
+    """Each family's entry in the legend, in the colour of its foremost solver."""
+    style, keys = styles(solvers), {}
+    for family in dict.fromkeys(map(family_of, solvers)):
+        foremost = next(name for name in style if family_of(name) == family)
+        colour = YELLOW if family == "orthogonal" else style[foremost]["color"]
+        red, green, blue = (1 - TINT * (1 - value) for value in to_rgb(colour))
+        label = TITLES.get(family, plain(family))
+        if family in FAMILIES:
+            label += f": {', '.join(name for name in solvers if name in FAMILIES[family])}"
+        keys[family] = Patch(facecolor=(red, green, blue), label=label)
+    return keys
+
+
+def _fill(ax: Axes, x: int, y: int, colours: list[Any]) -> None:
+    width = 1 / len(colours)
+    for i, colour in enumerate(colours):
+        ax.add_patch(Rectangle((x - 0.5 + i * width, y - 0.5), width, 1, fc=colour, lw=0))
+    ax.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, lw=scaled(1.2), zorder=2))
+
+
+def _duration_label(seconds: float) -> str:
+    rounded = float(f"{seconds:.2g}")
+    scale, unit = (1, "s") if rounded >= 1 else (1e3, "ms") if rounded >= 1e-3 else (1e6, "µs")
+    return f"{rounded * scale:g} {unit}"
+
+
+def _accuracy_label(value: float) -> str:
+    if value >= 1e-3:
+        return f"{value:g}"
+    digits, power = f"{value:.2e}".split("e")
+    factor = "" if float(digits) == 1 else rf"{float(digits):g} \times "
+    return f"${factor}10^{{{int(power)}}}$"

@@ -1,0 +1,121 @@
+"""The `transformer` section."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, cast
+
+from pydantic import (
+    Field,
+    PrivateAttr,
+    SerializeAsAny,
+    ValidationInfo,
+    WrapValidator,
+    model_validator,
+)
+
+from ridgelab.config import (
+    Count,
+    Distinct,
+    Prompts,
+    Real,
+    Replicates,
+    Section,
+    Setting,
+    Study,
+    number,
+    search_folders,
+)
+from ridgelab.sources import UserInput
+
+Size = int | Literal["gaussian"]  # of a pool; `gaussian` is a new task for each prompt
+
+
+def _number_or_gaussian(value: Any, check: Any) -> Any:
+    if value == "gaussian":
+        return value
+    try:
+        number(value)
+    except ValueError:
+        raise ValueError(f"expected a count, or gaussian for M = ∞; got {value!r}") from None
+    return check(value)
+
+
+def _one_or_several(value: Any, check: Any) -> Any:
+    return check(value) if isinstance(value, list) else check([value])[0]
+
+
+# As plain unions, these would give one error for each alternative.
+_PoolSize = Annotated[Count, Field(le=2**26), WrapValidator(_number_or_gaussian), SerializeAsAny()]
+_BatchSizes = Annotated[
+    list[Annotated[Count, Field(le=2**16)]],
+    Field(min_length=1, max_length=8),
+    Distinct,
+    WrapValidator(_one_or_several),
+    SerializeAsAny(),
+]
+
+
+class SmallSetting(Setting):
+    dim: Annotated[Count, Field(le=128)] = 3
+    points: Annotated[Count, Field(le=1024)] = 8
+
+
+class Model(Section):
+    layers: Annotated[Count, Field(le=96)] = 3
+    width: Annotated[Count, Field(le=4096)] = 48
+    heads: Count = 2
+    initialisation: Literal["fan_in", "gpt2"] = "fan_in"
+    io_bias: bool = True
+    gelu: Literal["exact", "tanh"] = "exact"
+
+    @model_validator(mode="after")
+    def _divides(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        return self
+
+
+class Training(Section):
+    batch_size: _BatchSizes = cast(Any, 128)
+    steps: Annotated[Count, Field(le=10**8)] = 4000
+    learning_rate: Annotated[Real, Field(gt=0, le=10)] = 3e-3
+    warmup: Annotated[Real, Field(ge=0, le=1)] = 0.1
+    weight_decay: Annotated[Real, Field(ge=0, le=100)] = 0
+    snapshots: Annotated[Count, Field(le=100)] = 10
+    snapshot_spacing: Literal["even", "log"] = "even"
+    precision: Literal["float32", "tf32", "bfloat16"] = "float32"
+
+    @property
+    def batch_sizes(self) -> list[int]:
+        return self.batch_size if isinstance(self.batch_size, list) else [self.batch_size]
+
+
+class Transformer(Study):
+    runs_by_default = False
+
+    setting: SmallSetting = SmallSetting()
+    pool_sizes: Annotated[list[_PoolSize], Field(min_length=1, max_length=200), Distinct] = [
+        2,
+        8,
+        16,
+        32,
+        64,
+        256,
+    ]
+    replicates: Replicates = 1
+    model: Model = Model()
+    training: Training = Training()
+    prompts: Prompts = 16_384
+    snapshot_prompts: Prompts = 2048
+    path_prompts: Annotated[Count, Field(ge=2, le=2**20)] = 2048
+    path_positions: Annotated[Count, Field(ge=2, le=201)] = 11
+    stored: str | None = None  # a folder of checkpoints, to score in place of training
+    _folders: tuple[Path, ...] = PrivateAttr(())  # where it is looked for
+
+    @model_validator(mode="after")
+    def _remember_folders(self, info: ValidationInfo) -> Self:
+        if self.stored and not self._folders:
+            self._folders = tuple(search_folders(info))
+        return self
+
+    def stored_file(self, name: str) -> UserInput:
+        return UserInput(f"{self.stored}/{name}.pt", self._folders, "config.transformer.stored")

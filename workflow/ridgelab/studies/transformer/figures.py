@@ -1,0 +1,168 @@
+"""The transformer against M, against training steps, and between the pool's tasks."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ridgelab.plots.in_context import (
+    LABELS,
+    TITLES,
+    draw_against_m,
+    draw_curve,
+    estimator_names,
+    guide,
+    half_width,
+    label_last_row,
+    log_axis,
+    representative_sizes,
+    size_label,
+)
+from ridgelab.plots.layout import arrange
+from ridgelab.plots.legends import shared_legend
+from ridgelab.plots.styles import label_of, styles_of
+from ridgelab.plots.theme import MARKERS, panels, scaled
+
+_MOST_TICKS = 11
+
+
+def mse_vs_m(table: pd.DataFrame, threshold: pd.DataFrame) -> Figure:
+    """Without a pool there is no dMMSE, and one distribution."""
+    distributions = [name for name in TITLES if name in set(table.distribution)]
+    columns = [column for column in LABELS if table[column].notna().any()]
+    figure, axes = panels(len(distributions), len(columns), span=2, aspect=0.75, sharex=True)
+    for row, distribution in zip(axes, distributions, strict=True):
+        for ax, column in zip(row, columns, strict=True):
+            draw_against_m(table, ax, distribution, column)
+            ax.set_title(TITLES[distribution])
+            _mark_thresholds(ax, threshold, name_batches=table.batch_size.nunique() > 1)
+    label_last_row(axes)
+    shared_legend(figure, columns=5)
+    return arrange(figure, least=(4.5, 7))
+
+
+def _mark_thresholds(ax: Axes, threshold: pd.DataFrame, name_batches: bool) -> None:
+    """The first line is dotted, the second dashed, and each later one has one more dot."""
+    for index, row in enumerate(threshold.to_dict("records")):
+        if row["definition"] == "batch_size":
+            name = f"batches {row['batch_size']} and {row['larger_batch_size']:.0f} cross"
+        else:
+            name = f"equal Δ, batch {row['batch_size']}" if name_batches else "equal Δ"
+        dashes = (0, (6, 2, *(1, 2) * (index - 1))) if index else ":"
+        label = rf"{name}: $M \approx {row['threshold']:.0f}$"
+        ax.axvline(row["threshold"], label=label, **guide(dashes))
+        if row["replicates"] > 1:  # an open interval reaches the edge
+            ax.axvspan(*np.clip([row["low"], row["high"]], *ax.get_xlim()), color="0.9", zorder=0)
+
+
+def training(table: pd.DataFrame) -> Figure:
+    columns = [name for name in ("delta_dmmse", "delta_ridge") if table[name].notna().any()]
+    batches = list(_by_batch_size(table))
+    aspect = 0.31 * len(columns)
+    figure, axes = panels(len(batches), len(columns), span=2, aspect=aspect, sharey=True)
+    for row, (batch, rows) in zip(axes, batches, strict=True):
+        for ax, column in zip(row, columns, strict=True):
+            for curve, style in _by_pool_size(rows):
+                spread = curve[f"{column}_replicate_sd"]
+                draw_curve(ax, curve.step, curve[column], spread, **style)
+            title = f"{LABELS[column]}, on Gaussian tasks{batch}"
+            ax.set(xlabel="training step", title=title, xscale=_scale(rows.step), yscale="log")
+            ax.xaxis.set(major_formatter="{x:,.0f}", minor_formatter="")
+        row[0].set_ylabel("Δ")
+    log_axis(axes[0, 0])
+    label_last_row(axes)
+    shared_legend(figure, columns=8)
+    return arrange(figure, least=(4.5, 7))
+
+
+def dmmse_weight(table: pd.DataFrame) -> Figure:
+    """A weight near 0 shows a model to be ridge only if it is also near the blend: hence two."""
+    batches = list(_by_batch_size(table.dropna(subset="dmmse_weight")))
+    figure, axes = panels(len(batches), 2, span=2, aspect=0.7, width_ratios=[1.15, 1])
+    for (left, right), (batch, rows) in zip(axes, batches, strict=True):
+        _map_weights(left, rows)
+        left.set_title(f"weight of dMMSE, on Gaussian tasks{batch}")
+        for curve, style in _by_pool_size(rows):
+            right.plot(
+                curve.dmmse_weight,
+                curve.delta_blend,
+                markersize=scaled(2),
+                linewidth=scaled(0.8),
+                **style,
+            )
+            end = style | {
+                "label": None,
+                "markersize": scaled(5.5),
+                "markeredgecolor": "black",
+                "zorder": 3,
+            }
+            right.plot(curve.dmmse_weight.iloc[-1], curve.delta_blend.iloc[-1], **end)
+        for weight in (0, 1):
+            right.axvline(weight, **guide())
+        right.set(xlabel="weight of dMMSE", ylabel="Δ to the nearest blend", yscale="log")
+        log_axis(right)
+        right.set_xticks([0, 0.5, 1], ["0 (ridge)", "0.5", "1 (dMMSE)"])
+        right.set_title("each model's course, to the large marker")
+    label_last_row(axes)
+    shared_legend(figure, columns=8)
+    return arrange(figure, least=(4.5, 11))
+
+
+def _map_weights(ax: Axes, rows: pd.DataFrame) -> None:
+    """A cell for each M and snapshot. The colours turn at ½, where the two Δ are equal."""
+    weights = rows.pivot(index="M", columns="step", values="dmmse_weight")
+    cells = ax.imshow(weights, cmap="RdBu_r", vmin=0, vmax=1, origin="lower", aspect="auto")
+    bar = ax.figure.colorbar(cells, ax=ax, extend="both", pad=0.02)
+    bar.set_ticks([0, 0.5, 1], labels=["ridge", "0.5", "dMMSE"])
+    steps, sizes = _some(len(weights.columns), 6), _some(len(weights), _MOST_TICKS)
+    ax.set_xticks(steps, [f"{step:,}" for step in weights.columns[steps]])
+    ax.set_yticks(sizes, [f"${size_label(size)}$" for size in weights.index[sizes]])
+    ax.set(xlabel="training step", ylabel="$M$ (tasks in the pool)")
+
+
+def paths(table: pd.DataFrame) -> Figure:
+    table = table.assign(estimator=estimator_names(table))
+    sizes = sorted(representative_sizes(sorted(table.M.unique())))
+    figure, axes = panels(1, len(sizes), span=2, aspect=0.3 * len(sizes), sharey=True)
+    styles = styles_of(table.estimator, axes[0, 0])
+    for ax, size in zip(axes.flat, sizes, strict=True):
+        for name, rows in table[table.M == size].groupby("estimator", sort=False):
+            spread = half_width(rows, "se")
+            draw_curve(
+                ax, rows.alpha, rows.mse_per_dim, spread, label=label_of(name), **styles[name]
+            )
+        ax.set(title=f"$M = {size_label(size)}$", xlabel="position $α$", xticks=[0, 0.5, 1])
+    axes[0, 0].set(ylabel=LABELS["mse_per_dim"], ylim=(0, None))
+    shared_legend(figure, columns=4)
+    return arrange(figure, least=(4.5, 7))
+
+
+def _by_batch_size(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The rows on `gaussian`, and an ending for their title."""
+    for size, rows in table[table.distribution == "gaussian"].groupby("batch_size"):
+        yield f", batch {size}" if table.batch_size.nunique() > 1 else "", rows
+
+
+def _by_pool_size(rows: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
+    """M = ∞ comes last, in black."""
+    places = np.linspace(0, 1, rows.M[np.isfinite(rows.M)].nunique() + 2)[1:-1]
+    colours = [*map(colormaps["viridis"], places), "black"]
+    for index, size in enumerate(sorted(rows.M.unique())):
+        style = {"color": colours[index], "marker": MARKERS[index % len(MARKERS)]}
+        yield rows[size == rows.M], style | {"label": f"$M = {size_label(size)}$"}
+
+
+def _scale(steps: pd.Series) -> str:
+    """Logarithmic if the snapshots are spaced so. Even gaps differ by rounding alone."""
+    gaps = np.diff(np.unique(steps), prepend=0)
+    return "log" if gaps.max() - gaps.min() > 1 else "linear"
+
+
+def _some(count: int, most: int) -> list[int]:
+    """Up to `most` evenly spaced places among `count`, with the last."""
+    return list(range(count - 1, -1, -math.ceil(count / most)))
