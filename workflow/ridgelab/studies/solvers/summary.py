@@ -12,6 +12,7 @@ from ridgelab.studies.claims import STANDARD_ERRORS, Claim
 from ridgelab.studies.solvers.costs import is_iterative, operations, terms
 from ridgelab.studies.solvers.fastest import fastest
 
+Fit = Mapping[str, float]  # the config's `solvers.fit`
 _NO_TIMINGS = (
     "solver stage variable n d k seconds q1 q3 repeats device threads hardware"  # their columns
 )
@@ -39,7 +40,6 @@ def of_race(race: pd.DataFrame) -> dict[str, pd.DataFrame]:
 SERIES = ["solver", "stage", "variable", "device"]
 LEAST_POINTS = 3  # two would leave no residual to give an interval
 CONFIDENCE = 0.95
-Fit = Mapping[str, float]  # the config's `solvers.fit`
 _FOUND = ["measured", "low", "high", "theory", "points", "smallest", "largest", "rate_change"]
 
 
