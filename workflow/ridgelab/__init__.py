@@ -7,8 +7,8 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use: torch and numba take seconds to load.
 _HOMES = {
-    "baseline": "icl.baselines.choose",
-    "distribution": "icl.distributions.choose",
+    "baseline": "icl.baselines.by_name",
+    "distribution": "icl.distributions.make",
     "dmmse": "icl.estimators",
     "evaluate": "icl.scoring.evaluate",
     "fit_polynomial": "polynomial.fit",
@@ -20,8 +20,8 @@ _HOMES = {
     "ridge": "icl.estimators",
     "ridge_posterior": "icl.estimators",
     "ridge_risk": "icl.risk",
-    "sample_pool": "icl.distributions.choose",
-    "sample_prompts": "icl.distributions.choose",
+    "sample_pool": "icl.distributions.make",
+    "sample_prompts": "icl.distributions.make",
     "solve": "solvers.solve",
     "theme": "plots.theme",
 }

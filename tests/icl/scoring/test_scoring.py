@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from ridgelab import distribution, evaluate, sample_pool, sample_prompts
-from ridgelab.icl.baselines.registry import look_up
+from ridgelab.icl.baselines.by_name import look_up
 from ridgelab.icl.distributions.recipe import GAUSSIAN
 from ridgelab.icl.distributions.recipe import POOL as FROM_POOL
 from ridgelab.icl.kernels import dispatch, precision

@@ -1,29 +1,31 @@
 """Declare the options of a built-in estimator or distribution, and check those that are given."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ridgelab import checks, names
 
 _MOST_VALUES = 64
 
+Options = dict[str, Any]  # checked values by name: each a number, a list of numbers or None
+_Number = TypeVar("_Number", int, float)
+
 
 class Option(NamedTuple):
-    default: Any  # None stands for a default that depends on the setting
-    check: Callable[[str, Any], Any]
+    """An option's default, and `check(name, value)`, which returns the value or raises."""
+
+    default: object  # None stands for a default that depends on the setting
+    check: Callable[[str, object], object]
 
 
 def count(default: int | None, most: int) -> Option:
+    """Declare a whole number from 1 to `most`."""
     return Option(default, lambda name, value: _within(name, checks.whole(name, value), 1, most))
 
 
 def real(default: float | None, least: float, most: float) -> Option:
-    return Option(
-        default,
-        lambda name, value: _within(
-            name, checks.nonnegative(name, value, or_zero=not least), least, most
-        ),
-    )
+    """Declare a number from `least`, which is not negative, to `most`."""
+    return Option(default, lambda name, value: _real(name, value, least, most))
 
 
 def positive(default: float | None) -> Option:
@@ -31,21 +33,21 @@ def positive(default: float | None) -> Option:
 
 
 def reals(default: list[float], least: float, most: float) -> Option:
-    def check(name: str, values: Any) -> list[float]:
+    """Declare a list of numbers, each from `least` to `most`."""
+
+    def check(name: str, values: object) -> list[float]:
         listed = list(values) if isinstance(values, Iterable) else []
         if isinstance(values, str) or not 1 <= len(listed) <= _MOST_VALUES:
             raise ValueError(
                 f"{name} must be a list of 1 to {_MOST_VALUES} numbers, not {values!r}"
             )
-        return [real(None, least, most).check(name, value) for value in listed]
+        return [_real(name, value, least, most) for value in listed]
 
     return Option(default, check)
 
 
-def complete(
-    owner: str, declared: Mapping[str, Option], given: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Every declared option, as it is given or else at its default."""
+def complete(owner: str, declared: Mapping[str, Option], given: Mapping[str, object]) -> Options:
+    """Check the options `given` to `owner`, and fill in the defaults of the others."""
     names.refuse_unknown_options(owner, given, [*declared])
     options = {}
     for name, (default, check) in declared.items():
@@ -54,7 +56,11 @@ def complete(
     return options
 
 
-def _within(name: str, value: float, least: float, most: float) -> Any:
+def _real(name: str, value: object, least: float, most: float) -> float:
+    return _within(name, checks.nonnegative(name, value, or_zero=not least), least, most)
+
+
+def _within(name: str, value: _Number, least: float, most: float) -> _Number:
     if not least <= value <= most:
         raise ValueError(f"{name} must be from {least:g} to {most:g}, not {value:g}")
     return value

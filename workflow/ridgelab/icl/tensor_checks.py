@@ -1,7 +1,7 @@
 """Checks of prompts and pools. Each raises a `ValueError` that names the cause."""
 
 import math
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -12,16 +12,13 @@ from ridgelab.icl.transforms import readable
 
 LARGEST = 1e60  # so that no square, or sum of squares, overflows
 
+TensorOrArray = Tensor | NDArray[Any]
+Values = TypeVar("Values", Tensor, NDArray[Any])  # a result has the type of the argument x
 
-def prompts(x: Any, y: Any) -> tuple[Tensor, Tensor]:
+
+def prompts(x: object, y: object) -> tuple[Tensor, Tensor]:
     """Check the types and shapes of prompts, and return them as tensors, with y as (B, K)."""
-    x, y = _from_numpy(x), _from_numpy(y)
-    for name, tensor in {"x": x, "y": y}.items():
-        if not isinstance(tensor, Tensor) or not tensor.is_floating_point():
-            kind = tensor.dtype if isinstance(tensor, Tensor) else type(tensor).__name__
-            raise ValueError(
-                f"{name} must be a floating-point torch tensor, or a real array; got {kind}"
-            )
+    x, y = _floating("x", x), _floating("y", y)
     if x.ndim != 3 or 0 in x.shape:
         raise ValueError(f"x must have shape (B, K, D), each at least 1, got {tuple(x.shape)}")
     batch, points, _ = x.shape
@@ -35,12 +32,12 @@ def prompts(x: Any, y: Any) -> tuple[Tensor, Tensor]:
     return x, y.reshape(batch, points)
 
 
-def like(result: Tensor, x: Tensor | NDArray[Any]) -> Any:
-    """`result` as a NumPy array if x was one."""
+def like(result: Tensor, x: Values) -> Values:
+    """Return `result` as a NumPy array if x is an array, and otherwise as it is."""
     return result.numpy(force=True) if isinstance(x, np.ndarray) else result
 
 
-def pool(pool: Any, dim: int) -> Tensor:
+def pool(pool: object, dim: int) -> Tensor:
     """Check the shape of a pool, and return it as a floating-point tensor."""
     try:
         tasks = torch.as_tensor(_from_numpy(pool))
@@ -52,7 +49,7 @@ def pool(pool: Any, dim: int) -> Tensor:
 
 
 def magnitude(name: str, tensor: Tensor, limit: float = LARGEST) -> float:
-    """The largest absolute value, which must be finite."""
+    """Return the largest absolute value, which must be finite and at most `limit`."""
     if tensor.is_meta:
         return 1.0
     low, high = torch.stack(readable(tensor).aminmax()).tolist()
@@ -63,8 +60,18 @@ def magnitude(name: str, tensor: Tensor, limit: float = LARGEST) -> float:
     return max(-low, high)
 
 
-def _from_numpy(values: Any) -> Any:
-    """An array of real numbers as a tensor, in float64 unless it is of a narrower float."""
+def _floating(name: str, values: object) -> Tensor:
+    tensor = _from_numpy(values)
+    if not isinstance(tensor, Tensor) or not tensor.is_floating_point():
+        kind = tensor.dtype if isinstance(tensor, Tensor) else type(tensor).__name__
+        raise ValueError(
+            f"{name} must be a floating-point torch tensor, or a real array; got {kind}"
+        )
+    return tensor
+
+
+def _from_numpy(values: object) -> object:
+    """Turn a real array into a tensor, of float64 or a narrower float. Pass anything else on."""
     if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf":
         return values
     narrow = values.dtype.kind == "f" and values.itemsize < 8

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from matplotlib.axes import Axes
 
+from ridgelab.icl.baselines.registry import BASELINES
 from ridgelab.plots.theme import MARKERS, PALETTE, plain, scaled
 
 Style = dict[str, Any]
@@ -14,19 +15,8 @@ Style = dict[str, Any]
 LINE_STYLES = ("-", "--", "-.", ":")
 _SOLID = 7  # the later markers resemble these first ones, so their lines are dashed
 # A built-in estimator has this place among the styles, in every figure.
-_PLACES = {
-    "ridge": 0,
-    "dmmse": 1,
-    "transformer": 2,
-    "averaging": 3,
-    "lasso": 4,
-    "gradient_descent": 5,
-    "bayes": 6,
-    "least_squares": 7,
-    "smoothed_dmmse": 8,
-    "nearest_neighbours": 9,
-    "linear_attention": 10,
-}
+_PLACES = {name: each.style for name, each in BASELINES.items() if each.style is not None}
+_PLACES["transformer"] = 2
 # Other names take the first free place of these. Black also draws ridge's exact risk.
 _FOR_OTHERS = (2, 3, 4, 5, 8, 9, 10, 11, 7, 6, 1, 0)
 _given: WeakKeyDictionary[Axes, dict[Any, int]] = WeakKeyDictionary()
@@ -82,15 +72,6 @@ def hollow() -> Style:
 
 # Names as a figure shows them. Built-in names are spelled out, and users' names are kept.
 
-_ESTIMATORS = {
-    "bayes": "Bayes",
-    "dmmse": "dMMSE",
-    "smoothed_dmmse": "smoothed dMMSE",
-    "least_squares": "least squares",
-    "gradient_descent": "gradient descent",
-    "linear_attention": "linear attention",
-    "nearest_neighbours": "nearest neighbours",
-}
 _DISTRIBUTIONS = {
     "gaussian": "Gaussian",
     "orthogonal_query": "orthogonal query",
@@ -101,7 +82,7 @@ _DISTRIBUTIONS = {
 
 
 def label_of(estimator: Any) -> str:
-    label = _ESTIMATORS.get(estimator, plain(str(estimator)))
+    label = BASELINES[estimator].label if estimator in BASELINES else plain(str(estimator))
     # A legend leaves out any label that starts with an underscore.
     return f"\N{ZERO WIDTH SPACE}{label}" if label.startswith("_") else label
 

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ridgelab.config import Setting
+from ridgelab.icl.baselines.definition import Size, typical_cost
+from ridgelab.icl.baselines.registry import BASELINES
 from ridgelab.icl.distributions.registry import components_of, why_no_bayes
 from ridgelab.studies.entries import Distribution, Estimator
 
@@ -53,15 +55,15 @@ def estimate(
     The scorer always computes ridge, dMMSE if there is a pool, and `bayes` if there is one. So
     those count whether they are listed or not.
     """
-    dim, variance = setting.dim, setting.noise_variance
-    ridges = [each for each in estimators if each.function == "ridge"]
-    penalties = {variance, *(each.all_options["penalty"] for each in ridges)} - {None}
-    penalties |= {0 for each in estimators if each.function == "least_squares"}
+    dim, built_in = setting.dim, [each for each in estimators if each.built_in]
+    declared = {BASELINES[each.function].ridge_penalty(**each.all_options) for each in built_in}
+    penalties = {setting.noise_variance, *(each for each in declared if each is not None)}
     on_cpu = dim * (1000 if distribution else 25)  # to draw: one may be a network, or a user's
     on_cpu += sum(_factorisations(setting, penalty) for penalty in penalties)
     on_device = 7.5 * dim + 0.5 * dim**2  # to sum the errors, and for ridge's recursion
     on_device += _dmmse(dim, size) + _bayes(dim, distribution)
-    on_device += sum(_further(e, setting, size) for e in estimators if e.name not in _ALWAYS)
+    sizes = Size(dim, setting.points, _dmmse(dim, size))
+    on_device += sum(_other(each, sizes) for each in estimators if each.name not in _ALWAYS)
     examples = prompts * setting.points
     return Cost(1e-9 * examples * on_cpu, 1e-9 * examples * on_device)
 
@@ -88,20 +90,11 @@ def _bayes(dim: int, distribution: Distribution | None) -> float:
     return components * (40 + options.get("nonzeros", dim) ** 2)  # a ridge for each
 
 
-def _further(estimator: Estimator, setting: Setting, size: int) -> float:
-    """The time of an estimator other than ridge and dMMSE. Of a user's model, it is a guess."""
-    dim, points = setting.dim, setting.points
-    rank, any_estimator = min(dim, points), 100 * dim
-    match estimator.function:
-        case "gradient_descent":
-            return estimator.all_options["steps"] * (100 + dim * rank / 2)
-        case "lasso":
-            return any_estimator + dim**2 + dim * rank**2 / 6
-        case "nearest_neighbours":
-            return any_estimator + points * (60 + dim)
-        case "smoothed_dmmse":
-            return any_estimator + points * (points + dim) + 3 * _dmmse(dim, size)
-    return any_estimator + dim**2 / 2
+def _other(estimator: Estimator, size: Size) -> float:
+    """The time of an estimator other than ridge and dMMSE. For a user's model, it is a guess."""
+    if not estimator.built_in:
+        return typical_cost(size)
+    return BASELINES[estimator.function].cost(size, **estimator.all_options)
 
 
 def _dmmse(dim: int, size: int) -> float:

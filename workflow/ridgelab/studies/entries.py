@@ -17,7 +17,7 @@ from ridgelab.config import (
     search_folders,
     user_function,
 )
-from ridgelab.icl.baselines.registry import BASELINES, look_up
+from ridgelab.icl.baselines import registry as baselines
 from ridgelab.icl.distributions.registry import DISTRIBUTIONS, options_of
 from ridgelab.sources import Code, UserInput, refuse_namesakes
 
@@ -94,7 +94,7 @@ class Entry(Section):
         """With a built-in's defaults filled in."""
         return self._completed(self.function, self.options) if self.built_in else self.options
 
-    def for_job(self, inputs: Any) -> dict[str, Any]:
+    def for_job(self, inputs: Sequence[object]) -> dict[str, object]:
         """The entry as an argument of a call."""
         functions = {"built_in": self.built_in, "factory": self.code}
         return {"name": self.name, **functions, "options": self.options, "inputs": inputs}
@@ -111,7 +111,7 @@ class Entry(Section):
 
 
 class Estimator(Entry):
-    _what, _built_ins, _positional = "estimator", BASELINES, 2
+    _what, _built_ins, _positional = "estimator", baselines.BASELINES, 2
 
     replicates: Replicates = 1
 
@@ -123,6 +123,19 @@ class Estimator(Entry):
         if self.replicates > 1 and self.inputs and not named:
             raise ValueError("replicates would all read the same inputs: put {replicate} in a path")
         return self
+
+    @property
+    def label(self) -> str:
+        """How figures and the paper spell a built-in estimator's function; for a user's, `name`."""
+        return baselines.BASELINES[self.function].label if self.built_in else self.name
+
+    def for_job(self, inputs: Sequence[object]) -> dict[str, object]:
+        """Pass a built-in estimator as code too, so that a job's key covers only those it uses."""
+        entry = super().for_job(inputs)
+        if self.built_in:
+            code = Code(baselines.BASELINES[self.function].reference)
+            entry |= {"factory": code, "options": self.all_options}
+        return entry
 
     def files_of_replicates(self, study: str, **fields: Any) -> list[list[UserInput]]:
         return [self.files(study, **fields, replicate=index) for index in range(self.replicates)]
@@ -142,7 +155,7 @@ class Estimator(Entry):
 
     @classmethod
     def _completed(cls, function: str, options: dict[str, Any]) -> dict[str, Any]:
-        return dict(look_up(function, options).options)
+        return baselines.options_of(function, options)
 
 
 class Distribution(Entry):

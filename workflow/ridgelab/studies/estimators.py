@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ridgelab.icl.baselines.registry import Baseline, look_up
+from ridgelab.icl.baselines.problem import Baseline
 from ridgelab.icl.predictor import Condition, Predictor
 from ridgelab.icl.sampling import Distribution
 from ridgelab.icl.scoring.guard import CpuFallback, Factory, vetted_replicates
@@ -26,10 +26,10 @@ def estimators_of(
     """An entry is as `Entry.for_job` makes it, with the files of each replicate as `inputs`."""
     estimators: dict[str, Baseline | list[Predictor]] = {}
     for entry in entries:
-        if entry["built_in"]:
-            estimators[entry["name"]] = look_up(entry["built_in"], entry["options"])
-            continue
         name = entry["name"]
+        if built_in := entry["built_in"]:
+            estimators[name] = Baseline(built_in, partial(entry["factory"], **entry["options"]))
+            continue
         factories = [Factory(partial(_make, entry, pool))] * len(entry["inputs"])
         estimators[name] = vetted_replicates(
             name, factories, condition, pool, distributions, fallback=fallback

@@ -1,4 +1,7 @@
-"""The posterior mean under each built-in prior: the best possible predictor on its distribution."""
+"""The posterior mean under each built-in prior: the best possible predictor on its distribution.
+
+`DISTRIBUTIONS`, in the registry of distributions, names the function here that suits each one.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -8,70 +11,73 @@ from itertools import combinations
 import torch
 from torch import Tensor
 
-from ridgelab.icl.baselines.forms import Known
+from ridgelab.icl.baselines.problem import Problem
 from ridgelab.icl.distributions.registry import DISTRIBUTIONS
 from ridgelab.icl.kernels import dispatch
 from ridgelab.icl.predictor import Predictor
 
 _TILE = {"cpu": 2**17, "other": 2**23}  # prompts × K × components at a time
-# At σ² = 0 a mixture's limit is wanted. This share of the signal's variance stands in for it: just
-# above the rounding of float32 labels, which would otherwise decide between components.
+# A mixture needs a positive noise variance, so at σ² = 0 it takes this share of the signal's. That
+# is just above the rounding of float32 labels, which would otherwise decide between components.
 _LEAST_VARIANCE = 1e-12
 
 
-def bayes(known: Known) -> Predictor:
-    """For a distribution on which `why_no_bayes` has no objection."""
-    assert known.distribution.family
-    return globals()[str(DISTRIBUTIONS[known.distribution.family].bayes)](known)
+def posterior_mean(problem: Problem) -> Predictor:
+    """The Bayes predictor on the problem's distribution. Check first with `why_no_bayes`."""
+    assert problem.distribution.family
+    return globals()[str(DISTRIBUTIONS[problem.distribution.family].bayes)](problem)
 
 
-def ridge(known: Known) -> Predictor:
-    return known.ridge(known.noise_variance / _task_scale(known) ** 2)
+def ridge(problem: Problem) -> Predictor:
+    return problem.ridge(problem.noise_variance / _task_scale(problem) ** 2)
 
 
-def ridge_on_squares(known: Known) -> Predictor:
+def ridge_on_squares(problem: Problem) -> Predictor:
     def features(x: Tensor) -> Tensor:
         return x.double().square() / math.sqrt(3)
 
-    predict = ridge(replace(known, x=features(known.x)))
+    predict = ridge(replace(problem, x=features(problem.x)))
     return lambda x, y: predict(features(x), y).to(x.dtype)
 
 
-def dmmse(known: Known) -> Predictor:
-    assert known.pool is not None
-    scale = _task_scale(known)
-    return known.dmmse(known.pool if scale == 1 else scale * known.pool.double())
+def dmmse(problem: Problem) -> Predictor:
+    assert problem.pool is not None
+    scale = _task_scale(problem)
+    return problem.dmmse(problem.pool if scale == 1 else scale * problem.pool.double())
 
 
-def dmmse_over_all_signs(known: Known) -> Predictor:
-    dim = known.x.shape[2]
+def dmmse_over_all_signs(problem: Problem) -> Predictor:
+    dim = problem.x.shape[2]
     bits = torch.arange(2**dim)[:, None] >> torch.arange(dim) & 1
-    signs = (2 * bits - 1).to(torch.promote_types(known.x.dtype, torch.float32))
-    return known.dmmse(_task_scale(known) * signs)
+    signs = (2 * bits - 1).to(torch.promote_types(problem.x.dtype, torch.float32))
+    return problem.dmmse(_task_scale(problem) * signs)
 
 
-def ridge_for_each_variance(known: Known) -> Predictor:
+def ridge_for_each_variance(problem: Problem) -> Predictor:
+    """A mixture of ridges, one for each noise variance that a prompt may have."""
+
     def components(x: Tensor, y: Tensor) -> Iterator[Tensor]:
-        for variance in known.distribution.options["variances"]:
-            yield _predictive(known, x, y, variance)[None]
+        for noise_variance in problem.distribution.options["variances"]:
+            yield _predictive(problem, x, y, noise_variance)[None]
 
-    return _mixture(components, _task_scale(known))
+    return _mixture(components, _task_scale(problem))
 
 
-def ridge_for_each_support(known: Known) -> Predictor:
-    nonzeros = known.distribution.options["nonzeros"]
-    every_support = torch.tensor([*combinations(range(known.x.shape[2]), nonzeros)])
-    every_support = every_support.to(known.device)
+def ridge_for_each_support(problem: Problem) -> Predictor:
+    """A mixture of ridges, one for each set of weights that a sparse task may leave nonzero."""
+    nonzeros = problem.distribution.options["nonzeros"]
+    every_support = torch.tensor([*combinations(range(problem.x.shape[2]), nonzeros)])
+    every_support = every_support.to(problem.device)
 
     def components(x: Tensor, y: Tensor) -> Iterator[Tensor]:
         features = x.movedim(2, 0).contiguous()
-        at_once = max(1, _tile(x) // y.numel())
+        at_once = max(1, _tile_size(x) // y.numel())
         for supports in every_support.split(at_once):
             xs = torch.stack([features[column] for column in supports.T], 3).flatten(0, 1)
             ys = y.repeat(len(supports), 1)
-            yield _predictive(known, xs, ys, known.noise_variance).unflatten(0, (-1, len(x)))
+            yield _predictive(problem, xs, ys, problem.noise_variance).unflatten(0, (-1, len(x)))
 
-    return _mixture(components, _task_scale(known))
+    return _mixture(components, _task_scale(problem))
 
 
 def _mixture(components: Callable[[Tensor, Tensor], Iterator[Tensor]], scale: float) -> Predictor:
@@ -97,7 +103,7 @@ def _mixture(components: Callable[[Tensor, Tensor], Iterator[Tensor]], scale: fl
         return torch.cat([torch.zeros_like(y[:, :1]), weighted_sum / weight_sum], 1)
 
     def predict(x: Tensor, y: Tensor) -> Tensor:
-        size = max(1, _tile(x) // x.shape[1] // 16)
+        size = max(1, _tile_size(x) // x.shape[1] // 16)
         chunks = zip(x.split(size), y.split(size), strict=True)
         results = [on_chunk(xs.double(), ys.double() / scale) for xs, ys in chunks]
         return (scale * torch.cat(results)).to(x.dtype)
@@ -105,16 +111,16 @@ def _mixture(components: Callable[[Tensor, Tensor], Iterator[Tensor]], scale: fl
     return predict
 
 
-def _predictive(known: Known, x: Tensor, y: Tensor, noise_variance: float) -> Tensor:
-    """For labels that have been divided by the task scale."""
-    least = _LEAST_VARIANCE * known.distribution.options["input_scale"] ** 2
-    variance = max(least, noise_variance / _task_scale(known) ** 2)
-    return dispatch.ridge_posterior(x, y, variance, "float64", known.backend, width=2)
+def _predictive(problem: Problem, x: Tensor, y: Tensor, noise_variance: float) -> Tensor:
+    """Ridge's predictive mean and variance, (B, K, 2), for labels divided by the task scale."""
+    least = _LEAST_VARIANCE * problem.distribution.options["input_scale"] ** 2
+    scaled_noise = max(least, noise_variance / _task_scale(problem) ** 2)
+    return dispatch.ridge_posterior(x, y, scaled_noise, "float64", problem.backend, width=2)
 
 
-def _task_scale(known: Known) -> float:
-    return known.distribution.options["task_scale"]
+def _task_scale(problem: Problem) -> float:
+    return problem.distribution.options["task_scale"]
 
 
-def _tile(x: Tensor) -> int:
+def _tile_size(x: Tensor) -> int:
     return _TILE["cpu" if x.is_cpu else "other"]

@@ -1,38 +1,27 @@
-"""The built-in estimators and their options. The config reads this, so it loads no NumPy."""
+"""The built-in estimators, by name. The config reads this, so it loads neither torch nor NumPy.
+
+No experiment imports this file. A job is given the functions of the estimators that it scores, so
+its cache key does not change when another file of estimators is added.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
 
 from ridgelab import names
-from ridgelab.icl.options import Option, complete, count, positive, real
+from ridgelab.icl.baselines import averages, pool_priors, regression
+from ridgelab.icl.baselines.definition import BuiltIn
+from ridgelab.icl.options import Options, complete
 
-# Each is a function of the same name in `functions.py`, apart from `bayes`, which has its own file.
-BASELINES: dict[str, dict[str, Option]] = {
-    "bayes": {},
-    "ridge": {"penalty": real(None, 0, 1e30)},
-    "least_squares": {},
-    "lasso": {"alpha": positive(0.01)},
-    "gradient_descent": {"steps": count(10, 10**5), "step_size": positive(None)},
-    "averaging": {},
-    "linear_attention": {},
-    "nearest_neighbours": {"neighbours": count(3, 2**22)},
-    "dmmse": {},
-    "smoothed_dmmse": {"variance": real(0.1, 0, 1e6)},
+_FILES = [regression, averages, pool_priors]
+
+BASELINES: dict[str, BuiltIn] = {
+    each.name: each for file in _FILES for each in vars(file).values() if isinstance(each, BuiltIn)
 }
-NEED_A_POOL = {"dmmse", "smoothed_dmmse"}
+NEED_A_POOL = {name for name, each in BASELINES.items() if each.needs_pool}
 
 
-@dataclass(frozen=True)
-class Baseline:
-    """A built-in estimator with all its options, checked."""
-
-    function: str
-    options: Mapping[str, Any]
-
-
-def look_up(function: str, options: Mapping[str, Any], has_pool: bool = True) -> Baseline:
-    names.refuse_unknown("estimator", function, BASELINES)
-    if function in NEED_A_POOL and not has_pool:
-        raise ValueError(f"{function} needs a pool of tasks, and there is none")
-    return Baseline(function, complete(function, BASELINES[function], options))
+def options_of(name: str, given: Mapping[str, object], has_pool: bool = True) -> Options:
+    """Check an estimator's name and the options given for it, and fill in the defaults."""
+    names.refuse_unknown("estimator", name, BASELINES)
+    if BASELINES[name].needs_pool and not has_pool:
+        raise ValueError(f"{name} needs a pool of tasks, and there is none")
+    return complete(name, BASELINES[name].options, given)

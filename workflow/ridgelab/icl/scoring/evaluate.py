@@ -13,8 +13,14 @@ from torch import Tensor
 
 from ridgelab import checks, gpu, names
 from ridgelab.icl import tensor_checks
-from ridgelab.icl.baselines.registry import Baseline, look_up
-from ridgelab.icl.distributions import choose
+from ridgelab.icl.baselines.by_name import look_up
+from ridgelab.icl.baselines.problem import Baseline
+from ridgelab.icl.distributions.make import (
+    Source,
+    as_distribution,
+    refuse_single_prompt,
+    refuse_wrong_size,
+)
 from ridgelab.icl.distributions.recipe import GAUSSIAN
 from ridgelab.icl.distributions.registry import why_no_bayes
 from ridgelab.icl.predictor import Condition
@@ -56,7 +62,7 @@ def evaluate(
     points: int,
     noise_variance: float,
     pool: Tensor | None = None,
-    distributions: Any = None,
+    distributions: Source | Iterable[Source] | None = None,
     baselines: Iterable[str] = (),
     prompts: int | None = None,
     seed: int = 0,
@@ -139,7 +145,7 @@ def _baselines(given: Any, has_pool: bool) -> dict[str, Baseline]:
             "`baseline(name, **options)` among the predictors"
         )
     found = [look_up(each, {}, has_pool) for each in given]
-    return {each.function: each for each in found}
+    return {each.built_in: each for each in found}
 
 
 def _named(predictors: Any, name: str, baselines: Iterable[str]) -> dict[str, list[Any]]:
@@ -169,11 +175,11 @@ def _distributions(sources: Any, pool: Tensor | None, dim: int, points: int) -> 
         raise ValueError("distributions must be a list of one or more; `distribution` names each")
     if all(isinstance(source, np.ndarray | Tensor) for source in sources):
         sources = [sources]  # one pair (x, y)
-    chosen = [choose.resolve(source, pool is not None) for source in sources]
+    chosen = [as_distribution(source, pool is not None) for source in sources]
     names.refuse_repeats("distributions", [each.name for each in chosen])
     for each in chosen:
-        choose.refuse_misfit(each, dim, points)
-        choose.refuse_too_few(each)
+        refuse_wrong_size(each, dim, points)
+        refuse_single_prompt(each)
     return chosen
 
 

@@ -11,9 +11,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ridgelab.icl.baselines.choose import build
-from ridgelab.icl.baselines.forms import Known, Ridge
-from ridgelab.icl.baselines.registry import Baseline, look_up
+from ridgelab.icl.baselines.bayes import posterior_mean
+from ridgelab.icl.baselines.problem import Baseline, Problem, Ridge
 from ridgelab.icl.distributions.recipe import GAUSSIAN, POOL
 from ridgelab.icl.distributions.registry import why_no_bayes
 from ridgelab.icl.kernels.dmmse.order import neighbours_together
@@ -71,9 +70,11 @@ def score_with_paired_se(
     if not condition.device.startswith("cuda"):
         condition = replace(condition, device="cpu")
     estimators = dict(estimators)
-    for name in ["ridge"] if pool is None else ["ridge", "dmmse"]:
-        estimators.setdefault(name, look_up(name, {}))
-    tasks = None if pool is None else _for_baselines(pool, condition.device)
+    estimators.setdefault("ridge", Baseline("ridge", lambda on: on.ridge(on.noise_variance)))
+    tasks = None
+    if pool is not None:
+        tasks = _for_baselines(pool, condition.device)
+        estimators.setdefault("dmmse", Baseline("dmmse", lambda on: on.dmmse(tasks)))
     parts, paired_se = [], {}
     for distribution in distributions or default_distributions(pool):
         sampler = condition.sampler(distribution, pool)
@@ -127,7 +128,7 @@ def _on_distribution(
             tables.append(pd.DataFrame(columns | results))
     rows = pd.concat(tables, ignore_index=True)
     unpenalised = [
-        n for n, (p, *_) in predictors.items() if isinstance(p, Ridge) and p.penalty == 0
+        n for n, (p, *_) in predictors.items() if isinstance(p, Ridge) and p.noise_variance == 0
     ]
     heavy_tails.mark(rows, unpenalised, sampler)
     # Δ between the two baselines goes into every row, since a table need not keep their rows.
@@ -146,16 +147,17 @@ def _build(
     count = max(1, min(BLOCK, _SAMPLE_VALUES // (condition.points * condition.dim)))
     x, y, *_ = sampler.draw(sampler.available(count))
     source = sampler.distribution
-    known = Known(condition.noise_variance, pool, source, condition.backend, x, y, condition.device)
+    noise_variance, backend = condition.noise_variance, condition.backend
+    problem = Problem(noise_variance, pool, source, backend, x, y, condition.device)
     unknown = why_no_bayes(source.family, source.options, condition.dim)
-    bayes = build(look_up("bayes", {}), known) if with_bayes and not unknown else None
+    bayes = posterior_mean(problem) if with_bayes and not unknown else None
 
     predictors: dict[str, Sequence[Predictor]] = {}
     for name, each in estimators.items():
         if not isinstance(each, Baseline):
             predictors[name] = each
-        elif each.function != "bayes":
-            predictors[name] = [build(each, known)]
+        elif each.built_in != "bayes":
+            predictors[name] = [each.make(problem)]
         elif bayes:
             predictors[name] = [bayes]
     if bayes is None:

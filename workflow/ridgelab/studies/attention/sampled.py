@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import pandas as pd
 import torch
 
-from ridgelab.icl.baselines.forms import Known
-from ridgelab.icl.baselines.functions import linear_attention
+from ridgelab.icl.baselines.averages import linear_attention
+from ridgelab.icl.baselines.problem import Problem
 from ridgelab.icl.distributions.recipe import GAUSSIAN, POOL
 from ridgelab.icl.pools import draw_pool
 from ridgelab.icl.sampling import BLOCK, Sampler
@@ -25,8 +25,8 @@ def against_pool_size(
             Sampler(d, dim, points, noise_variance, pool, seed, 0) for d in (POOL, GAUSSIAN)
         ]
         x, y = samplers[0].draw(1)
-        known = Known(noise_variance, torch.from_numpy(pool), POOL, "auto", x, y)
-        predict = linear_attention(known)
+        problem = Problem(noise_variance, torch.from_numpy(pool), POOL, "auto", x, y)
+        predict = linear_attention(problem)
         for sampler in samplers:
             blocks = (sampler.draw(min(BLOCK, prompts - at), at) for at in range(0, prompts, BLOCK))
             errors = [(predict(x, y) - y).double().square().mean(1) / dim for x, y in blocks]

@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 
-from ridgelab.icl.distributions import choose
+from ridgelab.icl.distributions import make
 from ridgelab.icl.kernels.dispatch import Backend
 from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import Array, Distribution
@@ -29,8 +29,8 @@ def evaluate_condition(
     cpu_fallback: bool = False,
 ) -> pd.DataFrame:
     chosen = _distribution_of(**distribution)
-    choose.refuse_misfit(chosen, setting["dim"], setting["points"])
-    choose.refuse_too_few(chosen)
+    make.refuse_wrong_size(chosen, setting["dim"], setting["points"])
+    make.refuse_single_prompt(chosen)
     condition = Condition(
         **setting, M=None, pool=0, seed=seed, device=device, backend=backend, distribution=chosen
     )
@@ -44,11 +44,11 @@ def _distribution_of(
     name: str, built_in: str | None, factory: Any, options: dict[str, Any], inputs: Sequence[Path]
 ) -> Distribution:
     if built_in:
-        return choose.distribution(built_in, name, **options)
+        return make.distribution(built_in, name, **options)
     if factory:
         files = {"inputs": tuple(inputs)} if "inputs" in signature(factory).parameters else {}
-        return choose.from_function(name, factory, options | files)
-    return choose.from_arrays(name, _arrays(name, inputs))
+        return make.from_function(name, factory, options | files)
+    return make.from_arrays(name, _arrays(name, inputs))
 
 
 def _arrays(name: str, inputs: Sequence[Path]) -> tuple[Array, ...]:

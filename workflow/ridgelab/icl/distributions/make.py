@@ -1,8 +1,7 @@
-"""Make a distribution from what a user gives, and check that it suits a setting."""
+"""Make a distribution from a name, a function or arrays, and draw pools and prompts for users."""
 
 import threading
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -13,11 +12,17 @@ from ridgelab.icl.distributions import built_in, registry
 from ridgelab.icl.distributions.recipe import GAUSSIAN, POOL
 from ridgelab.icl.pools import draw_pool
 from ridgelab.icl.sampling import BLOCK, Array, Distribution, Sampler, as_array
+from ridgelab.icl.tensor_checks import TensorOrArray
 from ridgelab.streams import stream
 
+_LARGEST = 1e15  # value in a user's prompts, so that a squared error fits float32
 
-def distribution(source: Any, name: str | None = None, **options: Any) -> Distribution:
-    """A distribution of prompts, for `evaluate`, `sample_prompts` and `baseline`.
+Maker = str | Callable[..., object] | Sequence[TensorOrArray]  # what `distribution` takes
+Source = Distribution | Maker
+
+
+def distribution(source: Maker, name: str | None = None, **options: object) -> Distribution:
+    """Make a distribution of prompts, for `evaluate`, `sample_prompts` and `baseline`.
 
     `source` is a built-in's name; or a function `(generator, prompts, points, dim, **options)`
     that draws x and y from a NumPy generator; or a pair of arrays, x (B, K, D) and y (B, K).
@@ -43,8 +48,8 @@ def distribution(source: Any, name: str | None = None, **options: Any) -> Distri
     )
 
 
-def resolve(source: Any, has_pool: bool) -> Distribution:
-    """`source` is a distribution, what makes one, or None for the pool's or else `gaussian`."""
+def as_distribution(source: Source | None, has_pool: bool) -> Distribution:
+    """Turn a `distribution` argument into a distribution. None means `pool`, or `gaussian`."""
     if source is None:
         return POOL if has_pool else GAUSSIAN
     chosen = source if isinstance(source, Distribution) else distribution(source)
@@ -53,7 +58,8 @@ def resolve(source: Any, has_pool: bool) -> Distribution:
     return chosen
 
 
-def refuse_misfit(chosen: Distribution, dim: int, points: int) -> None:
+def refuse_wrong_size(chosen: Distribution, dim: int, points: int) -> None:
+    """Raise if the distribution cannot give prompts of `points` examples in `dim` dimensions."""
     if chosen.family:
         registry.refuse_small_dim(chosen.family, chosen.options, dim)
     if chosen.shape and chosen.shape[1:] != (points, dim):
@@ -63,21 +69,22 @@ def refuse_misfit(chosen: Distribution, dim: int, points: int) -> None:
         )
 
 
-def refuse_too_few(source: Distribution) -> None:
-    """A score needs two prompts for its standard error."""
+def refuse_single_prompt(source: Distribution) -> None:
+    """Raise for a fixed set of one prompt, since a score needs two for its standard error."""
     if source.shape and source.shape[0] < 2:
         raise ValueError(f"the distribution {source.name} must hold at least 2 prompts")
 
 
 # A user's own distribution: a function that draws prompts, or arrays that hold them.
 
-_LARGEST = 1e15  # so that a squared error fits float32
-
 
 def from_function(
-    name: str, function: Callable[..., Any], options: Mapping[str, Any]
+    name: str, function: Callable[..., object], options: Mapping[str, object]
 ) -> Distribution:
-    """It is always asked for a whole block, so that fewer prompts are a prefix of more."""
+    """Make a distribution from a user's `function(generator, prompts, points, dim, **options)`.
+
+    The function is always asked for a whole block, so that fewer prompts are a prefix of more.
+    """
     one_at_a_time = threading.Lock()
 
     def draw(sampler: Sampler, block: int, count: int) -> tuple[Array, Array]:
@@ -104,7 +111,8 @@ def from_function(
     return Distribution(name, draw, options=options)
 
 
-def from_arrays(name: str, arrays: Any) -> Distribution:
+def from_arrays(name: str, arrays: object) -> Distribution:
+    """Make a distribution that is the fixed set of prompts in a pair of arrays (x, y)."""
     x, y = _checked(name, arrays)
 
     def draw(sampler: Sampler, block: int, count: int) -> tuple[Array, Array]:
@@ -113,8 +121,8 @@ def from_arrays(name: str, arrays: Any) -> Distribution:
     return Distribution(name, draw, shape=x.shape)
 
 
-def _checked(name: str, pair: Any) -> tuple[Array, Array]:
-    """Float32 copies of x (B, K, D) and y (B, K)."""
+def _checked(name: str, pair: object) -> tuple[Array, Array]:
+    """Check a user's x (B, K, D) and y (B, K), and return float32 copies."""
     try:
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise ValueError(f"expected a pair (x, y), got {type(pair).__name__}")
@@ -131,7 +139,7 @@ def _checked(name: str, pair: Any) -> tuple[Array, Array]:
 
 
 def sample_pool(dim: int, size: int, *, seed: int = 0, index: int = 0) -> Tensor:
-    """The workflow's pool number `index`: `size` tasks from N(0, I), as float32 (size, dim)."""
+    """Draw the workflow's pool number `index`: `size` tasks from N(0, I), float32 (size, dim)."""
     dim, size = checks.whole("dim", dim), checks.whole("size", size)
     seed, index = checks.whole("seed", seed, 0), checks.whole("index", index, 0)
     return torch.from_numpy(draw_pool(dim, size, seed, index))
@@ -147,9 +155,9 @@ def sample_prompts(
     seed: int = 0,
     index: int = 0,
     training_step: int | None = None,
-    distribution: Any = None,
+    distribution: Source | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """x (prompts, points, dim) and y (prompts, points), as float32 on the CPU.
+    """Draw x (prompts, points, dim) and y (prompts, points), as float32 on the CPU.
 
     `distribution` is a name or a distribution. With none, tasks come from `pool`, or else from
     N(0, I). These are the prompts on which the workflow scores pool number `index` at K = `points`,
@@ -157,11 +165,9 @@ def sample_prompts(
     evaluation uses.
     """
     dim, points = checks.whole("dim", dim), checks.whole("points", points)
-    prompts, chosen = (
-        checks.whole("prompts", prompts),
-        resolve(distribution, pool is not None),
-    )
-    refuse_misfit(chosen, dim, points)
+    prompts = checks.whole("prompts", prompts)
+    chosen = as_distribution(distribution, pool is not None)
+    refuse_wrong_size(chosen, dim, points)
     sampler = Sampler(
         chosen,
         dim,
