@@ -46,9 +46,10 @@ class Paper:
             paths=list(results),
             results=list(results.values()),
             sections=config.paper.sections,
-            own_files={name: folder / name for name in [*config.paper.sections, *own_files]},
-            text=WORKFLOW / "paper",
-            captions=WORKFLOW / "report",
+            users_files={name: folder / name for name in [*config.paper.sections, *own_files]},
+            text_folder=WORKFLOW / "paper",
+            caption_folder=WORKFLOW / "report",
+            captions={},
         )
         self.pdf, self.latex = folder / "paper.pdf", made[".tex"].decode()
         self.pdf.write_bytes(made[".pdf"])

@@ -11,7 +11,7 @@ import yaml
 from ridgelab.cli import main
 from ridgelab.config import load
 from ridgelab.paper import typeset
-from ridgelab.paper.sections import mentions, read
+from ridgelab.paper.sections import files_named_in, read
 
 PAGE = (Path(__file__).parents[2] / "docs/paper.md").read_text()
 SMALL = {"size": (240, 60)}
@@ -121,7 +121,7 @@ def test_the_files_that_a_section_names():
     #plot("mse_vs_" + axis) we import "ideas" and spread("x") #import "@preview/some:1.0.0"
     """
     found = ["a.typ", "/results/icl/mse_vs_m.csv", "/figures/gap.pdf", "/b c.png"]
-    assert list(mentions(text)) == list(zip([1, 3, 4, 4], found, strict=True))
+    assert list(files_named_in(text)) == list(zip([1, 3, 4, 4], found, strict=True))
 
 
 def test_the_docs_example_in_an_init_folder(new_project):

@@ -144,7 +144,7 @@ def test_jobs_hold_different_cards_and_a_kill_frees_one(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5, GPU-abc,absent")
     monkeypatch.setenv("RIDGELAB_CARDS", "")
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "workflow"))
-    cards.offer(2)
+    cards.share(2)
     code = "import os; from ridgelab.pipeline import cards\n"
     code += "with cards.own_card(): print(os.environ['CUDA_VISIBLE_DEVICES']); input()"
     jobs = []

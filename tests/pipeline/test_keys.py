@@ -106,9 +106,9 @@ def test_a_card_has_its_own_conditions_and_the_same_stamps(default):
         ("pipeline/files.py", EXPERIMENTS | {"plots"}),
         ("icl/kernels/lanes.py", BASELINES),
         ("icl/kernels/dmmse/in_triton.py", BASELINES),
-        ("icl/linear_attention.py", SCORING | ATTENTION),
-        ("studies/attention/theory.py", {"attention.summary"}),
-        ("icl/transformer.py", TRANSFORMER),
+        ("icl/models/linear_attention.py", SCORING | ATTENTION),
+        ("studies/attention/summary.py", {"attention.summary"}),
+        ("icl/models/transformer.py", TRANSFORMER),
         ("solvers/sgd.py", SOLVERS | {"polynomial.digits", "polynomial.summary"}),
         ("polynomial/fit.py", POLYNOMIAL),
         ("studies/solvers/summary.py", {"solvers.summary"}),
@@ -172,11 +172,11 @@ def test_a_large_file_is_read_once_until_it_is_written_again(tmp_path, monkeypat
     large = tmp_path / "weights.pt"
     large.write_bytes(bytes(2**20))
     time.sleep(1.1)  # the hash of a file that has just been written is not kept
-    assert len({Keys().pin(large) for _ in range(3)}) == len(reads) == 1
-    before, status = Keys().pin(large), large.stat()
+    assert len({Keys().with_hash(large) for _ in range(3)}) == len(reads) == 1
+    before, status = Keys().with_hash(large), large.stat()
     large.write_bytes(b"\1" * 2**20)
     os.utime(large, ns=(status.st_atime_ns, status.st_mtime_ns))  # as `cp -p` does
-    assert Keys().pin(large) != before
+    assert Keys().with_hash(large) != before
 
 
 def test_a_folder_is_keyed_by_its_files_and_not_by_litter(tmp_path):

@@ -16,6 +16,7 @@ from ridgelab.pipeline import files, hashes, stamps
 from ridgelab.pipeline.keys import Decoder, Keys
 from ridgelab.pipeline.step import Resume
 from ridgelab.sources import Code
+from ridgelab.studies.calls import Call
 
 TABLES = ["results/icl/mse_vs_k.csv", "results/icl/mse_vs_m.csv", "results/icl/claims.csv"]
 
@@ -89,7 +90,7 @@ def test_a_step_refuses_files_and_code_that_change_before_it_or_during_it(tmp_pa
     for changed in (weights, code):
         weights.write_text("1")
         code.write_text("def f(): ...\n")
-        arguments = json.dumps(Keys().for_step({"w": weights, "f": Code(f"{code}:f")}))
+        arguments = Keys().encode(Call("", {"w": weights, "f": Code(f"{code}:f")}), {})
         running = Decoder()
         running.arguments(arguments)
         running.refuse_changes()

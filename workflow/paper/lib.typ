@@ -1,7 +1,7 @@
 // What the sections share. Every number in the text comes through `rows`.
 #import "numbers.typ": count, finite, given, num, percent, to-float
 
-// What pipeline/paper/typeset.py passes on: the title, studies, estimators, captions and so on.
+// What ridgelab/paper/typeset.py passes on: the title, studies, estimators, captions and so on.
 #let paper = json("paper.json")
 
 // The rows of results/<study>/<name>.csv, as dictionaries of text.

@@ -1,45 +1,28 @@
-"""Name a function without importing it, and find the source files that it runs."""
+"""Refer to a function or a user's file without opening it, and find the code that a function runs.
+
+The workflow plans its jobs with these references, so that planning imports no study's code.
+"""
 
 import ast
+import hashlib
+import json
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module, util
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
 from ridgelab import _HOMES
 
 PACKAGE = Path(__file__).parent
+_OUTLINES = Path(".snakemake/ridgelab/outlines")
+_THIS_FILE = Path(__file__).read_bytes()  # an edit here makes the remembered outlines obsolete
 
-
-@dataclass(frozen=True)
-class Code:
-    """A function: `studies.icl.summary:summarise` in ridgelab, or a user's `path/file.py:name`."""
-
-    reference: str
-
-    def load(self) -> Callable[..., Any]:
-        place, name = self.reference.rsplit(":", 1)
-        module = _run_file(place) if place.endswith(".py") else import_module(f"ridgelab.{place}")
-        if not callable(function := getattr(module, name, None)):
-            raise ValueError(f"{place} defines no function named {name!r}")
-        return function
-
-    def sources(self) -> set[Path]:
-        """Its file, and those in ridgelab or beside it that it imports, at any depth."""
-        place = self.reference.rsplit(":", 1)[0]
-        if place.endswith(".py"):
-            first, folder = Path(place), Path(place).parent
-        else:
-            first, folder = PACKAGE.joinpath(*place.split(".")).with_suffix(".py"), None
-        pending, seen = [first], set()
-        while pending:
-            if (file := pending.pop()) not in seen:
-                seen.add(file)
-                pending += _imported_by(file, None if PACKAGE in file.parents else folder)
-        return seen
+# Users' files
 
 
 class UserFileError(ValueError):
@@ -70,19 +53,56 @@ def locate(name: str, folders: Sequence[Path]) -> Path:
     raise UserFileError(f"no such file: {' or '.join(map(str, candidates))}")
 
 
-def syntax_tree(file: Path) -> ast.Module:
-    """The same object for as long as the file's content is the same."""
-    try:
-        return _parse(file.read_bytes())
-    except SyntaxError as error:
-        raise ValueError(f"{file}, line {error.lineno}: {error.msg}") from None
+# Functions
+
+
+@dataclass(frozen=True)
+class Code:
+    """A function: `studies.icl.summary:summarise` in ridgelab, or a user's `path/file.py:name`."""
+
+    reference: str
+
+    @property
+    def place(self) -> str:
+        """The module in ridgelab, or the path of the user's file."""
+        return self.reference.rsplit(":", 1)[0]
+
+    @property
+    def name(self) -> str:
+        return self.reference.rsplit(":", 1)[1]
+
+    def load(self) -> Callable[..., Any]:
+        place = self.place
+        module = _run_file(place) if place.endswith(".py") else import_module(f"ridgelab.{place}")
+        if not callable(function := getattr(module, self.name, None)):
+            raise ValueError(f"{place} defines no function named {self.name!r}")
+        return function
+
+    def sources(self) -> set[Path]:
+        """Find the function's file, and every file that it imports from ridgelab or its own folder.
+
+        This reads `import` statements, at any depth and also inside functions. It runs no code.
+        """
+        if self.place.endswith(".py"):
+            first, folder = Path(self.place), Path(self.place).parent
+        else:
+            first, folder = PACKAGE.joinpath(*self.place.split(".")).with_suffix(".py"), None
+        pending, seen = [first], set()
+        while pending:
+            if (file := pending.pop()) not in seen:
+                seen.add(file)
+                pending += _imported_by(file, None if PACKAGE in file.parents else folder)
+        return seen
 
 
 def refuse_namesakes(functions: Iterable[Code]) -> None:
-    """One process holds one module of a name: a second would get the first one's code."""
+    """Refuse users' functions that import two different modules of the same name.
+
+    They run in one process, where the second import would get the first one's code.
+    """
     owners: dict[Path, Path] = {}
     for function in functions:
-        own = Path(function.reference.rsplit(":", 1)[0])
+        own = Path(function.place)
         for file in sorted(function.sources() - {own}):
             if own.parent in file.parents and PACKAGE not in file.parents:
                 name = Path(file.relative_to(own.parent).parts[0])
@@ -94,14 +114,21 @@ def refuse_namesakes(functions: Iterable[Code]) -> None:
 
 
 @cache
-def _parse(source: bytes) -> ast.Module:
-    return ast.parse(source)
+def _run_file(place: str) -> ModuleType:
+    """Import a user's file, with its folder importable as it would be for a script."""
+    sys.path.insert(0, str(Path(place).parent))
+    spec = util.spec_from_file_location(f"ridgelab_user_{Path(place).stem}", place)
+    assert spec
+    assert spec.loader
+    sys.modules[spec.name] = module = util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def _imported_by(file: Path, user_folder: Path | None) -> list[Path]:
-    """The files, in ridgelab or below `user_folder`, that `file`'s import statements run."""
-    stems: set[Path] = set()
-    for level, module in _imports(syntax_tree(file), by_user=user_folder is not None):
+    """List the files, in ridgelab or below `user_folder`, that `file`'s import statements run."""
+    stems: set[tuple[Path, str]] = set()
+    for level, module in outline_of(file).imports:
         parts = [part for part in module.split(".") if part]
         if level:
             root = file.parents[level - 1]
@@ -111,39 +138,86 @@ def _imported_by(file: Path, user_folder: Path | None) -> list[Path]:
             root = user_folder
         else:
             continue
-        stems.update(root.joinpath(*parts[:depth]) for depth in range(1, len(parts) + 1))
-    candidates = [
-        path for stem in stems for path in (stem.with_suffix(".py"), stem / "__init__.py")
-    ]
+        stems.update((root, "/".join(parts[:depth])) for depth in range(1, len(parts) + 1))
+    candidates = (root / f"{stem}{end}" for root, stem in stems for end in (".py", "/__init__.py"))
     return [path for path in candidates if path.is_file()]
 
 
+# Source files
+
+
+class Outline(NamedTuple):
+    """What a cache key needs to know about one source file."""
+
+    hash: str  # of its code, without comments, docstrings or layout
+    imports: list[tuple[int, str]]  # for each: the number of leading dots, and the dotted name
+
+
+def syntax_tree(file: Path) -> ast.Module:
+    with _naming_syntax_errors(file):
+        return ast.parse(file.read_bytes())
+
+
+def outline_of(file: Path) -> Outline:
+    """Outline a file as it is now."""
+    with _naming_syntax_errors(file):
+        if PACKAGE in file.parents:
+            return _remembered_outline(file.read_bytes())
+        return _outline(file.read_bytes(), is_users=True)
+
+
+@contextmanager
+def _naming_syntax_errors(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except SyntaxError as error:
+        raise ValueError(f"{file}, line {error.lineno}: {error.msg}") from None
+
+
 @cache
-def _imports(tree: ast.Module, by_user: bool) -> list[tuple[int, str]]:
-    """The number of leading dots, and the dotted name, of everything that is imported."""
-    found: list[tuple[int, str]] = []
+def _remembered_outline(source: bytes) -> Outline:
+    """Outline a file of ridgelab's only once, since parsing them all would slow every job."""
+    record = _OUTLINES / hashlib.sha256(_THIS_FILE + source).hexdigest()
+    with suppress(OSError, ValueError):
+        return Outline(*json.loads(record.read_bytes()))
+    outline = _outline(source, is_users=False)
+    record.parent.mkdir(parents=True, exist_ok=True)
+    record.write_text(json.dumps(outline))
+    return outline
+
+
+@cache
+def _outline(source: bytes, is_users: bool) -> Outline:
+    tree = ast.parse(source)
+    imports: list[tuple[int, str]] = []
     names: set[str] = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            found += [(0, alias.name) for alias in node.names]
+            imports += [(0, alias.name) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            found += [(node.level, f"{node.module or ''}.{alias.name}") for alias in node.names]
+            imports += [(node.level, f"{node.module or ''}.{alias.name}") for alias in node.names]
             names.update(_HOMES if node.names[0].name == "*" else [a.name for a in node.names])
         elif isinstance(node, ast.Attribute):
             names.add(node.attr)
-    if by_user and any(module.split(".")[0] == "ridgelab" for _, module in found):
-        # A public name, such as `ridgelab.solve`, is imported when it is first used.
-        found += [(0, f"ridgelab.{_HOMES[name]}") for name in names & set(_HOMES)]
-    return found
+    if is_users and any(module.split(".")[0] == "ridgelab" for _, module in imports):
+        # A public name, such as `ridgelab.solve`, imports its module when it is first used.
+        imports += [(0, f"ridgelab.{_HOMES[name]}") for name in names & set(_HOMES)]
+    code = json.dumps(_as_plain_values(tree), sort_keys=True)
+    return Outline(hashlib.sha256(code.encode()).hexdigest(), imports)
 
 
-@cache
-def _run_file(place: str) -> Any:
-    """Import a user's file, with its folder importable as it would be for a script."""
-    sys.path.insert(0, str(Path(place).parent))
-    spec = util.spec_from_file_location(f"ridgelab_user_{Path(place).stem}", place)
-    assert spec
-    assert spec.loader
-    sys.modules[spec.name] = module = util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def _as_plain_values(node: object) -> object:
+    """Copy a syntax tree without its docstrings. Unlike `ast.dump`, every Python version agrees."""
+    if isinstance(node, list):
+        return [_as_plain_values(item) for item in node if not _is_docstring(item)]
+    if isinstance(node, ast.JoinedStr):  # some versions leave empty pieces in an f-string
+        return [_as_plain_values(part) for part in node.values if getattr(part, "value", 0) != ""]
+    if isinstance(node, ast.AST):
+        given = ((name, value) for name, value in ast.iter_fields(node) if value is not None)
+        fields = {name: _as_plain_values(value) for name, value in given}
+        return [type(node).__name__, {name: value for name, value in fields.items() if value != []}]
+    return ascii(node)
+
+
+def _is_docstring(node: object) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

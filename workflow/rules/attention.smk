@@ -1,7 +1,9 @@
-# Experiments → tables. studies/attention/grid.py lists each rule's call.
+# The study of linear attention: experiments → tables → figure.
+# studies/attention/grid.py lists the jobs of each rule, and common.smk explains the names used here.
 
 from ridgelab.studies.attention import grid
 
+ATTENTION = CATALOGS["attention"]
 ATTENTION_EXACT = ATTENTION.experiments(grid.exact)
 ATTENTION_SAMPLED = ATTENTION.experiments(grid.sampled)
 ATTENTION_GAP = ATTENTION.experiments(grid.gap)
@@ -15,7 +17,7 @@ rule attention:
         ATTENTION.everything,
 
 
-rule compute_attention_risk:
+use rule step from BASE as compute_attention_risk with:
     """The exact risks of linear attention and of ridge, at each M."""
     output:
         "results/attention/conditions/{key}/exact.csv",
@@ -23,19 +25,13 @@ rule compute_attention_risk:
         "logs/attention/conditions/{key}/exact.log",
     benchmark:
         "logs/attention/conditions/{key}/exact.tsv"
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=ATTENTION_EXACT.mem_mb,
-        runtime=ATTENTION_EXACT.minutes,
+        **ATTENTION_EXACT.resources(),
     params:
-        command=ATTENTION_EXACT.command,
-    shell:
-        STEP
+        **ATTENTION_EXACT.call("studies.attention.exact:against_pool_size"),
 
 
-rule sample_attention_risk:
+use rule step from BASE as sample_attention_risk with:
     """Score the estimator on prompts, to check the exact risk."""
     output:
         "results/attention/conditions/{key}/sampled.csv",
@@ -44,19 +40,13 @@ rule sample_attention_risk:
     benchmark:
         "logs/attention/conditions/{key}/sampled.tsv"
     priority: 1  # It loads torch and takes the longest, so it starts first.
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=ATTENTION_SAMPLED.mem_mb,
-        runtime=ATTENTION_SAMPLED.minutes,
+        **ATTENTION_SAMPLED.resources(),
     params:
-        command=ATTENTION_SAMPLED.command,
-    shell:
-        STEP
+        **ATTENTION_SAMPLED.call("studies.attention.sampled:against_pool_size"),
 
 
-rule compute_attention_gap:
+use rule step from BASE as compute_attention_gap with:
     """The exact gap between the two distributions' risks, against M / D for each D."""
     output:
         "results/attention/conditions/{key}/gap.csv",
@@ -64,19 +54,13 @@ rule compute_attention_gap:
         "logs/attention/conditions/{key}/gap.log",
     benchmark:
         "logs/attention/conditions/{key}/gap.tsv"
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=ATTENTION_GAP.mem_mb,
-        runtime=ATTENTION_GAP.minutes,
+        **ATTENTION_GAP.resources(),
     params:
-        command=ATTENTION_GAP.command,
-    shell:
-        STEP
+        **ATTENTION_GAP.call("studies.attention.exact:against_tasks"),
 
 
-rule fit_attention:
+use rule step from BASE as fit_attention with:
     """Fit the layer to each number of training prompts."""
     output:
         "results/attention/conditions/{key}/descent.csv",
@@ -84,19 +68,13 @@ rule fit_attention:
         "logs/attention/conditions/{key}/descent.log",
     benchmark:
         "logs/attention/conditions/{key}/descent.tsv"
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=ATTENTION_DESCENT.mem_mb,
-        runtime=ATTENTION_DESCENT.minutes,
+        **ATTENTION_DESCENT.resources(),
     params:
-        command=ATTENTION_DESCENT.command,
-    shell:
-        STEP
+        **ATTENTION_DESCENT.call("studies.attention.descent:against_prompts"),
 
 
-rule summarise_attention:
+use rule step from BASE as summarise_attention with:
     """Set the experiments beside the large-D theory, and check the claims."""
     input:
         exact=ATTENTION_SUMMARY.input("exact", "results/attention/conditions/{key}/exact.csv"),
@@ -115,13 +93,21 @@ rule summarise_attention:
     log:
         "logs/attention/summary.log",
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        command=ATTENTION_SUMMARY.command,
-    shell:
-        STEP
+        **ATTENTION_SUMMARY.call("studies.attention.summary:summarise"),
+
+
+use rule step from BASE as plot_attention with:
+    """Linear attention's risk against M, its gap against M / D, and its double descent."""
+    input:
+        risk="results/attention/risk.csv",
+        gap="results/attention/gap.csv",
+        descent="results/attention/descent.csv",
+        theory="results/attention/theory.csv",
+    output:
+        ATTENTION.figure("figures/attention"),
+    log:
+        "logs/attention/attention.log",
+    localrule: True
+    params:
+        **draw("studies.attention.figures:overview"),

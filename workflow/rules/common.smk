@@ -1,35 +1,42 @@
-from ridgelab.pipeline.catalog import Catalog, list_results, watch_for_staleness
-from ridgelab.pipeline.display import log_what_jobs_print, show_one_bar
+# What the rules of every study share.
+#
+# Each working rule inherits from `step` in base.smk, and its `params` name the function that it
+# calls. The rule's named inputs are read from disk, and passed to the function under those names.
+# Snakemake does not let a rule inherit `localrule`, so each quick rule states that itself.
+#
+# In a path, {name} tells a rule's jobs apart, as D8_M64 does. {key} is the job's cache key, a hash
+# of its code, arguments and input files. ridgelab/pipeline/rules.py explains how keys rerun jobs.
+
+from ridgelab.paper.captions import CaptionData
+from ridgelab.pipeline.catalog import Catalog
+from ridgelab.pipeline.display import list_results, log_what_jobs_print, show_one_bar
 from ridgelab.pipeline.launch import launch, refuse_missing_hardware
-from ridgelab.pipeline.rules import Stamped
-from ridgelab.run import WORKFLOW
-from ridgelab.sources import Code
+from ridgelab.pipeline.paper import options_of
+from ridgelab.pipeline.rules import SingleJob, finish_rules
+from ridgelab.studies import STUDIES
 from ridgelab.studies.calls import Call
 
 RUN = launch(workflow, config)
 CONFIG = RUN.setup.config  # checked, typed, and with every default filled in
+CATALOGS = {name: Catalog(RUN, name) for name in STUDIES}  # what each study's rules make
+CHOSEN = [CATALOGS[name] for name in CONFIG.studies]  # the studies of `all` and of the paper
+CAPTION_DATA = CaptionData(
+    RUN.workflow.on_disk("results/claims.csv").parent, options_of(CONFIG, STUDIES)
+)
 
-ICL = Catalog(RUN, "icl")
-SHIFTS = Catalog(RUN, "shifts")
-ATTENTION = Catalog(RUN, "attention")
-SOLVERS = Catalog(RUN, "solvers")
-POLYNOMIAL = Catalog(RUN, "polynomial")
-TRANSFORMER = Catalog(RUN, "transformer")
-ALL_STUDIES = [ICL, SHIFTS, ATTENTION, SOLVERS, POLYNOMIAL, TRANSFORMER]
-CHOSEN_STUDIES = [each for name in CONFIG.studies for each in ALL_STUDIES if each.study == name]
 
-ENVIRONMENT = str(WORKFLOW.parent / "envs" / "ridgelab.yaml")
-
-# Every rule calls one function through step.py, and `snakemake -np` prints the whole command. A
-# rule's named inputs are read, and passed to the function under those names.
-STEP = "{params.command} --threads {threads} --log {log:q}"
+module BASE:
+    snakefile:
+        "base.smk"
 
 
 def call(function, **arguments):
-    """The command of a rule that makes files with fixed names from others."""
-    return Stamped(RUN, Call(function, arguments)).command
+    """Give the params of a rule that makes files with fixed names from other tables."""
+    return SingleJob(RUN, Call(function, arguments)).call(function)
 
 
 def draw(plot, **options):
-    """The command that draws `plot(**tables, **options)` in the project's theme."""
-    return call("plots.theme:render", plot=Code(plot), options=options, **dict(CONFIG.figures))
+    """Give the params of a rule that draws `plot(**tables, **options)` in the project's theme."""
+    arguments = {"options": options, **dict(CONFIG.figures)}
+    job = SingleJob(RUN, Call(plot, arguments, wrapper="plots.theme:render"))
+    return job.call(plot) | {"data": CAPTION_DATA}  # which the figure's caption reads in a report

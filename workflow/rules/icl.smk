@@ -1,11 +1,9 @@
-# Pools → conditions → tables, which figures.smk draws. studies/icl/grid.py lists each rule's calls.
-#
-# {name} tells a rule's jobs apart, as D8_M64 does. {key} is a hash of a job's code, arguments and
-# input files, so a change to any of them is a file that is missing. Tables and figures have fixed
-# names, and their key names a stamp instead. common.smk defines ICL, ENVIRONMENT and STEP.
+# The in-context study: pools → conditions → tables → figures.
+# studies/icl/grid.py lists the jobs of each rule, and common.smk explains the names used here.
 
 from ridgelab.studies.icl import grid
 
+ICL = CATALOGS["icl"]
 POOLS = ICL.experiments(grid.pools)
 CONDITIONS = ICL.experiments(grid.conditions)
 ICL_SUMMARY = ICL.summary(grid.summary)
@@ -17,7 +15,7 @@ rule icl:
         ICL.everything,
 
 
-rule sample_pools:
+use rule step from BASE as sample_pools with:
     """Draw the pools of M tasks from N(0, I)."""
     output:
         "results/icl/pools/{key}/{name}.npy",
@@ -27,19 +25,13 @@ rule sample_pools:
         "logs/icl/pools/{key}/{name}.tsv"
     priority: 10**6  # so that the longest conditions can start first
     localrule: all(pools.mem_mb < 1000 for pools in POOLS.calls)  # too quick to queue for
-    conda:
-        ENVIRONMENT
-    threads: POOLS.threads
     resources:
-        mem_mb=POOLS.mem_mb,
-        runtime=POOLS.minutes,
+        **POOLS.resources(),
     params:
-        command=POOLS.command,
-    shell:
-        STEP
+        **POOLS.call("icl.pools:draw_pools"),
 
 
-rule evaluate_estimators:
+use rule step from BASE as evaluate_estimators with:
     """Score every estimator on the pools of one setting and M."""
     input:
         pools=CONDITIONS.input("pools", "results/icl/pools/{key}/{name}.npy"),
@@ -50,20 +42,14 @@ rule evaluate_estimators:
     benchmark:
         "logs/icl/conditions/{key}/{name}.tsv"
     priority: CONDITIONS.priority
-    conda:
-        ENVIRONMENT
     threads: CONDITIONS.threads
     resources:
-        **CONDITIONS.hardware(),
-        mem_mb=CONDITIONS.mem_mb,
-        runtime=CONDITIONS.minutes,
+        **CONDITIONS.resources(),
     params:
-        command=CONDITIONS.command,
-    shell:
-        STEP
+        **CONDITIONS.call("studies.icl.condition:evaluate_condition"),
 
 
-rule summarise_icl:
+use rule step from BASE as summarise_icl with:
     """Average the conditions over their pools, and check the study's claims."""
     input:
         conditions=ICL_SUMMARY.input("conditions", "results/icl/conditions/{key}/{name}.csv"),
@@ -75,13 +61,69 @@ rule summarise_icl:
     log:
         "logs/icl/summary.log",
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        command=ICL_SUMMARY.command,
-    shell:
-        STEP
+        **ICL_SUMMARY.call("studies.icl.summary:summarise"),
+
+
+use rule step from BASE as plot_mse_vs_k with:
+    """Each estimator's MSE against the number of examples, K."""
+    input:
+        table="results/icl/mse_vs_k.csv",
+    output:
+        ICL.figure("figures/mse_vs_k"),
+    log:
+        "logs/icl/mse_vs_k.log",
+    localrule: True
+    params:
+        **draw("studies.icl.figures:mse_vs_k", pool_sizes=CONFIG.icl.shown_pool_sizes),
+
+
+use rule step from BASE as plot_mse_vs_m with:
+    """Each estimator's MSE against the number of tasks, M."""
+    input:
+        table="results/icl/mse_vs_k.csv" if CONFIG.icl.shown_k else "results/icl/mse_vs_m.csv",
+    output:
+        ICL.figure("figures/mse_vs_m"),
+    log:
+        "logs/icl/mse_vs_m.log",
+    localrule: True
+    params:
+        **draw("studies.icl.figures:mse_vs_m", K=CONFIG.icl.shown_k),
+
+
+if CONFIG.icl.varied == {"noise_variance"}:
+
+    use rule step from BASE as plot_mse_vs_noise with:
+        """Each estimator's MSE against σ², where the settings differ in that alone."""
+        input:
+            table="results/icl/mse_vs_m.csv",
+        output:
+            ICL.figure("figures/mse_vs_noise"),
+        log:
+            "logs/icl/mse_vs_noise.log",
+        localrule: True
+        params:
+            **draw(
+                "studies.icl.figures:mse_vs_setting",
+                varied="noise_variance",
+                pool_sizes=CONFIG.icl.shown_pool_sizes,
+            ),
+
+
+if CONFIG.icl.varied == {"dim"}:
+
+    use rule step from BASE as plot_mse_vs_dim with:
+        """Each estimator's MSE against D, where the settings differ in that alone."""
+        input:
+            table="results/icl/mse_vs_m.csv",
+        output:
+            ICL.figure("figures/mse_vs_dim"),
+        log:
+            "logs/icl/mse_vs_dim.log",
+        localrule: True
+        params:
+            **draw(
+                "studies.icl.figures:mse_vs_setting",
+                varied="dim",
+                pool_sizes=CONFIG.icl.shown_pool_sizes,
+            ),

@@ -1,53 +1,36 @@
 # Tables and figures → the claims of all the studies, and the paper.
 
-from ridgelab.pipeline.paper import Typesetting, inform_captions
+from ridgelab.pipeline.catalog import in_report
+from ridgelab.pipeline.paper import Typesetting
 
 PAPER_INPUTS = ["results/claims.csv"]
-PAPER_INPUTS += [path for study in CHOSEN_STUDIES for path in study.tables + study.figures]
-TYPESETTING = Typesetting(RUN, ALL_STUDIES, PAPER_INPUTS)
-
-inform_captions(RUN, ALL_STUDIES)
+PAPER_INPUTS += [path for study in CHOSEN for path in study.tables + study.figures]
+TYPESETTING = Typesetting(RUN, CATALOGS.values(), PAPER_INPUTS)
 
 
-rule join_claims:
+use rule step from BASE as join_claims with:
     """Put the claims of the config's studies in one table."""
     input:
         **{study: f"results/{study}/claims.csv" for study in CONFIG.studies},
     output:
-        report("results/claims.csv", category="paper"),
+        in_report(RUN, "results/claims.csv", category="paper"),
     log:
         "logs/join_claims.log",
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        command=call("studies.claims:join"),
-    shell:
-        STEP
+        **call("studies.claims:join"),
 
 
-rule typeset_paper:
+use rule step from BASE as typeset_paper with:
     """Typeset the paper, whose text reads its numbers from the tables, and list those for LaTeX."""
     input:
         TYPESETTING.made_for_sections,
         results=PAPER_INPUTS,
     output:
-        report("results/paper.pdf", category="paper"),
-        report("results/numbers.tex", category="paper"),
+        in_report(RUN, "results/paper.pdf", category="paper"),
+        in_report(RUN, "results/numbers.tex", category="paper"),
     log:
         "logs/typeset_paper.log",
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        command=TYPESETTING.command,
-    shell:
-        STEP
+        **TYPESETTING.call("paper.typeset:typeset"),

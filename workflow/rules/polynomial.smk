@@ -1,10 +1,12 @@
-# Conditions → tables. studies/polynomial/grid.py lists the calls.
+# The polynomial study: conditions → tables → figures.
+# studies/polynomial/grid.py lists the jobs of each rule, and common.smk explains the names used here.
 
 import re
 
 from ridgelab.names import for_path
 from ridgelab.studies.polynomial import grid
 
+POLYNOMIAL = CATALOGS["polynomial"]
 CURVES = POLYNOMIAL.experiments(grid.curves)
 DEGREE_SWEEPS = POLYNOMIAL.experiments(grid.sweeps)
 SURFACES = POLYNOMIAL.experiments(grid.surfaces)
@@ -22,7 +24,7 @@ rule polynomial:
         POLYNOMIAL.everything,
 
 
-rule fit_curves:
+use rule step from BASE as fit_curves with:
     """Fit a few degrees to one sample of the function."""
     output:
         "results/polynomial/conditions/{key}/curves.csv",
@@ -31,19 +33,13 @@ rule fit_curves:
     benchmark:
         "logs/polynomial/conditions/{key}/curves.tsv"
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: CURVES.threads
     resources:
-        mem_mb=CURVES.mem_mb,
-        runtime=CURVES.minutes,
+        **CURVES.resources(),
     params:
-        command=CURVES.command,
-    shell:
-        STEP
+        **CURVES.call("studies.polynomial.one_variable:fit_curves"),
 
 
-rule sweep_degrees:
+use rule step from BASE as sweep_degrees with:
     """Split the test error into bias, variance and noise at each degree, for one penalty."""
     output:
         "results/polynomial/conditions/{key}/penalty={name}.csv",
@@ -51,19 +47,13 @@ rule sweep_degrees:
         "logs/polynomial/conditions/{key}/penalty={name}.log",
     benchmark:
         "logs/polynomial/conditions/{key}/penalty={name}.tsv"
-    conda:
-        ENVIRONMENT
-    threads: DEGREE_SWEEPS.threads
     resources:
-        mem_mb=DEGREE_SWEEPS.mem_mb,
-        runtime=DEGREE_SWEEPS.minutes,
+        **DEGREE_SWEEPS.resources(),
     params:
-        command=DEGREE_SWEEPS.command,
-    shell:
-        STEP
+        **DEGREE_SWEEPS.call("studies.polynomial.one_variable:sweep_degrees"),
 
 
-rule fit_surfaces:
+use rule step from BASE as fit_surfaces with:
     """Fit a plane and a quadratic to one sample in two variables."""
     output:
         "results/polynomial/conditions/{key}/surfaces.csv",
@@ -72,19 +62,13 @@ rule fit_surfaces:
     benchmark:
         "logs/polynomial/conditions/{key}/surfaces.tsv"
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: SURFACES.threads
     resources:
-        mem_mb=SURFACES.mem_mb,
-        runtime=SURFACES.minutes,
+        **SURFACES.resources(),
     params:
-        command=SURFACES.command,
-    shell:
-        STEP
+        **SURFACES.call("studies.polynomial.surface:fit_surfaces"),
 
 
-rule recover_coefficients:
+use rule step from BASE as recover_coefficients with:
     """Count how often the intervals cover a known quadratic's coefficients."""
     output:
         "results/polynomial/conditions/{key}/coefficients.csv",
@@ -92,19 +76,13 @@ rule recover_coefficients:
         "logs/polynomial/conditions/{key}/coefficients.log",
     benchmark:
         "logs/polynomial/conditions/{key}/coefficients.tsv"
-    conda:
-        ENVIRONMENT
-    threads: COEFFICIENTS.threads
     resources:
-        mem_mb=COEFFICIENTS.mem_mb,
-        runtime=COEFFICIENTS.minutes,
+        **COEFFICIENTS.resources(),
     params:
-        command=COEFFICIENTS.command,
-    shell:
-        STEP
+        **COEFFICIENTS.call("studies.polynomial.surface:recover_coefficients"),
 
 
-rule count_digits:
+use rule step from BASE as count_digits with:
     """Count each method's correct digits, against exact arithmetic."""
     output:
         "results/polynomial/conditions/{key}/digits.csv",
@@ -112,19 +90,13 @@ rule count_digits:
         "logs/polynomial/conditions/{key}/digits.log",
     benchmark:
         "logs/polynomial/conditions/{key}/digits.tsv"
-    conda:
-        ENVIRONMENT
-    threads: DIGITS.threads
     resources:
-        mem_mb=DIGITS.mem_mb,
-        runtime=DIGITS.minutes,
+        **DIGITS.resources(),
     params:
-        command=DIGITS.command,
-    shell:
-        STEP
+        **DIGITS.call("studies.polynomial.digits:count_digits"),
 
 
-rule fit_degrees:
+use rule step from BASE as fit_degrees with:
     """Fit and cross-validate each degree on one of the user's tables."""
     output:
         "results/polynomial/conditions/{key}/table={name}.csv",
@@ -134,19 +106,13 @@ rule fit_degrees:
         "logs/polynomial/conditions/{key}/table={name}.tsv"
     wildcard_constraints:
         name="[^,]+",
-    conda:
-        ENVIRONMENT
-    threads: TABLE_FITS.threads
     resources:
-        mem_mb=TABLE_FITS.mem_mb,
-        runtime=TABLE_FITS.minutes,
+        **TABLE_FITS.resources(),
     params:
-        command=TABLE_FITS.command,
-    shell:
-        STEP
+        **TABLE_FITS.call("studies.polynomial.tables:fit_degrees"),
 
 
-rule predict_rows:
+use rule step from BASE as predict_rows with:
     """Predict that table's rows at the chosen degree."""
     input:
         fits=TABLE_PREDICTIONS.input("fits", "results/polynomial/conditions/{key}/table={name}.csv"),
@@ -156,19 +122,13 @@ rule predict_rows:
         "logs/polynomial/conditions/{key}/table={name},fitted.log",
     benchmark:
         "logs/polynomial/conditions/{key}/table={name},fitted.tsv"
-    conda:
-        ENVIRONMENT
-    threads: TABLE_PREDICTIONS.threads
     resources:
-        mem_mb=TABLE_PREDICTIONS.mem_mb,
-        runtime=TABLE_PREDICTIONS.minutes,
+        **TABLE_PREDICTIONS.resources(),
     params:
-        command=TABLE_PREDICTIONS.command,
-    shell:
-        STEP
+        **TABLE_PREDICTIONS.call("studies.polynomial.tables:predict_rows"),
 
 
-rule summarise_polynomial:
+use rule step from BASE as summarise_polynomial with:
     """Gather the conditions, and check the study's claims."""
     input:
         curves=POLYNOMIAL_SUMMARY.input("curves", "results/polynomial/conditions/{key}/curves.csv"),
@@ -205,16 +165,8 @@ rule summarise_polynomial:
     log:
         "logs/polynomial/summary.log",
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        command=POLYNOMIAL_SUMMARY.command,
-    shell:
-        STEP
+        **POLYNOMIAL_SUMMARY.call("studies.polynomial.summary:summarise"),
 
 
 LISTED_TABLES = "|".join(map(re.escape, TABLE_NAMES))
@@ -228,3 +180,77 @@ rule refuse_unlisted_table:
         "results/polynomial/table_{name}_{part,fitted|degrees|coefficients}.csv",
     wildcard_constraints:
         name=rf"(?!(?:{LISTED_TABLES})_[a-z]+\.csv$).+",
+
+
+use rule step from BASE as plot_polynomial_curves with:
+    """Fits of a few degrees to one sample."""
+    input:
+        curves="results/polynomial/curves.csv",
+    output:
+        POLYNOMIAL.figure("figures/polynomial_curves"),
+    log:
+        "logs/polynomial/polynomial_curves.log",
+    localrule: True
+    params:
+        **draw("studies.polynomial.figures:plot_curves"),
+
+
+use rule step from BASE as plot_polynomial_degree with:
+    """Bias, variance and error against the degree."""
+    input:
+        errors="results/polynomial/mse_vs_degree.csv",
+    output:
+        POLYNOMIAL.figure("figures/polynomial_degree"),
+    log:
+        "logs/polynomial/polynomial_degree.log",
+    localrule: True
+    params:
+        **draw("studies.polynomial.figures:plot_degree"),
+
+
+use rule step from BASE as plot_polynomial_surface with:
+    """The fitted surfaces, and their coefficients' intervals."""
+    input:
+        surfaces="results/polynomial/surfaces.csv",
+        coefficients="results/polynomial/coefficients.csv",
+    output:
+        POLYNOMIAL.figure("figures/polynomial_surface"),
+    log:
+        "logs/polynomial/polynomial_surface.log",
+    localrule: True
+    params:
+        **draw("studies.polynomial.figures:plot_surfaces"),
+
+
+use rule step from BASE as plot_polynomial_digits with:
+    """Each method's correct digits against the degree."""
+    input:
+        digits="results/polynomial/digits.csv",
+    output:
+        POLYNOMIAL.figure("figures/polynomial_digits"),
+    log:
+        "logs/polynomial/polynomial_digits.log",
+    localrule: True
+    params:
+        **draw("studies.polynomial.figures:plot_digits"),
+
+
+# Each of the user's tables gets a rule. Snakemake takes an inherited rule's name from a variable
+# only if the module's name is in a variable too.
+MODULE_NAME = "BASE"
+for stem in TABLE_NAMES:
+    # A rule's name cannot hold a dot or a dash.
+    RULE_NAME = "plot_polynomial_table_" + re.sub(r"\W", lambda mark: f"_{ord(mark[0]):x}_", stem)
+
+    use rule step from MODULE_NAME as RULE_NAME with:
+        """The fit to one of the user's tables, and its cross-validation."""
+        input:
+            fitted=f"results/polynomial/table_{stem}_fitted.csv",
+            degrees=f"results/polynomial/table_{stem}_degrees.csv",
+        output:
+            POLYNOMIAL.figure(f"figures/polynomial_table_{stem}", caption="polynomial_table"),
+        log:
+            f"logs/polynomial/polynomial_table_{stem}.log",
+        localrule: True
+        params:
+            **draw("plots.table_fit:plot_table"),

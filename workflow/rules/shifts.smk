@@ -1,7 +1,9 @@
-# Conditions → tables, as in icl.smk. studies/shifts/grid.py lists each rule's calls.
+# The study of distribution shifts: conditions → tables → figure.
+# studies/shifts/grid.py lists the jobs of each rule, and common.smk explains the names used here.
 
 from ridgelab.studies.shifts import grid
 
+SHIFTS = CATALOGS["shifts"]
 SHIFT_CONDITIONS = SHIFTS.experiments(grid.conditions)
 SHIFTS_SUMMARY = SHIFTS.summary(grid.summary)
 
@@ -12,7 +14,7 @@ rule shifts:
         SHIFTS.everything,
 
 
-rule evaluate_on_distribution:
+use rule step from BASE as evaluate_on_distribution with:
     """Score every estimator on one distribution, beside its Bayes predictor."""
     output:
         "results/shifts/conditions/{key}/{name}.csv",
@@ -21,20 +23,14 @@ rule evaluate_on_distribution:
     benchmark:
         "logs/shifts/conditions/{key}/{name}.tsv"
     priority: SHIFT_CONDITIONS.priority
-    conda:
-        ENVIRONMENT
     threads: SHIFT_CONDITIONS.threads
     resources:
-        **SHIFT_CONDITIONS.hardware(),
-        mem_mb=SHIFT_CONDITIONS.mem_mb,
-        runtime=SHIFT_CONDITIONS.minutes,
+        **SHIFT_CONDITIONS.resources(),
     params:
-        command=SHIFT_CONDITIONS.command,
-    shell:
-        STEP
+        **SHIFT_CONDITIONS.call("studies.shifts.condition:evaluate_condition"),
 
 
-rule summarise_shifts:
+use rule step from BASE as summarise_shifts with:
     """Join the conditions, say what the Bayes predictor is on each, and check the claims."""
     input:
         conditions=SHIFTS_SUMMARY.input("conditions", "results/shifts/conditions/{key}/{name}.csv"),
@@ -46,13 +42,21 @@ rule summarise_shifts:
     log:
         "logs/shifts/summary.log",
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        command=SHIFTS_SUMMARY.command,
-    shell:
-        STEP
+        **SHIFTS_SUMMARY.call("studies.shifts.summary:summarise"),
+
+
+BAYES_NAME = next((e.name for e in CONFIG.shifts.estimators if e.built_in == "bayes"), None)
+
+
+use rule step from BASE as plot_shifts_mse_vs_k with:
+    """Each estimator's MSE against K on each distribution, beside the Bayes predictor's."""
+    input:
+        table="results/shifts/mse_vs_k.csv",
+    output:
+        SHIFTS.figure("figures/shifts_mse_vs_k"),
+    log:
+        "logs/shifts/shifts_mse_vs_k.log",
+    localrule: True
+    params:
+        **draw("studies.shifts.figures:mse_vs_k", bayes=BAYES_NAME),

@@ -1,7 +1,9 @@
-# Conditions → tables. studies/solvers/grid.py lists the calls. A job that measures time runs alone.
+# The solver study: conditions → tables → figures. A job that measures time runs alone.
+# studies/solvers/grid.py lists the jobs of each rule, and common.smk explains the names used here.
 
 from ridgelab.studies.solvers import grid
 
+SOLVERS = CATALOGS["solvers"]
 SWEEPS = SOLVERS.experiments(grid.sweeps)
 CONVERGENCE = SOLVERS.experiments(grid.convergence)
 CONVERGENCE_TIME = SOLVERS.experiments(grid.convergence_time)
@@ -21,7 +23,7 @@ rule solvers:
         SOLVERS.everything,
 
 
-rule time_solvers:
+use rule step from BASE as time_solvers with:
     """Time some stages of some solvers while one of n, d and k grows."""
     output:
         "results/solvers/conditions/{key}/{name}.csv",
@@ -31,20 +33,14 @@ rule time_solvers:
         "logs/solvers/conditions/{key}/{name}.tsv"
     wildcard_constraints:
         name=".+_vs_[ndk]",
-    conda:
-        ENVIRONMENT
     threads: SWEEPS.threads_to_run_alone
     resources:
-        **SWEEPS.hardware(timing=True),
-        mem_mb=SWEEPS.mem_mb,
-        runtime=SWEEPS.minutes,
+        **SWEEPS.resources(timing=True),
     params:
-        command=SWEEPS.command,
-    shell:
-        STEP
+        **SWEEPS.call("studies.solvers.sweep:sweep"),
 
 
-rule trace_convergence:
+use rule step from BASE as trace_convergence with:
     """Follow the excess cost of gradient descent and SGD, at one condition number."""
     output:
         "results/solvers/conditions/{key}/convergence_condition={name}.csv",
@@ -52,19 +48,13 @@ rule trace_convergence:
         "logs/solvers/conditions/{key}/convergence_condition={name}.log",
     benchmark:
         "logs/solvers/conditions/{key}/convergence_condition={name}.tsv"
-    conda:
-        ENVIRONMENT
-    threads: CONVERGENCE.threads
     resources:
-        mem_mb=CONVERGENCE.mem_mb,
-        runtime=CONVERGENCE.minutes,
+        **CONVERGENCE.resources(),
     params:
-        command=CONVERGENCE.command,
-    shell:
-        STEP
+        **CONVERGENCE.call("studies.solvers.convergence:excess_cost"),
 
 
-rule time_convergence:
+use rule step from BASE as time_convergence with:
     """Time those runs, beside a direct solve."""
     output:
         "results/solvers/conditions/{key}/convergence_time.csv",
@@ -72,20 +62,14 @@ rule time_convergence:
         "logs/solvers/conditions/{key}/convergence_time.log",
     benchmark:
         "logs/solvers/conditions/{key}/convergence_time.tsv"
-    conda:
-        ENVIRONMENT
     threads: CONVERGENCE_TIME.threads_to_run_alone
     resources:
-        **CONVERGENCE_TIME.hardware(timing=True),
-        mem_mb=CONVERGENCE_TIME.mem_mb,
-        runtime=CONVERGENCE_TIME.minutes,
+        **CONVERGENCE_TIME.resources(timing=True),
     params:
-        command=CONVERGENCE_TIME.command,
-    shell:
-        STEP
+        **CONVERGENCE_TIME.call("studies.solvers.convergence:elapsed"),
 
 
-rule race_solvers:
+use rule step from BASE as race_solvers with:
     """Time each solver to a given accuracy, in every cell of a grid of n and d."""
     output:
         "results/solvers/conditions/{key}/race.csv",
@@ -93,20 +77,14 @@ rule race_solvers:
         "logs/solvers/conditions/{key}/race.log",
     benchmark:
         "logs/solvers/conditions/{key}/race.tsv"
-    conda:
-        ENVIRONMENT
     threads: RACE.threads_to_run_alone
     resources:
-        **RACE.hardware(timing=True),
-        mem_mb=RACE.mem_mb,
-        runtime=RACE.minutes,
+        **RACE.resources(timing=True),
     params:
-        command=RACE.command,
-    shell:
-        STEP
+        **RACE.call("studies.solvers.race:race"),
 
 
-rule sample_gradients:
+use rule step from BASE as sample_gradients with:
     """Compare means of SGD's sampled gradients with the full gradient."""
     output:
         SOLVERS.table("results/solvers/unbiased.csv"),
@@ -115,19 +93,13 @@ rule sample_gradients:
         "logs/solvers/unbiased.log",
     benchmark:
         "logs/solvers/unbiased.tsv"
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=GRADIENTS.call.mem_mb,
-        runtime=GRADIENTS.call.minutes,
+        **GRADIENTS.resources(),
     params:
-        command=GRADIENTS.command,
-    shell:
-        STEP
+        **GRADIENTS.call("studies.solvers.unbiased:gradient_error"),
 
 
-rule trace_paths:
+use rule step from BASE as trace_paths with:
     """Record each step of gradient descent and SGD on problems with two coefficients."""
     output:
         SOLVERS.table("results/solvers/paths.csv"),
@@ -136,19 +108,13 @@ rule trace_paths:
         "logs/solvers/paths.log",
     benchmark:
         "logs/solvers/paths.tsv"
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=DESCENT_PATHS.call.mem_mb,
-        runtime=DESCENT_PATHS.call.minutes,
+        **DESCENT_PATHS.resources(),
     params:
-        command=DESCENT_PATHS.command,
-    shell:
-        STEP
+        **DESCENT_PATHS.call("studies.solvers.paths:trace"),
 
 
-rule summarise_timings:
+use rule step from BASE as summarise_timings with:
     """Work out the rate of work at each size of the sweeps, and fit their exponents."""
     input:
         sweeps=SWEEPS_SUMMARY.input("sweeps", "results/solvers/conditions/{key}/{name}.csv"),
@@ -159,19 +125,11 @@ rule summarise_timings:
     log:
         "logs/solvers/summary.log",
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        command=SWEEPS_SUMMARY.command,
-    shell:
-        STEP
+        **SWEEPS_SUMMARY.call("studies.solvers.summary:of_sweeps"),
 
 
-rule summarise_convergence:
+use rule step from BASE as summarise_convergence with:
     """Gather the curves of excess cost, and their times."""
     input:
         curves=CONVERGENCE_SUMMARY.input(
@@ -187,19 +145,11 @@ rule summarise_convergence:
     log:
         "logs/solvers/convergence_summary.log",
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        command=CONVERGENCE_SUMMARY.command,
-    shell:
-        STEP
+        **CONVERGENCE_SUMMARY.call("studies.solvers.summary:of_convergence"),
 
 
-rule summarise_race:
+use rule step from BASE as summarise_race with:
     """Find the fastest solver in each cell, and those that tie with it."""
     input:
         race=RACE_SUMMARY.input("race", "results/solvers/conditions/{key}/race.csv"),
@@ -210,19 +160,11 @@ rule summarise_race:
     log:
         "logs/solvers/race_summary.log",
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        command=RACE_SUMMARY.command,
-    shell:
-        STEP
+        **RACE_SUMMARY.call("studies.solvers.summary:of_race"),
 
 
-rule check_solver_claims:
+use rule step from BASE as check_solver_claims with:
     """Check the study's claims against its tables."""
     input:
         exponents="results/solvers/exponents.csv",
@@ -233,19 +175,96 @@ rule check_solver_claims:
     log:
         "logs/solvers/claims.log",
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        command=call("studies.solvers.summary:check", fit=dict(CONFIG.solvers.fit)),
-    shell:
-        STEP
+        **call("studies.solvers.summary:check", fit=dict(CONFIG.solvers.fit)),
 
 
 rule summarise_solvers:
     """Every table of the study, and no figure."""
     input:
         SOLVERS.tables,
+
+
+if CONFIG.solvers.sweeps:
+
+    use rule step from BASE as plot_solver_cost with:
+        """The three laws of cost: time and rate of work against size, with the exponents."""
+        input:
+            timings="results/solvers/timings.csv",
+            exponents="results/solvers/exponents.csv",
+        output:
+            SOLVERS.figure("figures/solver_cost"),
+        log:
+            "logs/solvers/solver_cost.log",
+        localrule: True
+        params:
+            **draw("studies.solvers.figures:cost"),
+
+
+if any({"total", "factor"} & set(sweep.stages) for sweep in CONFIG.solvers.sweeps):
+
+    use rule step from BASE as plot_solver_cost_detail with:
+        """The time of whole calls and of factorisations against size."""
+        input:
+            timings="results/solvers/timings.csv",
+        output:
+            SOLVERS.figure("figures/solver_cost_detail"),
+        log:
+            "logs/solvers/solver_cost_detail.log",
+        localrule: True
+        params:
+            **draw("studies.solvers.figures:calls"),
+
+
+use rule step from BASE as plot_solver_paths with:
+    """The paths of gradient descent and SGD over the cost's contours."""
+    input:
+        table="results/solvers/paths.csv",
+    output:
+        SOLVERS.figure("figures/solver_paths"),
+    log:
+        "logs/solvers/solver_paths.log",
+    localrule: True
+    params:
+        **draw("studies.solvers.figures:paths"),
+
+
+use rule step from BASE as plot_solver_convergence with:
+    """Excess cost against steps, operations and seconds."""
+    input:
+        curves="results/solvers/convergence.csv",
+        times="results/solvers/convergence_time.csv",
+    output:
+        SOLVERS.figure("figures/solver_convergence"),
+    log:
+        "logs/solvers/solver_convergence.log",
+    localrule: True
+    params:
+        **draw("studies.solvers.figures:convergence"),
+
+
+use rule step from BASE as plot_solver_map with:
+    """The fastest solver at each n and d."""
+    input:
+        winners="results/solvers/fastest.csv",
+        race="results/solvers/race.csv",
+    output:
+        SOLVERS.figure("figures/solver_map"),
+    log:
+        "logs/solvers/solver_map.log",
+    localrule: True
+    params:
+        **draw("studies.solvers.figures:fastest"),
+
+
+use rule step from BASE as plot_solver_unbiased with:
+    """The error of a mean of sampled gradients against their number."""
+    input:
+        table="results/solvers/unbiased.csv",
+    output:
+        SOLVERS.figure("figures/solver_unbiased"),
+    log:
+        "logs/solvers/solver_unbiased.log",
+    localrule: True
+    params:
+        **draw("studies.solvers.figures:unbiased"),

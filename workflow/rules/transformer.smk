@@ -1,7 +1,9 @@
-# Pools (icl.smk) → checkpoints → conditions → tables. studies/transformer/grid.py lists the calls.
+# The transformer study: pools (from icl.smk) → checkpoints → conditions → tables → figures.
+# studies/transformer/grid.py lists the jobs of each rule, and common.smk explains the names used here.
 
 from ridgelab.studies.transformer import grid
 
+TRANSFORMER = CATALOGS["transformer"]
 CHECKPOINTS = TRANSFORMER.experiments(grid.checkpoints)
 SCORES = TRANSFORMER.experiments(grid.scores)
 PATHS = TRANSFORMER.experiments(grid.paths)
@@ -14,7 +16,7 @@ rule transformer:
         TRANSFORMER.everything,
 
 
-rule train_transformer:
+use rule step from BASE as train_transformer with:
     """Train one model, going on from its last save if there is one."""
     input:
         pools=CHECKPOINTS.input("pools", "results/icl/pools/{key}/{name}.npy"),
@@ -26,20 +28,14 @@ rule train_transformer:
         "logs/transformer/checkpoints/{key}/{name}.tsv"
     priority: CHECKPOINTS.priority
     retries: CHECKPOINTS.retries
-    conda:
-        ENVIRONMENT
     threads: CHECKPOINTS.threads
     resources:
-        **CHECKPOINTS.hardware(),
-        mem_mb=CHECKPOINTS.mem_mb,
-        runtime=CHECKPOINTS.minutes,
+        **CHECKPOINTS.resources(),
     params:
-        command=CHECKPOINTS.command,
-    shell:
-        STEP
+        **CHECKPOINTS.call("studies.transformer.train:train"),
 
 
-rule score_transformer:
+use rule step from BASE as score_transformer with:
     """Score each snapshot of a model's replicates, beside ridge and dMMSE."""
     input:
         pools=SCORES.input("pools", "results/icl/pools/{key}/{name}.npy"),
@@ -53,20 +49,14 @@ rule score_transformer:
     wildcard_constraints:
         name=r".+(?<!_paths)",
     priority: SCORES.priority
-    conda:
-        ENVIRONMENT
     threads: SCORES.threads
     resources:
-        **SCORES.hardware(),
-        mem_mb=SCORES.mem_mb,
-        runtime=SCORES.minutes,
+        **SCORES.resources(),
     params:
-        command=SCORES.command,
-    shell:
-        STEP
+        **SCORES.call("studies.transformer.score:over_training"),
 
 
-rule score_paths:
+use rule step from BASE as score_paths with:
     """Score a trained model on tasks that lie between two of its pool's."""
     input:
         pools=PATHS.input("pools", "results/icl/pools/{key}/{name}.npy"),
@@ -78,20 +68,14 @@ rule score_paths:
     benchmark:
         "logs/transformer/conditions/{key}/{name}_paths.tsv"
     priority: PATHS.priority
-    conda:
-        ENVIRONMENT
     threads: PATHS.threads
     resources:
-        **PATHS.hardware(),
-        mem_mb=PATHS.mem_mb,
-        runtime=PATHS.minutes,
+        **PATHS.resources(),
     params:
-        command=PATHS.command,
-    shell:
-        STEP
+        **PATHS.call("studies.transformer.score:along_paths"),
 
 
-rule summarise_transformer:
+use rule step from BASE as summarise_transformer with:
     """Gather the scores, find the thresholds, and check the study's claims."""
     input:
         scores=TRANSFORMER_SUMMARY.input(
@@ -111,13 +95,62 @@ rule summarise_transformer:
     log:
         "logs/transformer/summary.log",
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=10,
     params:
-        command=TRANSFORMER_SUMMARY.command,
-    shell:
-        STEP
+        **TRANSFORMER_SUMMARY.call("studies.transformer.summary:summarise"),
+
+
+use rule step from BASE as plot_transformer_mse_vs_m with:
+    """The transformer's MSE and Δ against M, with its thresholds."""
+    input:
+        table="results/transformer/mse_vs_m.csv",
+        threshold="results/transformer/threshold.csv",
+    output:
+        TRANSFORMER.figure("figures/transformer_mse_vs_m"),
+    log:
+        "logs/transformer/transformer_mse_vs_m.log",
+    localrule: True
+    params:
+        **draw("studies.transformer.figures:mse_vs_m"),
+
+
+use rule step from BASE as plot_transformer_training with:
+    """The transformer's scores over its training."""
+    input:
+        table="results/transformer/training.csv",
+    output:
+        TRANSFORMER.figure("figures/transformer_training"),
+    log:
+        "logs/transformer/transformer_training.log",
+    localrule: True
+    params:
+        **draw("studies.transformer.figures:training"),
+
+
+if CONFIG.transformer.pool_sizes != ["gaussian"]:
+
+    use rule step from BASE as plot_transformer_dmmse_weight with:
+        """The transformer's place between ridge and dMMSE, over M and its training."""
+        input:
+            table="results/transformer/training.csv",
+        output:
+            TRANSFORMER.figure("figures/transformer_dmmse_weight"),
+        log:
+            "logs/transformer/transformer_dmmse_weight.log",
+        localrule: True
+        params:
+            **draw("studies.transformer.figures:dmmse_weight"),
+
+
+if PATHS.calls:
+
+    use rule step from BASE as plot_transformer_paths with:
+        """MSE along the paths between two of a pool's tasks."""
+        input:
+            table="results/transformer/paths.csv",
+        output:
+            TRANSFORMER.figure("figures/transformer_paths"),
+        log:
+            "logs/transformer/transformer_paths.log",
+        localrule: True
+        params:
+            **draw("studies.transformer.figures:paths"),

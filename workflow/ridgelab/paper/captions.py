@@ -1,38 +1,51 @@
-"""The captions in workflow/report are Jinja templates, which the paper and the report both fill."""
+"""Fill in the figures' captions. They are Jinja templates, in workflow/report.
+
+The paper and Snakemake's report use the same templates.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 
 from ridgelab.pipeline import files
 
+if TYPE_CHECKING:  # every run loads this file
+    from pandas import DataFrame
+
+Options = Mapping[str, Mapping[str, Any]]  # for each study, what its `for_paper` gives
+
 
 @dataclass(frozen=True)
-class Drawn:
-    """What a caption can ask about its figure. A template finds it at `snakemake.params.drawn`."""
+class CaptionData:
+    """The tables and settings that a caption may read, as `snakemake.params.data`."""
 
-    results: Path
-    options: Mapping[str, Any] = field(repr=False)  # by study: what its tables do not record
+    results: Path  # the folder
+    options: Options = field(repr=False)
 
-    def table(self, name: str) -> Any:
-        """The DataFrame in results/<name>.csv."""
+    def table(self, name: str) -> "DataFrame":
+        """Read results/<name>.csv."""
         return files.read(self.results / f"{name}.csv")
 
     def label(self, study: str, name: str) -> str:
-        """An estimator's name in the figures, with no character that would be read as markup."""
+        """Give an estimator's name as the figures show it, with any markup escaped."""
         [label] = [e["label"] for e in self.options[study]["estimators"] if e["name"] == name]
         return re.sub(r"([^\w\s]|_)", r"\\\1", label)
 
     def estimators(self, study: str, names: Iterable[str]) -> str:
+        """List estimators' labels in words, as in "ridge, dMMSE and lasso"."""
         *others, last = (self.label(study, name) for name in dict.fromkeys(names))
         return f"{', '.join(others)} and {last}" if others else last
 
-    def bands(self, rows: Any, otherwise: str = "") -> str:
-        """A sentence on the bands. An estimator with no replicates has the column `otherwise`."""
+    def bands(self, rows: "DataFrame", otherwise: str = "") -> str:
+        """Write a sentence that says what the shaded bands show.
+
+        For an estimator with replicates, the band is their spread. For any other, it comes from
+        the column that `otherwise` names.
+        """
         replicated = rows.replicate_sd.notna()
         plain = {
             "se": "95% confidence intervals",
@@ -46,10 +59,10 @@ class Drawn:
         return "Bands are ± one standard deviation between replicates." * bool(replicated.any())
 
 
-def as_text(template: Path, drawn: Drawn) -> str:
-    """One line of plain text. The environment is the one that Snakemake's report has."""
+def as_text(template: Path, data: CaptionData) -> str:
+    """Fill in a template as Snakemake's report does, and return one line of plain text."""
     environment = jinja2.Environment(trim_blocks=True, lstrip_blocks=True)
     markup = environment.from_string(template.read_text(encoding="utf-8")).render(
-        snakemake={"params": {"drawn": drawn}}
+        snakemake={"params": {"data": data}}
     )
     return " ".join(re.sub(r"\\(.)", r"\1", markup).split())

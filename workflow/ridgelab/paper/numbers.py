@@ -1,19 +1,26 @@
-"""The numbers that the paper prints, as LaTeX commands."""
+"""Write numbers.tex, which has a LaTeX command for each number that the paper prints."""
 
 import re
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TypedDict
 
 _HEADER = "% The numbers in paper.pdf. ridgelab writes this file again whenever they change.\n"
 _DIGITS = ("Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine")
 _SIGNS = str.maketrans({",": "{,}", "−": "-", "∞": r"\infty", "–": r"\mbox{--}"})
 
 
-def as_latex(records: Iterable[Mapping[str, Any]]) -> str:
-    """`records` are those of workflow/paper/numbers.typ: a name in parts, digits and a power."""
+class Number(TypedDict):
+    """A number as workflow/paper/numbers.typ records it."""
+
+    name: list[str]  # in parts, such as the study, the estimator and the quantity
+    digits: str
+    power: int | None  # of ten
+
+
+def as_latex(records: Iterable[Number]) -> str:
     values: dict[tuple[str, ...], str] = {}
     for record in records:
         name, value = tuple(record["name"]), _value(record["digits"], record["power"])
@@ -23,8 +30,8 @@ def as_latex(records: Iterable[Mapping[str, Any]]) -> str:
             )
     plain = {name: _command(name) for name in values}
     uses = Counter(plain.values())
-    # Names such as "a-b" and "a b" are spelled alike. Each then gets an ending of its own, so that
-    # no command can pass from one number to another.
+    # Names such as "a-b" and "a b" give the same command. Each then gets a checksum as an ending,
+    # so that a command never changes from one number to another between runs.
     commands = {
         name: command + (_ending(name) if uses[command] > 1 else "")
         for name, command in plain.items()
@@ -39,7 +46,7 @@ def _value(digits: str, power: int | None) -> str:
 
 
 def _command(name: Sequence[str]) -> str:
-    """TeX allows only ASCII letters. The prefix keeps a name such as "alpha" from LaTeX's own."""
+    """Spell a name in ASCII letters, as TeX needs. The prefix rl avoids LaTeX's own commands."""
     text = re.sub(r"(?<=\d)\.(?=\d)", " point ", unicodedata.normalize("NFKD", " ".join(name)))
     text = re.sub(r"[^\x00-\x7f]", lambda other: _in_ascii(other[0]), text)
     words = re.findall(r"[A-Za-z]+|\d", text)
@@ -47,7 +54,7 @@ def _command(name: Sequence[str]) -> str:
 
 
 def _in_ascii(character: str) -> str:
-    """An accent is dropped, and λ is lamda, as the end of its name in Unicode has it."""
+    """Drop an accent, and replace a letter by the last word of its Unicode name: λ is lamda."""
     if unicodedata.combining(character):
         return ""
     if not character.isalnum():

@@ -1,6 +1,7 @@
 """Choose the page breaks, and each figure's place and size, so that the pages are full.
 
-Lengths are shares of the height of a page's text.
+Every length is a fraction of the height that a page has for text. Each possible page has a cost,
+and dynamic programming finds the sequence of pages that costs least.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,10 +10,10 @@ from functools import cache
 from itertools import product
 
 _SCALES = (1, 0.95, 0.9, 0.85, 0.8, 0.75, 0.7)  # of the figures on one page
-_FULL = 0.99  # the spaces between blocks vary a little with their order
+_FULL = 0.99  # the most that a page holds, since the spaces between blocks vary a little
 _LONG = 0.25  # a taller block of text may run over a page's end
 _SLACK = 0.05  # what such a block may lose there, to a repeated header or a lone line
-_HOLE = 0.27  # with the margin below it, this is nearly a third of the sheet
+_HOLE = 0.27  # a larger blank space looks like a mistake, and costs much more
 _MOST_MOVED = 3  # figures that are out of their written order at one page break
 
 
@@ -22,19 +23,19 @@ class Block:
 
     height: float
     drawing: float = 0  # the part of the height that shrinks with a figure's scale
-    floats: bool = False
+    floats: bool = False  # it is a figure, which may move past text
     opens_section: bool = False
 
 
 @dataclass(frozen=True)
 class Page:
-    blocks: tuple[int, ...]
-    scale: float
+    blocks: tuple[int, ...]  # their indices
+    scale: float  # of its figures
     continued: bool  # it starts with the end of a long block
 
 
 def plan(blocks: Sequence[Block]) -> list[Page]:
-    """The pages with the least cost in blank space, shrinking and moved figures.
+    """Find the pages that cost least in blank space, shrinking and moved figures.
 
     Text keeps its order, and so do figures. A figure may pass text, but stays in its section.
     """
@@ -43,7 +44,7 @@ def plan(blocks: Sequence[Block]) -> list[Page]:
 
     @cache
     def cost_of_break(text: int, figure: int) -> float | None:
-        """After so many blocks of each kind. None if a figure would leave its section."""
+        """Price a break after so many texts and figures, or give None if it is not allowed."""
         early = [at for at in figures[:figure] if text < len(texts) and at > texts[text]]
         late = [at for at in figures[figure:] if text and at < texts[text - 1]]
         passed = [at for at in texts[text:] if early and at < early[-1]]
@@ -53,6 +54,7 @@ def plan(blocks: Sequence[Block]) -> list[Page]:
         return 0.02 * len(early) + 0.005 * len(late) + 0.002 * len(passed)
 
     def next_pages(text: int, figure: int, used: float) -> Iterator[tuple[int, int, list[int]]]:
+        """List the ways to fill the next page: where each kind ends, and the blocks."""
         for figure_end in range(figure, len(figures) + 1):
             for text_end in range(text, len(texts) + 1):
                 page = sorted(texts[text:text_end] + figures[figure:figure_end])
@@ -63,7 +65,7 @@ def plan(blocks: Sequence[Block]) -> list[Page]:
 
     @cache
     def rest(text: int, figure: int, used: float) -> tuple[float, list[Page]]:
-        """The best pages for the remaining blocks, when `used` of the first is taken."""
+        """Give the least cost and pages for the remaining blocks, if `used` of a page is full."""
         if (text, figure) == (len(texts), len(figures)):
             return (_cost_of_last(used) if used else 0), []
         options = []
@@ -93,7 +95,10 @@ def _height(blocks: Sequence[Block], scale: float) -> float:
 
 
 def _can_run_over(block: Block, top: float) -> bool:
-    """A figure that is taller than any page can only start one."""
+    """Tell whether a block that starts at `top` may continue on the next page.
+
+    Long text may. A figure may only if it starts the page, and so is taller than any page.
+    """
     return top == 0 if block.floats else block.height > _LONG and top < 0.85
 
 
@@ -102,5 +107,5 @@ def _cost_of_blank(blank: float) -> float:
 
 
 def _cost_of_last(filled: float) -> float:
-    """A short last page is only a blemish."""
+    """Price the last page, on which blank space matters little."""
     return 0.25 * max(0, 0.8 - filled) ** 2

@@ -8,18 +8,19 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import typst
 
 from ridgelab.paper import pages
-from ridgelab.paper.captions import Drawn, as_text
+from ridgelab.paper.captions import CaptionData, Options, as_text
 from ridgelab.paper.numbers import as_latex
 from ridgelab.paper.sections import read
 from ridgelab.pipeline import files
 
 _TEXT = ".ridgelab"  # a folder that no user's file shares
 _PRELUDE = f'#import "/{_TEXT}/own.typ": count, num, plot, rows, values, where\n'
+_EACH_CHARACTER = b"""#set document(date: datetime(year: 2000, month: 1, day: 1))
+#for character in sys.inputs.text.codepoints() { par(character) }"""
 
 
 def typeset(
@@ -27,25 +28,28 @@ def typeset(
     title: str,
     authors: Sequence[str],
     studies: Sequence[str],
-    options: Mapping[str, Any],
+    options: Options,
     paths: Sequence[str],
-    results: Sequence[Any],
+    results: Sequence[object],
     sections: Sequence[str],
-    own_files: Mapping[str, Path | str],
-    text: Path,
-    captions: Path,
+    users_files: Mapping[str, Path | str],
+    text_folder: Path,
+    caption_folder: Path,
+    captions: Mapping[str, str],
 ) -> dict[str, bytes]:
-    """The PDF, and its numbers for LaTeX.
+    """Make the paper's PDF, and the LaTeX file of its numbers.
 
-    Typst reads below one root only, so all that it needs is gathered in one. There, `results` lie
-    at `paths`, and `own_files` at their keys, some of which are the `sections`.
+    Typst reads files from one folder only, so everything is first copied to a temporary folder.
+    The tables and figures in `results` go to their `paths` there. Each of `users_files` goes to its
+    key, and `sections` lists the keys that are sections. `captions` names a figure's template in
+    `caption_folder`, which is otherwise `<figure>.rst`.
     """
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve()
-        shutil.copytree(text, root / _TEXT)
+        shutil.copytree(text_folder, root / _TEXT)
         for path, content in zip(paths, results, strict=True):
             files.write(root / path, content)
-        for place, file in own_files.items():
+        for place, file in users_files.items():
             is_source = place.endswith(".typ")
             content = (
                 (_PRELUDE + read(Path(file))).encode() if is_source else Path(file).read_bytes()
@@ -58,29 +62,30 @@ def typeset(
             "options": options,
             "sections": [f"/{place}" for place in sections],
             "figures": [Path(path).stem for path in paths if path.endswith(".pdf")],
-            "captions": _captions(root, captions, options),
+            "captions": _fill_captions(root, caption_folder, captions, options),
         }
         (root / _TEXT / "paper.json").write_bytes(json.dumps(about, ensure_ascii=False).encode())
         written = [file for kind in ("typ", "csv", "json") for file in root.rglob(f"*.{kind}")]
         body = "".join(file.read_text("utf-8", errors="ignore") for file in written)
         try:
-            return _compile(root, choose(title + "".join(authors), body))
+            return _compile(root, _choose_fonts(title + "".join(authors), body))
         except typst.TypstError as error:
-            raise ValueError(_describe(error, root, own_files)) from None
+            raise ValueError(_describe(error, root, users_files)) from None
 
 
-def _captions(root: Path, templates: Path, options: Mapping[str, Any]) -> dict[str, str]:
-    drawn, found = Drawn(root / "results", options), {}
+def _fill_captions(
+    root: Path, folder: Path, templates: Mapping[str, str], options: Options
+) -> dict[str, str]:
+    data, found = CaptionData(root / "results", options), {}
     for figure in sorted(root.glob("figures/*.pdf")):
-        name = re.sub("^(polynomial_table)_.*", r"\1", figure.stem)
-        if (template := templates / f"{name}.rst").exists():
-            found[figure.stem] = as_text(template, drawn)
+        if (template := folder / templates.get(figure.stem, f"{figure.stem}.rst")).exists():
+            found[figure.stem] = as_text(template, data)
     return found
 
 
-def _compile(root: Path, chosen: typst.Fonts) -> dict[str, bytes]:
-    """First on one endless page, as workflow/paper/pages.typ explains."""
-    compiler = typst.Compiler(root / _TEXT / "main.typ", root=root, font_paths=chosen)
+def _compile(root: Path, fonts: typst.Fonts) -> dict[str, bytes]:
+    """Typeset twice: on one endless page to measure each block, and then on the planned pages."""
+    compiler = typst.Compiler(root / _TEXT / "main.typ", root=root, font_paths=fonts)
     try:
         marks = json.loads(compiler.query("<ridgelab-block>", field="value"))
     except RuntimeError:
@@ -106,29 +111,24 @@ def _compile(root: Path, chosen: typst.Fonts) -> dict[str, bytes]:
     return {".pdf": pdf, ".tex": as_latex(numbers).encode()}
 
 
-def _describe(error: typst.TypstError, root: Path, own_files: Mapping[str, Path | str]) -> str:
-    """The first error, at the innermost place that is in a user's file."""
+def _describe(error: typst.TypstError, root: Path, users_files: Mapping[str, Path | str]) -> str:
+    """Describe Typst's first error, at the innermost line that is in a user's file."""
     first = re.split(r"^error: ", error.diagnostic, flags=re.M)[1]
     places = re.findall(r"┌─ (.+):(\d+):\d+$", first, re.M)  # relative to the working folder
     first = first.replace(str(root), "")
     message = "; ".join([first.partition("\n")[0], *re.findall(r"= hint: (.*)", first)])
     for path, line in places:
         place = path.rpartition(root.name)[2].lstrip("/")
-        if place in own_files:
-            return f"{own_files[place]}, line {int(line) - _PRELUDE.count(chr(10))}: {message}"
+        if place in users_files:
+            return f"{users_files[place]}, line {int(line) - _PRELUDE.count(chr(10))}: {message}"
     return first.strip()
 
 
-# Typst prints a box, and says nothing, for a character that no font has.
+def _choose_fonts(front: str, body: str) -> typst.Fonts:
+    """Choose Typst's own fonts, which are the same everywhere, and add this machine's if needed.
 
-_PROBE = b"""#set document(date: datetime(year: 2000, month: 1, day: 1))
-#for character in sys.inputs.text.codepoints() { par(character) }"""
-
-
-def choose(front: str, body: str) -> typst.Fonts:
-    """Typst's own fonts give the same paper everywhere, so this machine's join only if they must.
-
-    A character that these lack too is refused in the title and authors, which are `front`.
+    Typst would print a box, in silence, for a character that no font has. So such a character is
+    an error in `front`, the title and authors, and gets a warning in `body`.
     """
     fonts = typst.Fonts(include_system_fonts=False)
     if not _lacking(fonts, front + body):
@@ -143,10 +143,12 @@ def choose(front: str, body: str) -> typst.Fonts:
 
 
 def _lacking(fonts: typst.Fonts, text: str) -> str:
-    """An archival PDF may hold no missing glyph, so there Typst names each one."""
+    """List the characters that `fonts` lack. Typst names them when it makes an archival PDF."""
     text = "".join(sorted(each for each in set(text) if not each.isascii() and each.isprintable()))
     try:
-        typst.compile(_PROBE, font_paths=fonts, sys_inputs={"text": text}, pdf_standards="a-2b")
+        typst.compile(
+            _EACH_CHARACTER, font_paths=fonts, sys_inputs={"text": text}, pdf_standards="a-2b"
+        )
     except typst.TypstError as error:
         return " ".join(re.findall(r'the text `"(.+?)"` could not be displayed', error.diagnostic))
     return ""

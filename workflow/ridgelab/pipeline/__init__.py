@@ -1,5 +1,6 @@
-"""The workflow's plumbing, and the only code that knows of Snakemake.
+"""The code that connects the studies to Snakemake.
 
-While Snakemake reads the rules: `launch` settles the config and the device, and `rules` gives each
-rule its paths and its command, from `keys`. In a job: `step` runs that command.
+While Snakemake reads the rules, `launch` checks the config and chooses the device. `catalog` and
+`rules` then give each rule its files, resources and command, using the cache keys from `keys`.
+Each job runs `step`, which calls one function and stores the result with a checksum file.
 """

@@ -1,6 +1,7 @@
-"""Find this machine's GPUs, and give each job of a local run one of its own.
+"""Find this machine's GPUs (its cards), and give each job of a local run a card to itself.
 
-Snakemake counts the `gpu` resource, but does not say which card a job should use.
+Snakemake counts the `gpu` resource, but does not say which card a job should use. So the run
+makes a lock file for each card, and a job takes the first lock that is free.
 """
 
 import atexit
@@ -20,16 +21,16 @@ from pathlib import Path
 
 from ridgelab import gpu
 
-_OFFERED = "RIDGELAB_CARDS"
+_LOCK_FILES = "RIDGELAB_CARDS"  # the environment variable that tells jobs of them
 _SECONDS_BETWEEN_TRIES = 0.2
 _PROBE = "import json; from ridgelab import gpu; print(json.dumps(vars(gpu.probe())))"
 
 
 @cache
 def probe_in_subprocess() -> gpu.Probe:
-    """`gpu.probe` in another process, so that Snakemake's holds neither torch nor a card."""
+    """Run `gpu.probe` in another process, so that Snakemake holds neither torch nor a card."""
     if gpu.load_driver() is None:
-        return gpu.Probe()  # with no need to wait for torch
+        return gpu.Probe()  # there is no driver, so no need to wait for torch
     command = [sys.executable, "-c", _PROBE]
     answer = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     if answer.returncode:
@@ -39,27 +40,27 @@ def probe_in_subprocess() -> gpu.Probe:
 
 
 @cache
-def offer_those_found() -> None:
-    offer(probe_in_subprocess().cards)
+def share_this_machines_cards() -> None:
+    share(probe_in_subprocess().cards)
 
 
-def offer(count: int) -> None:
-    """Let the jobs that this process starts share out the first `count` visible cards."""
+def share(count: int) -> None:
+    """Make a lock file for each of the first `count` visible cards, for this process's jobs."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(count)))
     folder = tempfile.mkdtemp(prefix="ridgelab-cards-")  # a cluster's shared disk may have no locks
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     names = [name.strip() for name in visible.split(",")[:count]]
-    os.environ[_OFFERED] = json.dumps({name: f"{folder}/{i}" for i, name in enumerate(names)})
+    os.environ[_LOCK_FILES] = json.dumps({name: f"{folder}/{i}" for i, name in enumerate(names)})
 
 
 @contextmanager
 def own_card() -> Iterator[None]:
     """Wait for a free card, and hide the others. Call this before CUDA starts.
 
-    The system drops a lock when its process ends, even by a kill. Where no card is on offer, as on
-    a cluster, the scheduler has chosen one already.
+    The system drops a lock when its process ends, even by a kill. On a cluster there are no lock
+    files, because the scheduler has chosen the card already.
     """
-    if not (lock_files := json.loads(os.environ.get(_OFFERED, "{}"))):
+    if not (lock_files := json.loads(os.environ.get(_LOCK_FILES, "{}"))):
         yield
         return
     for attempt in itertools.count():

@@ -1,26 +1,45 @@
-"""What `--logger rich` shows of a run: a line for each job, above one progress bar."""
+"""What a run prints: one progress bar under `--logger rich`, and a closing list of results."""
 
+import csv
 import os
 import threading
-from typing import Any
+from collections.abc import Collection
+from pathlib import Path
 
-from snakemake.logging import logger
+from rich.progress import BarColumn, Progress, TimeElapsedColumn
+from rich.table import Table
 
-from ridgelab.pipeline.context import Context
-
-
-def show_one_bar(run: Context) -> None:
-    """Replace the plugin's progress bars with one. Call this before the plugin first draws them."""
-    if plugin := _rich_plugin(run):
-        plugin.live_display.update(_BarOfAllJobs(plugin.progress))
+from ridgelab.pipeline.catalog import Catalog
+from ridgelab.pipeline.launch import Run
+from ridgelab.pipeline.snakemake_internals import logger
 
 
-def log_what_jobs_print(run: Context) -> None:
+def show_one_bar(run: Run) -> None:
+    """Replace the logger's bar for each rule with one bar. Call this before they are first drawn.
+
+    The bars of so many rules would outgrow a terminal, and bury the closing list.
+    """
+    if run.workflow.has_progress_bars:
+        run.workflow.replace_progress_bars(_BarOfAllJobs)
+
+
+class _BarOfAllJobs:
+    """Draws only the first of the logger's progress bars, which counts all the jobs."""
+
+    def __init__(self, all_bars: Progress) -> None:
+        columns = ("{task.completed} of {task.total} jobs", BarColumn(), TimeElapsedColumn())
+        self._bar, self._all_bars = Progress(*columns), all_bars
+
+    def __rich__(self) -> Table:
+        return self._bar.make_tasks_table(self._all_bars.tasks[:1])
+
+
+def log_what_jobs_print(run: Run) -> None:
     """Pass the jobs' output through the logger, which prints it above the bar and not on its row.
 
     Call this just before the first job, since it takes over Snakemake's standard output.
     """
-    if not _rich_plugin(run):
+    if not run.workflow.has_progress_bars:
         return
     reading, writing = os.pipe()
     os.dup2(writing, 1)  # the standard output, which jobs inherit
@@ -28,27 +47,33 @@ def log_what_jobs_print(run: Context) -> None:
 
     def relay() -> None:
         for line in os.fdopen(reading, errors="replace", newline="\n"):
-            logger.info(line.rstrip().rpartition("\r")[2])  # of a job's own bar, its last state
+            # A job's own progress bar redraws itself after each \r. Only its last state is shown.
+            logger.info(line.rstrip().rpartition("\r")[2])
 
     threading.Thread(target=relay, daemon=True).start()
 
 
-def _rich_plugin(run: Context) -> Any:
-    """The log handler of `--logger rich`, or None under any other logger."""
-    for handler in run.workflow.logger_manager.get_log_handlers():
-        if type(handler).__module__ == "snakemake_logger_plugin_rich":
-            return handler
-    return None
+def list_results(run: Run, catalogs: Collection[Catalog]) -> None:
+    """End a run by listing the paper, figures and claims that its targets covered."""
+    covered, on_disk = run.workflow.files_of_targets, run.workflow.on_disk
+    if (paper := on_disk("results/paper.pdf")) in covered:
+        logger.info(f"Paper: {paper}")
+    for catalog in catalogs:
+        figures = [path for path in map(on_disk, catalog.figures) if path in covered]
+        if pictures := [str(path) for path in figures if path.suffix == ".png"]:
+            logger.info("\n  ".join([f"Figures of {catalog.study}, also as PDF:", *pictures]))
+    for catalog in catalogs:
+        if (claims := on_disk(f"results/{catalog.study}/claims.csv")) in covered:
+            _report_claims(catalog.study, claims)
 
 
-class _BarOfAllJobs:
-    """Replaces the plugin's bar for each rule. Those outgrow a terminal, and bury the summary."""
-
-    def __init__(self, progress: Any) -> None:
-        from rich.progress import BarColumn, Progress, TimeElapsedColumn
-
-        columns = ("{task.completed} of {task.total} jobs", BarColumn(), TimeElapsedColumn())
-        self._bar, self._progress = Progress(*columns), progress
-
-    def __rich__(self) -> Any:
-        return self._bar.make_tasks_table(self._progress.tasks[:1])  # the first is the total
+def _report_claims(study: str, path: Path) -> None:
+    with path.open(encoding="utf-8") as stream:
+        claims = list(csv.DictReader(stream))
+    failed = [claim for claim in claims if claim["holds"] != "True"]
+    logger.info(f"{study}: {len(claims) - len(failed)} of {len(claims)} claims hold ({path})")
+    for claim in failed:
+        logger.warning(
+            "  CLAIM FAILED, {id} ({kind}): {claim}\n"
+            "    expected {expected}, measured {measured}, tolerance {tolerance}".format(**claim)
+        )

@@ -9,6 +9,7 @@ _NAME_COLUMNS = ("estimator", "distribution", "solver", "name")
 
 
 def read(path: Path) -> Any:
+    """Read a DataFrame (.csv), an array (.npy), a checkpoint (.pt), or else bytes."""
     match path.suffix:
         case ".csv":
             import pandas as pd
@@ -16,7 +17,8 @@ def read(path: Path) -> Any:
             # pandas reads every float exactly only from 3.1 on, unless it is asked to.
             old = [int(part) for part in pd.__version__.split(".")[:2]] < [3, 1]
             exact = {"float_precision": "round_trip"} if old else {}
-            # "007" and "1e3" can be names. But a user's columns hold numbers, under any heading.
+            # Names such as "007" and "1e3" stay text. The exception is the fit to a user's table,
+            # whose columns hold numbers even if one is headed "name".
             text = {} if path.match("table[=_]*fitted.csv") else dict.fromkeys(_NAME_COLUMNS, str)
             # Only an empty cell is missing: "NA" and "null" can be names.
             return pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""], **exact)
@@ -31,7 +33,7 @@ def read(path: Path) -> Any:
     return path.read_bytes()
 
 
-def write(path: Path, value: Any) -> None:
+def write(path: Path, value: object) -> None:
     """Write all of `value` or nothing: an interrupted write leaves `path` as it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")

@@ -1,17 +1,22 @@
-"""What a cluster's profile says of GPU jobs and timing jobs.
+"""Read what a cluster's profile says about GPU jobs, timing jobs and time limits.
 
-It says so in `default-resources`, since any `--config` flag would discard a profile's config. There
-`gpu_X` is the resource X of a job on a card, and `timing_X` that of a job that measures time.
-`max_runtime` is the most minutes that a job may ask for.
+These settings are entries of the profile's `default-resources`:
+
+    gpu_X         the value of the resource X for a job that uses a GPU
+    timing_X      the value of the resource X for a job that measures time
+    max_runtime   the most minutes that a job may ask for
+
+They are not in the profile's `config`, because Snakemake discards that on any `--config` flag.
 """
 
 import math
 import os
 import sys
 from collections.abc import Callable
-from typing import Any
 
-from snakemake.logging import logger
+from ridgelab.pipeline.snakemake_internals import Wildcards, Workflow, logger
+
+Resources = dict[str, Callable[..., str | int]]  # for each resource, a function of the job
 
 _RENAMED = {"partition": "slurm_partition"}
 _SET_BY_RULES = ("mem_mb", "runtime")
@@ -19,20 +24,24 @@ _LIMITS = ("max_runtime", "gpu_max_runtime")
 
 
 class Profile:
-    def __init__(self, workflow: Any) -> None:
-        defaults = workflow.resource_settings.default_resources or {}
-        if "gpu_model" in defaults and defaults["gpu_model"].raw is not None:
-            # Under its own name, the Slurm plugin would ask for that card with every job.
-            defaults["gpu_gpu_model"] = _unquoted(defaults["gpu_model"])
-            defaults["gpu_model"] = None
-        self._given = {name: value for name, value in defaults.items() if value.raw is not None}
+    """The settings of the run's profile. A run on one machine usually has none."""
+
+    def __init__(self, workflow: Workflow) -> None:
+        if model := workflow.default_resources().get("gpu_model"):
+            # Under its own name, the Slurm plugin would ask for that GPU with every job.
+            workflow.set_default_resource("gpu_gpu_model", model.text)
+            workflow.set_default_resource("gpu_model", None)
+        self._given = workflow.default_resources()
         for name in [f"{kind}_{name}" for kind in ("gpu", "timing") for name in _SET_BY_RULES]:
             if name in self._given:
                 raise ValueError(f"the profile's {name} cannot be used: use set-resources")
         self._max_minutes = {name: self._minutes(name) for name in _LIMITS if name in self._given}
 
     def warn_if_replaced(self) -> None:
-        """Snakemake lets a `--default-resources` flag replace all of a profile's, in silence."""
+        """Warn if a `--default-resources` flag has replaced the profile's settings.
+
+        Snakemake drops all of them in that case, and says nothing.
+        """
         has_profile = _has_flag("--profile", "--workflow-profile") or os.getenv("SNAKEMAKE_PROFILE")
         if has_profile and _has_flag("--default-res") and self.has_gpus is None:
             logger.warning(
@@ -42,61 +51,53 @@ class Profile:
             )
 
     def max_minutes(self, on_card: bool) -> float:
-        """The longest time that a job may ask for."""
+        """Give the longest time that a job may ask for, which is infinite if there is no limit."""
         general = self._max_minutes.get("max_runtime", math.inf)
         return self._max_minutes.get("gpu_max_runtime", general) if on_card else general
 
     @property
     def has_gpus(self) -> bool | None:
-        """None if it does not say, as in a run on one machine."""
+        """Whether the cluster has GPUs, or None if the profile has no `gpu_` setting at all."""
         entries = [name for name in self._given if name.startswith("gpu_")]
         places = [name for name in entries if name in ("gpu_partition", "gpu_queue")]
         return any(map(self._is_set, places or entries)) if entries else None
 
-    def resources(self, gpu: Callable[[Any], int] | None, timing: bool) -> dict[str, Any]:
-        """For a rule. `gpu` gives the cards of a job, and is None if none of its jobs has one."""
-        found: dict[str, Any] = {}
-        if gpu:
-            found = self._entries("gpu_")
-            if "gres" not in found:  # a site that takes --gres may refuse --gpus
-                found["gpu"] = gpu
-        if timing:
-            found |= self._entries("timing_")
-            site = found.get("slurm_extra") or self._entries("").get("slurm_extra")
-            found["slurm_extra"] = lambda wildcards, **job: (
-                f"{site(wildcards, **job)} --exclusive" if site else "--exclusive"
-            )
+    def gpu_resources(self, count: Callable[[Wildcards], int]) -> Resources:
+        """Give the resources of a rule whose jobs use GPUs. `count` says how many a job needs."""
+        found = self._with_prefix("gpu_")
+        # A site that takes --gres may refuse --gpus.
+        return found if "gres" in found else found | {"gpu": count}
+
+    def add_timing_resources(self, resources: Resources) -> Resources:
+        """Add the resources of a rule that measures time, which asks Slurm for a whole node."""
+        found = resources | self._with_prefix("timing_")
+        site_flags = found.get("slurm_extra") or self._with_prefix("").get("slurm_extra")
+        found["slurm_extra"] = lambda wildcards, **job: (
+            f"{site_flags(wildcards, **job)} --exclusive" if site_flags else "--exclusive"
+        )
         return found
 
-    def _entries(self, prefix: str) -> dict[str, Callable[..., Any]]:
-        found = {}
+    def _with_prefix(self, prefix: str) -> Resources:
+        """Collect the settings whose names start with `prefix`, under the rest of their names."""
+        found: Resources = {}
         for full_name, resource in self._given.items():
             if full_name.startswith(prefix) and self._is_set(full_name):
                 name = full_name.removeprefix(prefix)
-                found[_RENAMED.get(name, name)] = _evaluator(resource)
+                found[_RENAMED.get(name, name)] = resource.evaluate
         return found
 
     def _minutes(self, name: str) -> float:
         if not self._is_set(name):
             return math.inf
-        if not (text := _unquoted(self._given[name])).isdecimal() or not int(text):
+        if not (text := self._given[name].text).isdecimal() or not int(text):
             raise ValueError(
                 f"the profile's {name} must be a number of minutes or none, not {text}"
             )
         return int(text)
 
     def _is_set(self, name: str) -> bool:
-        return _unquoted(self._given[name]).lower() not in ("none", "")
+        return self._given[name].text.lower() not in ("none", "")
 
 
 def _has_flag(*starts: str) -> bool:
     return any(word.startswith(starts) for word in sys.argv)
-
-
-def _unquoted(resource: Any) -> str:
-    return str(resource.raw).strip("'\"")
-
-
-def _evaluator(resource: Any) -> Callable[..., Any]:
-    """A profile's value may be an expression, such as one in the job's `attempt`."""
-    return lambda wildcards, **job: resource.evaluate(wildcards, **job).value

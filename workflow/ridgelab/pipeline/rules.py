@@ -1,81 +1,124 @@
-"""The kinds of rule. Their methods are the functions that the `.smk` files give to Snakemake."""
+"""The three kinds of rule, whose methods give a `.smk` file its inputs, resources and command.
+
+Each job has a cache key, a hash of its code and arguments (see `keys.py`). The kinds differ in how
+they use the key to notice that an output is out of date:
+
+    Experiments   one job for each call. The key is part of the output's path, so a new key is a
+                  missing file.
+    SingleJob     one job, whose outputs have fixed names, as a figure has. The key is the name of
+                  the stamp, a file that lists the outputs' checksums.
+    Summary       a `SingleJob` that makes a study's tables. Its stamp is committed with them.
+"""
 
 import json
 import math
-import traceback
+import shlex
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-from snakemake.io import is_callable
-from snakemake.logging import logger
-
-from ridgelab.pipeline import stamps
-from ridgelab.pipeline.command import command
-from ridgelab.pipeline.context import Context, without_traceback
+from ridgelab.pipeline import cards, stamps
+from ridgelab.pipeline.launch import Run, without_traceback
+from ridgelab.pipeline.profile import Resources
+from ridgelab.pipeline.snakemake_internals import InputFiles, OutputFiles, Rule, Wildcards, logger
+from ridgelab.run import WORKFLOW
+from ridgelab.sources import Code
 from ridgelab.studies.calls import Call
 
+_LONGEST_WORD = 30_000  # characters; Linux refuses a single argument of more than 128 KiB
 
-class _Rule:
-    def __init__(self, run: Context, calls: Sequence[Call]) -> None:
+
+class Jobs:
+    """The jobs of one rule. Methods that take `wildcards` are for Snakemake to call on each job."""
+
+    def __init__(self, run: Run, calls: Sequence[Call]) -> None:
         self.run, self.calls = run, calls
-        self._patterns: dict[str, str] = {}
+        self._input_patterns: dict[str, str] = {}
+        self._warned_of_time = False
 
-    def input(self, argument: str, pattern: str) -> Callable[[Any], str | list[str]]:
-        """The files of the calls in that argument. `pattern` is the output of their rule."""
-        self._patterns[argument] = pattern
-        return lambda wildcards: self._paths(self._call(wildcards), argument)
+    def _call_of(self, wildcards: Wildcards) -> Call:
+        return self.calls[0]
+
+    # Inputs
+
+    def input(self, argument: str, pattern: str) -> Callable[[Wildcards], str | list[str]]:
+        """Make the input function for an argument that holds the results of other jobs.
+
+        `pattern` is the output of the rule that runs those jobs, with its {key} and {name}.
+        """
+        self._input_patterns[argument] = pattern
+        return lambda wildcards: self._input_paths(self._call_of(wildcards), argument)
 
     def inputs_of_every_job(self) -> Iterator[str]:
         for call in self.calls:
-            for argument in self._patterns:
-                paths = self._paths(call, argument)
+            for argument in self._input_patterns:
+                paths = self._input_paths(call, argument)
                 yield from [paths] if isinstance(paths, str) else paths
 
-    def _call(self, wildcards: Any) -> Call:
-        return self.calls[0]
-
-    def _paths(self, call: Call, argument: str) -> str | list[str]:
-        needed, pattern = call.arguments[argument], self._patterns[argument]
+    def _input_paths(self, call: Call, argument: str) -> str | list[str]:
+        needed, pattern = call.arguments[argument], self._input_patterns[argument]
         if isinstance(needed, Call):
-            return self._path(needed, pattern)
-        return [self._path(each, pattern) for each in needed]
+            return self._result_path(needed, pattern)
+        return [self._result_path(each, pattern) for each in needed]
 
     @without_traceback()
-    def _path(self, call: Call, pattern: str) -> str:
+    def _result_path(self, call: Call, pattern: str) -> str:
         path = pattern.format(key=self.run.keys.folder(call), name=call.name)
-        self.run.remake_if_damaged(path)
+        if self.run.workflow.is_main_process and path not in self.run.checked_results:
+            self.run.checked_results.add(path)
+            self._remake_if_damaged(self.run.workflow.on_disk(path))
         return path
 
+    def _remake_if_damaged(self, path: Path) -> None:
+        if path.exists() and not stamps.matches(stamps.of_result(path), [path]):
+            logger.warning(f"{path} is damaged or unfinished, and will be made again.")
+            self.run.workflow.force(path)
 
-class Experiments(_Rule):
-    """A rule with a job for each call, whose one output has the wildcard {key} in its path."""
+    # Resources
 
-    def __init__(self, run: Context, calls: Sequence[Call]) -> None:
-        super().__init__(run, calls)
-        self._warned_of_time = False
-        self._by_name = defaultdict(list)
-        for call in calls:
-            self._by_name[call.name].append(call)
+    def threads(self, wildcards: Wildcards) -> int:
+        return self._call_of(wildcards).threads
 
-    def command(self, wildcards: Any, input: Any, output: Any) -> str:
-        return command(self.run, self._call(wildcards), input, output)
+    def threads_to_run_alone(self, wildcards: Wildcards) -> int:
+        """Ask for every core, so that no other job runs. A cluster gives the job a node instead."""
+        on_cluster = self.run.setup.on_cluster or self.run.workflow.uses_cluster
+        return self.threads(wildcards) if on_cluster else self.run.workflow.cores
 
-    def threads(self, wildcards: Any) -> int:
-        return self._call(wildcards).threads
+    def resources(self, timing: bool = False) -> Resources:
+        """Ask for memory and time, a GPU if the job uses one, and with `timing` a whole node."""
+        found: Resources = {}
+        if any(call.device == "cuda" for call in self.calls):
+            found = self.run.profile.gpu_resources(self._gpus)
+        if timing:
+            found = self.run.profile.add_timing_resources(found)
+        return found | {"mem_mb": self._mem_mb, "runtime": self._minutes}
 
-    def threads_to_run_alone(self, wildcards: Any) -> int:
-        """On one machine that takes every core. A cluster gives the job a node instead."""
-        workflow = self.run.workflow
-        on_cluster = self.run.setup.on_cluster or workflow.remote_exec or workflow.non_local_exec
-        return self.threads(wildcards) if on_cluster else int(workflow.cores)
+    def priority(self, wildcards: Wildcards) -> int:
+        """Start the GPU's jobs first, and then the longest.
 
-    def mem_mb(self, wildcards: Any) -> int:
-        return self._call(wildcards).mem_mb
+        Jobs on the CPU could otherwise take every core and leave the GPU idle, or the run could
+        end with one long job on one core.
+        """
+        call = self._call_of(wildcards)
+        return 10**9 if call.device == "cuda" else call.minutes * call.threads
 
-    def minutes(self, wildcards: Any) -> int:
-        call = self._call(wildcards)
+    @property
+    def retries(self) -> int | None:
+        """How often a resumable job must be started again, if `max_runtime` cuts its time."""
+        if not self.run.workflow.is_main_process:
+            return None  # on a node, Snakemake would try again within the same time limit
+        runs = [math.ceil(call.minutes / self._minutes_granted(call)) for call in self.calls]
+        return max(runs, default=1) - 1 or None  # 0 would override --retries
+
+    def _gpus(self, wildcards: Wildcards) -> int:
+        return int(self._call_of(wildcards).device == "cuda")
+
+    def _mem_mb(self, wildcards: Wildcards) -> int:
+        return self._call_of(wildcards).mem_mb
+
+    def _minutes(self, wildcards: Wildcards) -> int:
+        call = self._call_of(wildcards)
         granted = self._minutes_granted(call)
         if granted < call.minutes and not (call.resumable or self._warned_of_time):
             self._warned_of_time = True
@@ -86,35 +129,66 @@ class Experiments(_Rule):
             )
         return granted
 
-    @property
-    def retries(self) -> int | None:
-        """How often a job that resumes must be started again, if the profile cuts its time."""
-        if not self.run.workflow.is_main_process:
-            return None  # on a node, Snakemake would try again within the same time limit
-        runs = [math.ceil(call.minutes / self._minutes_granted(call)) for call in self.calls]
-        return max(runs, default=1) - 1 or None  # 0 would override --retries
-
     def _minutes_granted(self, call: Call) -> int:
         return int(min(call.minutes, self.run.profile.max_minutes(call.device == "cuda")))
 
-    def gpus(self, wildcards: Any) -> int:
-        return int(self._call(wildcards).device == "cuda")
+    # The command
 
-    def priority(self, wildcards: Any) -> int:
-        """Jobs on a card start first, or jobs on the CPU could take every core and idle the card.
+    def call(self, function: str) -> dict[str, object]:
+        """Give the `params` from which `rules/base.smk` builds the command that calls `function`.
 
-        The longest come next, so that the run does not end with one long job on one core.
+        The study's grid names the function too, for the cache key. The two must agree.
         """
-        call = self._call(wildcards)
-        return 10**9 if call.device == "cuda" else call.minutes * call.threads
+        if others := {call.function for call in self.calls} - {function}:
+            raise ValueError(f"the rule calls {function}, but its grid calls {others.pop()}")
+        python = "python" if self.run.workflow.uses_conda else sys.executable
+        # Snakemake reruns a job when a param changes, unless the param is a function of `output`.
+        # These must be such functions, since only a change of key should rerun the job.
+        return {
+            "step": lambda wildcards, output: shlex.join([python, str(WORKFLOW / "step.py")]),
+            "function": function,
+            "code_hash": lambda wildcards, output: self.run.keys.hash_of(Code(function)),
+            "arguments": self.arguments,
+        }
 
-    def hardware(self, timing: bool = False) -> dict[str, Any]:
-        """Resources that ask for a card if the jobs use one, and with `timing` for a whole node."""
-        uses_gpu = any(call.device == "cuda" for call in self.calls)
-        return self.run.profile.resources(self.gpus if uses_gpu else None, timing)
+    def arguments(self, wildcards: Wildcards, input: InputFiles, output: OutputFiles) -> str:
+        """Write the rest of the command: the function's arguments as JSON, and the step's flags.
+
+        Each named input of the rule becomes the function's argument of that name.
+        """
+        call, workflow = self._call_of(wildcards), self.run.workflow
+        text = self.run.keys.encode(call, dict(input.items()))
+        words = [text[at : at + _LONGEST_WORD] for at in range(0, len(text), _LONGEST_WORD)]
+        words += self._output_flags(output)
+        if call.wrapper:
+            words += ["--wrapper", self.run.keys.with_hash(Code(call.wrapper))]
+        if call.device:
+            words += ["--device", call.device]
+        if call.cpu_fallback:
+            words += ["--cpu-fallback"]
+        if call.resumable:
+            words += ["--resume", str(Path(output[0]).with_stem("unfinished"))]
+        if workflow.has_directory_flag:
+            words += ["--directory", str(Path.cwd())]
+        if call.device == "cuda" and workflow.runs_jobs_here and workflow.is_main_process:
+            cards.share_this_machines_cards()
+        return shlex.join(words)
+
+    def _output_flags(self, outputs: OutputFiles) -> list[str]:
+        return ["--output", *outputs]
+
+
+class Experiments(Jobs):
+    """A rule with a job for each call. Its one output has the wildcard {key} in its path."""
+
+    def __init__(self, run: Run, calls: Sequence[Call]) -> None:
+        super().__init__(run, calls)
+        self._by_name = defaultdict(list)
+        for call in calls:
+            self._by_name[call.name].append(call)
 
     @without_traceback()
-    def _call(self, wildcards: Any) -> Call:
+    def _call_of(self, wildcards: Wildcards) -> Call:
         name = wildcards.get("name", "")
         for call in self._by_name[name]:
             if self.run.keys.folder(call) == wildcards.key:
@@ -125,94 +199,118 @@ class Experiments(_Rule):
         )
 
 
-class Stamped(_Rule):
-    """A rule with one job, whose outputs have fixed names. Their stamp is named by the key."""
+class SingleJob(Jobs):
+    """A rule with one job, whose outputs have fixed names, and whose stamp is named by its key."""
 
-    def __init__(self, run: Context, call: Call, stamp_folder: str = "") -> None:
+    def __init__(self, run: Run, call: Call) -> None:
         super().__init__(run, [call])
-        self.call, self._stamp_folder = call, stamp_folder
 
-    def command(self, wildcards: Any, input: Any, output: Any) -> str:
-        return command(self.run, self.call, input, output, "--stamp", self._stamp(output))
-
-    def watch(self, rule: Any) -> None:
-        """Give `rule` one more input function, which names no file, and reruns the rule if stale.
-
-        Snakemake calls it only if something asks for one of the outputs, by whatever route.
-        """
+    def rerun_when_stale(self, rule: Rule) -> None:
+        """Make Snakemake rerun `rule` whenever its outputs are needed and lack a matching stamp."""
 
         @without_traceback()
-        def check(wildcards: Any) -> list[str]:
+        def check() -> None:
             if self.run.workflow.is_main_process and not self._is_current(rule):
-                if _is_for_a_report() and self._stamp(rule.output).parent.exists():
-                    raise ValueError(f"{rule.output[0]} is stale: run snakemake before --report")
-                self.run.remake(rule.output[0])
-            return []
+                if self._stamp(rule.outputs).parent.exists():
+                    self.run.stale_files.append(rule.outputs[0])
+                self.run.workflow.force(rule.outputs[0])
 
-        rule.set_input(check)
+        rule.when_needed(check)
 
-    def _is_current(self, rule: Any) -> bool:
-        files = [*(path for path in rule.input if not is_callable(path)), *rule.output]
-        return stamps.holds(self._stamp(rule.output), map(Path, files))
+    def _is_current(self, rule: Rule) -> bool:
+        files = map(Path, [*rule.fixed_inputs, *rule.outputs])
+        return stamps.matches(self._stamp(rule.outputs), files)
 
-    def _stamp(self, outputs: Sequence[str]) -> Path:
-        first = Path(outputs[0])  # its folder tells one claims.csv from another
-        folder = self._stamp_folder or f"results/.stamps/{first.parent.name}_{first.stem}"
-        return self.run.on_disk(f"{folder}/{self.run.keys.of(self.call)}")
+    def _stamp(self, outputs: OutputFiles) -> Path:
+        key = self.run.keys.of(self._the_call)
+        return self.run.workflow.on_disk(f"{self._stamp_folder(Path(outputs[0]))}/{key}")
+
+    def _stamp_folder(self, first_output: Path) -> str:
+        # The parent folder's name tells one study's claims.csv from another's.
+        return f"results/.stamps/{first_output.parent.name}_{first_output.stem}"
+
+    @property
+    def _the_call(self) -> Call:
+        return self.calls[0]
+
+    def _call_of(self, wildcards: Wildcards) -> Call:
+        return self._the_call
+
+    def _output_flags(self, outputs: OutputFiles) -> list[str]:
+        return ["--output", *outputs, "--stamp", str(self._stamp(outputs))]
 
 
-class Summary(Stamped):
-    """The rule that makes a study's tables. They are committed, and so is their stamp.
+class Summary(SingleJob):
+    """A rule that makes a study's tables, and records their provenance: the config and versions.
 
-    A study may have further ones, each for the tables of one `part`, so that a figure of those
-    does not wait for the other experiments.
+    A study may divide its tables into parts, with a rule and a stamp for each. A figure of one
+    part then does not wait for the experiments of the others.
     """
 
-    def __init__(self, run: Context, study: str, call: Call, part: str = "") -> None:
-        suffix = f"_{part}" if part else ""
-        super().__init__(run, call, f"results/{study}/stamp{suffix}")
-        self.study, self.provenance = study, f"results/{study}/provenance{suffix}.json"
-
-    def command(self, wildcards: Any, input: Any, output: Any) -> str:
-        tables = [path for path in output if path != output.provenance]
-        config = self.run.setup.config.model_dump(mode="json", exclude={"custom", *self.run.faults})
-        record = {"config": config, "device": self._devices()[-1], "devices": self._devices()}
-        provenance = ["--provenance", output.provenance, json.dumps(record)]
-        stamp = self._stamp(tables)
-        return command(self.run, self.call, input, tables, "--stamp", stamp, *provenance)
+    def __init__(self, run: Run, study: str, call: Call, part: str = "") -> None:
+        super().__init__(run, call)
+        self._study, self._suffix = study, f"_{part}" if part else ""
+        self.provenance = f"results/{study}/provenance{self._suffix}.json"
 
     def remake_if_from_another_device(self) -> None:
-        """The stamp must hold on every machine, so cannot say which device made the tables."""
-        path = self.run.on_disk(self.provenance)
+        """Rerun the rule if its tables were computed on other devices than this run would use.
+
+        The provenance says which those were. The stamp cannot, as it must match on every machine.
+        """
+        path = self.run.workflow.on_disk(self.provenance)
         try:
             devices = json.loads(path.read_bytes())["devices"]
         except (OSError, ValueError, KeyError):
             devices = None
         if devices != self._devices():
-            self.run.remake(path)
+            self.run.workflow.force(path)
 
     def _devices(self) -> list[str]:
-        needed = [self.call.arguments[argument] for argument in self._patterns]
+        needed = [self._the_call.arguments[argument] for argument in self._input_patterns]
         calls = [call for each in needed for call in (each if isinstance(each, list) else [each])]
         return sorted({call.device for call in calls if call.device} or {"cpu"})
 
-    def _is_current(self, rule: Any) -> bool:
-        if self.study in self.run.faults:
-            raise ValueError(self.run.faults[self.study])
-        tables = [path for path in rule.output if path != rule.output.provenance]
-        if not stamps.holds(stamp := self._stamp(tables), map(Path, tables)):
+    def _is_current(self, rule: Rule) -> bool:
+        if self._study in self.run.blocked:
+            raise ValueError(self.run.blocked[self._study])
+        stamp, tables = self._stamp(rule.outputs), _tables_among(rule.outputs)
+        if not stamps.matches(stamp, map(Path, tables)):
             if stamp.exists():
-                logger.warning(f"The {self.study} tables are not the ones that their stamp lists.")
+                logger.warning(f"The {self._study} tables are not the ones that their stamp lists.")
             return False
         # Snakemake may remember making these tables from other conditions: on another device, or
-        # before git put them back. It would compute them all again, even for one figure.
-        history = self.run.workflow.persistence
-        conditions = sorted(str(self.run.on_disk(path)) for path in self.inputs_of_every_job())
-        if history.input(tables[0]) not in (None, conditions):
-            history.cleanup_metadata(tables[0])
+        # before git put them back. It would compute the conditions again, even for one figure.
+        workflow = self.run.workflow
+        conditions = [str(workflow.on_disk(path)) for path in self.inputs_of_every_job()]
+        workflow.forget_job_with_other_inputs(tables[0], conditions)
         return True
 
+    def _stamp_folder(self, first_output: Path) -> str:
+        return f"results/{self._study}/stamp{self._suffix}"
 
-def _is_for_a_report() -> bool:
-    """`--report` takes files as they are and runs no job. No setting tells a Snakefile of it."""
-    return any(frame.f_code.co_name == "create_report" for frame, _ in traceback.walk_stack(None))
+    def _output_flags(self, outputs: OutputFiles) -> list[str]:
+        left_out = {"custom", *self.run.blocked}
+        record = {
+            "config": self.run.setup.config.model_dump(mode="json", exclude=left_out),
+            "device": self._devices()[-1],
+            "devices": self._devices(),
+        }
+        return [
+            *("--output", *_tables_among(outputs)),
+            *("--stamp", str(self._stamp(outputs))),
+            *("--provenance", outputs.provenance, json.dumps(record)),
+        ]
+
+
+def _tables_among(outputs: OutputFiles) -> list[str]:
+    return [path for path in outputs if path != outputs.provenance]
+
+
+def finish_rules(run: Run) -> None:
+    """Show each rule's function in its command, and start checking stamps. Call this last."""
+    for rule in run.workflow.rules:
+        jobs = getattr(rule.params.get("arguments"), "__self__", None)  # see `Jobs.call`
+        if isinstance(jobs, Jobs) and jobs.run is run:
+            rule.spell_out("function")
+            if isinstance(jobs, SingleJob):
+                jobs.rerun_when_stale(rule)

@@ -1,7 +1,7 @@
-"""A stamp lists the hashes of the files that a step made, in the format of `sha256sum`.
+"""Write and check stamps. A stamp is a file of checksums, in the format of `sha256sum`.
 
-An experiment's result has one beside it, by which damage is found. Files with fixed names have
-one that is named by their key, which also says what config and code they came from.
+Each experiment's result has a stamp beside it, which reveals damage. Tables and figures have fixed
+names, so their stamp is named by their cache key, and shows which config and code made them.
 """
 
 import os
@@ -19,10 +19,10 @@ def write(stamp: Path, paths: Iterable[Path]) -> None:
     files.write(stamp, _listing(stamp, paths, hashes.of_bytes_on_disk))
 
 
-def holds(
+def matches(
     stamp: Path, paths: Iterable[Path], hash_of: Callable[[Path], str] = hashes.of_file
 ) -> bool:
-    """Whether the stamp and the files exist, and the files are the ones that it lists."""
+    """Tell whether the stamp exists, and lists exactly these files with their present content."""
     try:
         return stamp.read_bytes() == _listing(stamp, paths, hash_of)
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""Call one function, and store its result. All that a step knows is in its command line."""
+"""Run one job: call a function, and store its result. The command line says all that it needs."""
 
 import argparse
 import gc
@@ -14,6 +14,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -24,17 +25,18 @@ from ridgelab.run import WORKFLOW
 from ridgelab.sources import PACKAGE
 
 _THREAD_LIMITS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
+_PACKAGES = "snakemake torch triton numba numpy scipy pandas matplotlib seaborn"
 
 
 def main() -> None:
-    """Call this before NumPy or torch is imported, since they read the thread limits once."""
+    """Run the job and exit. NumPy and torch must not be loaded yet, or they ignore `--threads`."""
     command = _parser().parse_args()
     os.chdir(command.directory)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     for limit in _THREAD_LIMITS:
         os.environ[f"{limit}_THREADS"] = str(min(command.threads, cores or 1))
-    # Importing torch makes a million objects. To sweep them again and again, and once more at
-    # exit, would take a third of a short job.
+    # Importing torch makes a million objects. The garbage collector would spend a third of a
+    # short job on them, so it runs seldom, and not at exit.
     gc.set_threshold(100_000)
     _print_whole_lines()
     with _copying_output_to(command.log) if command.log else nullcontext():
@@ -47,20 +49,22 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("function", metavar="MODULE:FUNCTION@HASH", help="in ridgelab, with the hash of its code")
-    add("arguments", nargs="+", help=keys.HELP)
+    add("arguments", nargs="+", help="JSON, perhaps in pieces; ridgelab/pipeline/keys.py explains")
     add("--output", nargs="+", type=Path, required=True)
-    add("--stamp", type=Path, help="for outputs with fixed names; it replaces its folder's others")
+    add("--stamp", type=Path, help="for outputs with fixed names; replaces any older stamp")
     add("--provenance", nargs=2, metavar=("PATH", "JSON"), help="a record to complete and write")
+    add("--wrapper", metavar="MODULE:FUNCTION@HASH", help="called instead, and given the function")
     add("--device", choices=["cpu", "cuda"], help="passed to the function")
     add("--cpu-fallback", action="store_true", help="passed to the function")
     add("--resume", type=Path, help="where the function keeps unfinished work")
-    add("--directory", default=".", help="that relative paths start from")
+    add("--directory", default=".", help="the folder that relative paths start from")
     add("--threads", type=int, default=1)
     add("--log", type=Path, help="gets a copy of all that is printed")
     return parser
 
 
 def _attempt(command: argparse.Namespace) -> bool:
+    """Run the job, print how it ended, and return whether it succeeded."""
     name, started = command.output[0], time.monotonic()
     _shorten_own_warnings(name)
     try:
@@ -81,10 +85,10 @@ def _attempt(command: argparse.Namespace) -> bool:
 
 
 def _shorten_own_warnings(output: Path) -> None:
-    """A line of ridgelab's source tells a user nothing, and the job's output does."""
+    """Make ridgelab's warnings name the job's output, in place of a line of ridgelab's source."""
     usual = warnings.formatwarning
 
-    def shortened(message: Any, category: Any, file: str, *place: Any) -> str:
+    def shortened(message: Warning | str, category: type[Warning], file: str, *place: Any) -> str:
         if PACKAGE in Path(file).parents:
             return f"{category.__name__} while making {output}: {message}\n"
         return usual(message, category, file, *place)
@@ -95,6 +99,8 @@ def _shorten_own_warnings(output: Path) -> None:
 def _run(command: argparse.Namespace) -> None:
     decoder = keys.Decoder()
     function = decoder.function(command.function)
+    if command.wrapper:
+        function = partial(decoder.function(command.wrapper), function)
     keywords = decoder.arguments("".join(command.arguments))
     if command.device:
         keywords["device"] = command.device
@@ -104,11 +110,11 @@ def _run(command: argparse.Namespace) -> None:
         keywords["resume"] = Resume(command.resume)
     try:
         result = function(**keywords)
-    finally:  # a change would also explain an error
+    finally:  # after an error too, since an edit during the run may be its cause
         decoder.refuse_changes()
 
     if command.stamp:
-        _store_by_name(command, result, decoder.read)
+        _store_with_fixed_names(command, result, decoder.tables_and_figures)
     else:
         [path] = command.output
         files.write(path, result)
@@ -117,14 +123,20 @@ def _run(command: argparse.Namespace) -> None:
         command.resume.unlink(missing_ok=True)
 
 
-def _store_by_name(command: argparse.Namespace, result: Any, inputs: list[Path]) -> None:
-    """Several tables come as a mapping by name, and a figure's files as one by suffix."""
+def _store_with_fixed_names(
+    command: argparse.Namespace, result: object, inputs: list[Path]
+) -> None:
+    """Write tables or a figure, and then their stamp.
+
+    With several outputs, `result` is a mapping. A table is found there by its file's name, as in
+    "claims", and any other file by its suffix, as in ".pdf".
+    """
     for path in command.output:
         name = path.stem if path.suffix == ".csv" else path.suffix
         files.write(path, result[name] if isinstance(result, Mapping) else result)
     if command.provenance:
         record, known = command.provenance
-        files.write(Path(record), json.loads(known) | software())
+        files.write(Path(record), json.loads(known) | _software())
     for other in command.stamp.parent.glob("*"):
         other.unlink()
     stamps.write(command.stamp, [*inputs, *command.output])
@@ -139,7 +151,7 @@ def _print_whole_lines() -> None:
 
 @contextmanager
 def _copying_output_to(log: Path) -> Iterator[None]:
-    """Through `tee`, so that the log also has what compiled code prints, and outlives a crash."""
+    """Copy all output to `log`. Using `tee` catches what compiled code prints, even in a crash."""
     log.parent.mkdir(parents=True, exist_ok=True)
     tee = subprocess.Popen(["tee", "-i", log.absolute()], stdin=subprocess.PIPE)
     assert tee.stdin
@@ -159,17 +171,17 @@ def _copying_output_to(log: Path) -> Iterator[None]:
 
 
 def _place_in_user_code(error: BaseException) -> list[str]:
+    """Name the innermost line of a user's file that `error` passed through, if there is one."""
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         if frame.f_globals["__name__"].startswith("ridgelab_user_"):
             return [f"at {frame.f_code.co_filename}, line {line}"]
     return []
 
 
-# Keep the unfinished work of a long job, so that a rerun goes on from it.
-
-
 @dataclass(frozen=True)
 class Resume:
+    """A store for the unfinished work of a long job, from which a rerun goes on."""
+
     path: Path  # of a .pt file
 
     def save(self, state: dict[str, Any]) -> None:
@@ -185,12 +197,8 @@ class Resume:
             return None
 
 
-# The software that made a study's tables.
-
-_PACKAGES = "snakemake torch triton numba numpy scipy pandas matplotlib"
-
-
-def software() -> dict[str, Any]:
+def _software() -> dict[str, object]:
+    """Describe the platform and the versions in use, for a study's provenance."""
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
     return {
         "platform": platform.platform(),
@@ -204,7 +212,7 @@ def software() -> dict[str, Any]:
 
 
 def _commit() -> str | None:
-    """The checkout's commit, with `-dirty` if it has been edited; None outside a checkout."""
+    """Give the checkout's commit, with `-dirty` after an edit, or None outside a checkout."""
     if not (WORKFLOW.parent / ".git").exists():
         return None
     git = ["git", "-C", str(WORKFLOW.parent), "--no-optional-locks"]

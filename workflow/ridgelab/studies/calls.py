@@ -43,6 +43,7 @@ class Call:
     function: str  # such as "studies.icl.summary:summarise", a module in ridgelab and a name
     arguments: Mapping[str, Any]
     name: str = ""  # the value of the rule's {name} wildcard, if it has one
+    wrapper: str = ""  # if given, the job calls `wrapper(function, **arguments)` instead
     device: str | None = None  # passed to the function as `device`, unless it is None
     cpu_fallback: bool = False  # passed to the function if true; see `Setup.allows_cpu_fallback`
     resumable: bool = False  # if true, the function gets `resume`, a store for unfinished work

@@ -8,6 +8,7 @@ from ridgelab.config import Count, Prompts, Real, Setting, Study
 from ridgelab.icl.baselines.registry import NEED_A_POOL
 from ridgelab.icl.distributions.registry import refuse_small_dim
 from ridgelab.studies.entries import Distribution, Estimator, refuse_clashes
+from ridgelab.studies.icl.config import describe
 
 _DISTRIBUTIONS: list[Any] = [
     "gaussian",
@@ -55,3 +56,6 @@ class Shifts(Study):
             if each.built_in:
                 refuse_small_dim(each.built_in, each.all_options, self.setting.dim)
         return self
+
+    def for_paper(self) -> dict[str, object]:
+        return {"estimators": [describe(each) for each in self.estimators]}
