@@ -240,7 +240,8 @@ use rule step from BASE as plot_polynomial_digits with:
 MODULE_NAME = "BASE"
 for stem in TABLE_NAMES:
     # A rule's name cannot hold a dot or a dash.
-    RULE_NAME = "plot_polynomial_table_" + re.sub(r"\W", lambda mark: f"_{ord(mark[0]):x}_", stem)
+    escaped = re.sub(r"\W", lambda mark: f"_{ord(mark[0]):x}_", stem)
+    RULE_NAME = f"plot_polynomial_table_{escaped}"
 
     use rule step from MODULE_NAME as RULE_NAME with:
         """The fit to one of the user's tables, and its cross-validation."""
