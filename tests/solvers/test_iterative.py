@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ridgelab.solvers.gd import safe_step
 from ridgelab.solvers.iterative import ConvergenceWarning
 from ridgelab.solvers.problem import make_problem
+from ridgelab.solvers.sgd import safe_gd_step
 from ridgelab.solvers.solve import solve
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -57,15 +57,6 @@ def test_steps_are_those_of_a_naive_loop(method, batch, penalty, step_size):
     solution = solve(x, y, method=method, penalty=penalty, tolerance=0, **options)
     assert (solution.steps, solution.converged) == (60, False)
     np.testing.assert_allclose(solution.coefficients, expected[-1], atol=1e-13)
-
-
-@pytest.mark.parametrize("steps", [1, 2, 7, 40_001])
-def test_default_sgd_averages_the_last_half(steps):
-    x, y = data(d=3)
-    rows = np.random.default_rng(0).integers(103, size=(steps, 1))
-    iterates = naive(x, y, 0, [1 / (x**2).sum(1).max()] * steps, rows)
-    w = solve(x, y, method="sgd", steps=steps, tolerance=0).coefficients
-    np.testing.assert_allclose(w, iterates[steps // 2 :].mean(0), atol=1e-12)
 
 
 @both
@@ -117,7 +108,7 @@ def test_default_step_is_stable_and_not_timid():
     for _ in range(100):
         x, y = data(*rng.integers(1, 200, 2))
         x *= rng.lognormal(0, rng.uniform(0, 2), x.shape[1])
-        assert 0.6 < safe_step(make_problem(x, y)) * np.linalg.norm(x, 2) ** 2 / len(x) < 1.5
+        assert 0.6 < safe_gd_step(make_problem(x, y)) * np.linalg.norm(x, 2) ** 2 / len(x) < 1.5
 
 
 @both

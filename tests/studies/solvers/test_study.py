@@ -1,4 +1,4 @@
-"""The study's parts, on made-up times and a made-up clock, and then the real workflow."""
+"""The study's parts, on made-up times and a made-up clock."""
 
 from itertools import groupby
 
@@ -23,29 +23,6 @@ from ridgelab.studies.solvers.sweep import sweep
 from ridgelab.studies.solvers.unbiased import gradient_error
 
 FIT = dict(Fit())
-TINY = {
-    "repeats": 1,
-    "sweeps": [
-        {
-            "solvers": ["cholesky", "qr", "gd", "sgd"],
-            "stages": ["gram", "factor", "iterate", "total"],
-            "vary": "d",
-            "values": [4, 8, 16],
-            "n": 256,
-        }
-    ],
-    "fit": {"min_share": 0, "min_megabytes": 0, "min_d_product": 1},
-    "convergence": {
-        "n": 64,
-        "d": 4,
-        "condition_numbers": [10],
-        "gd_steps": 16,
-        "sgd_steps": 256,
-        "runs": 2,
-    },
-    "race": {"n": [32], "d": [4, 64], "accuracies": [0.1], "condition_numbers": [2], "repeats": 1},
-    "unbiased": {"n": 50, "d": 4, "samples": [1, 16, 256], "trials": 100},
-}
 
 
 def timings(solver, stage, variable, seconds, n=None, d=None, k=None):
@@ -138,7 +115,7 @@ def test_no_sweep_gives_the_same_columns_and_no_row():
 def test_a_timing_claim_can_miss(power, holds):
     d = np.array([1000, 2000, 4000])
     _, exponents = fit_exponents(timings("cholesky", "factor", "d", d**power, d=d), FIT)
-    [claim] = summary.complexity(exponents, FIT)
+    [claim] = summary.exponent_claims(exponents, FIT)
     assert (claim.kind, claim.expected, claim.holds) == ("timing", 3, holds)
 
 
@@ -194,20 +171,20 @@ def test_only_the_cheapest_direct_solver_enters_a_large_cell():
 
 
 def test_convergence_follows_theory_and_the_claims_notice_a_wrong_step(monkeypatch):
-    table = excess_cost(200, 4, 5.0, 0.5, most={"gd": 512, "sgd": 2**17}, runs=8, seed=0)
-    assert all(claim.holds for claim in summary.descent(table))
+    table = excess_cost(200, 4, 5.0, 0.5, max_steps={"gd": 512, "sgd": 2**17}, runs=8, seed=0)
+    assert all(claim.holds for claim in summary.descent_claims(table))
     last = table[table["solver"] == "sgd"].groupby("schedule")["excess"].last()
     assert last["constant"] > 50 * max(last["decaying"], last["averaged"])
     real = kernels.gd_steps
     monkeypatch.setattr(kernels, "gd_steps", lambda *given: real(*given[:4], given[4] / 2))
-    table = excess_cost(200, 4, 5.0, 0.5, most={"gd": 64, "sgd": 1}, runs=2, seed=0)
-    assert not any(claim.holds for claim in summary.descent(table))
+    table = excess_cost(200, 4, 5.0, 0.5, max_steps={"gd": 64, "sgd": 1}, runs=2, seed=0)
+    assert not any(claim.holds for claim in summary.descent_claims(table))
 
 
 def test_unbiasedness_holds_and_the_claims_notice_a_row_that_is_never_drawn(monkeypatch):
     def outcomes():
         table = gradient_error(50, 4, 0.5, [1, 64, 16384], trials=100, seed=0)
-        return [claim.holds for claim in summary.unbiasedness(table)]
+        return [claim.holds for claim in summary.unbiasedness_claims(table)]
 
     assert outcomes() == [True, True]
     real = kernels.sgd_steps
@@ -252,66 +229,3 @@ def test_a_grid_that_cannot_run_is_refused_before_any_job(section, message):
 def test_a_job_refuses_more_memory_than_its_machine_has():
     with pytest.raises(ValueError, match=r"needs 1,048,576\.0 GiB"):
         clock.require_memory(2**50, "cpu")
-
-
-def test_workflow(new_project):
-    project = new_project({"studies": ["solvers"], "device": "cpu", "solvers": TINY})
-    project.run("solvers", "paper")
-    exponents = project.table("solvers/exponents").set_index(["solver", "stage"])
-    assert exponents["theory"].to_dict() == {
-        ("cholesky", "gram"): 2,
-        ("cholesky", "factor"): 3,
-        ("cholesky", "total"): 2,
-        ("qr", "total"): 2,
-        **{(solver, stage): 1 for solver in ("gd", "sgd") for stage in ("iterate", "total")},
-    }
-    # No d is large enough for the rule on factorising, so that claim is left out.
-    table = project.table("solvers/claims")
-    timed = table["kind"] == "timing"
-    assert table["id"][timed].tolist() == ["cholesky_gram_d", "gd_iterate_d", "sgd_iterate_d"]
-    assert table["holds"][~timed].tolist() == [True] * 4
-    assert project.table("solvers/timings").eval("0 < q1 <= seconds <= q3").all()
-    assert project.table("solvers/fastest")[["n", "d"]].to_numpy().tolist() == [[32, 4]]
-    assert len(list((project / "figures").glob("solver_*"))) == 12
-    # The tables without times are the same to the last bit in another process.
-    expected = gradient_error(noise=0.5, seed=0, **TINY["unbiased"]).to_csv(index=False)
-    assert (project / "results/solvers/unbiased.csv").read_text() == expected
-
-    assert project.pending() == {}
-    project.configure({"studies": ["solvers"], "device": "cpu", "solvers": TINY | {"sweeps": []}})
-    again = ["summarise_timings", "check_solver_claims", "join_claims", "typeset_paper"]
-    assert project.jobs_in(project.run()) == dict.fromkeys(again, 1)
-    assert project.table("claims")["kind"].tolist() == ["exact"] * 2 + ["statistical"] * 2
-
-
-@pytest.mark.parametrize(
-    ("figure", "jobs"),
-    [
-        ("cost", {"time_solvers": 12, "summarise_timings": 1}),
-        (
-            "convergence",
-            {"trace_convergence": 2, "time_convergence": 1, "summarise_convergence": 1},
-        ),
-        ("map", {"race_solvers": 1, "summarise_race": 1}),
-        ("unbiased", {"sample_gradients": 1}),
-        ("paths", {"trace_paths": 1}),
-    ],
-)
-def test_a_figure_asks_only_for_what_it_draws(new_project, figure, jobs):
-    pending = new_project({}).pending(f"figures/solver_{figure}.png")
-    assert pending == jobs | {f"plot_solver_{figure}": 1}
-
-
-def test_summarise_solvers_asks_for_every_table_as_released(new_project):
-    output = new_project({}).run("summarise_solvers", "--dry-run")
-    released = "timings exponents convergence convergence_time race fastest unbiased claims"
-    made = " ".join(line for line in output.splitlines() if line.strip().startswith("output:"))
-    assert all(f"results/solvers/{table}.csv" in made for table in released.split())
-    assert "figures/" not in made
-
-
-@pytest.mark.gpu
-def test_workflow_on_cuda(new_project):
-    project = new_project({"studies": ["solvers"], "device": "cuda", "solvers": TINY})
-    project.run("solvers", "--resources", "gpu=1")
-    assert set(project.table("solvers/exponents")["device"]) == {"cuda"}

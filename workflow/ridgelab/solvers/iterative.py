@@ -1,4 +1,4 @@
-"""What gradient descent and SGD share: step sizes, when to stop, and what to say on failure."""
+"""What iterative solvers share: the stopping test, its warnings, step sizes and the history."""
 
 import math
 import warnings
@@ -7,16 +7,18 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ridgelab.solvers.arrays import Array, namespace
-from ridgelab.solvers.problem import Problem, Schedule, Solution
-from ridgelab.solvers.spectrum import largest_eigenvalue
+from ridgelab.solvers.problem import History, Problem, Schedule, Solution
 
 MAX_CG_STEPS = 64  # the most conjugate-gradient steps that one estimate of the error takes
 ROUNDING = 1e-15  # a curvature below this share of A's diagonal is lost in rounding
 # A run has diverged if it ends at this many times the cost of w = 0.
 DIVERGED_COST_RATIO = 2.0
-# It is only cut short at a far higher ratio, since a decaying step size may recover from less.
+# A run is cut short only at a far higher ratio, since a decaying step size may recover from less.
 ABORT_COST_RATIO = 1e12
 BLOCK_WORK = 2**26  # values of X read between returns to Python, so that Ctrl-C works
+# A history records a step if its number has at most this many significant binary digits. That is
+# every step up to 1,024, and then 512 in each doubling. If step k is recorded, so is step k // 2.
+HISTORY_DIGITS = 10
 
 # `run(k)` continues a solver until it has made k steps in all, and returns its coefficients.
 Run = Callable[[int], Array]
@@ -24,32 +26,6 @@ Run = Callable[[int], Array]
 
 class ConvergenceWarning(RuntimeWarning):
     """An iterative solver diverged, or used up its steps before it reached its tolerance."""
-
-
-def curvature(problem: Problem) -> float:
-    """An estimate of L, the largest eigenvalue of A, from five passes over X."""
-    return largest_eigenvalue(problem.times_a, problem.b, 5)
-
-
-def rate_blocks(
-    step_size: float | Schedule, start: int, stop: int, work: int
-) -> Iterator[np.ndarray]:
-    """The sizes of steps start … stop − 1, in blocks. One step reads `work` values of X."""
-    block = min(max(BLOCK_WORK // work, 1), 2**14)
-    for first in range(start, stop, block):
-        last = min(first + block, stop)
-        if callable(step_size):
-            yield _evaluate_schedule(step_size, np.arange(first, last, dtype=np.float64))
-        else:
-            yield np.full(last - first, float(step_size))
-
-
-def checkpoints(steps: int, first: int, growth: float) -> list[int]:
-    """Step counts from about `first` to exactly `steps`, each `growth` times the one before."""
-    counts = [int(steps)]
-    while (earlier := int(counts[-1] / growth)) >= first:
-        counts.append(earlier)
-    return counts[::-1]
 
 
 def iterate(
@@ -60,9 +36,10 @@ def iterate(
     tolerance: float,
     safe_step: Callable[[], float],
 ) -> Solution:
-    """Run until the error is within `tolerance`, and warn if that never happens.
+    """Continue `run` until its relative error is within `tolerance`, and warn if it never is.
 
-    The error is checked after each number of steps in `check_at`.
+    The error is checked after each number of steps in `check_at`. A warning names the solver as
+    `method`. If the run diverges, the warning suggests the step size `safe_step()`.
     """
     initial_cost = float(problem.y @ problem.y) / (2 * len(problem.y))
     for steps in check_at if tolerance else check_at[-1:]:
@@ -93,7 +70,7 @@ def iterate(
 def relative_error(
     problem: Problem, w: Array, gradient: Array, stop_above: float = math.inf
 ) -> float:
-    """√((c(w) − c(w*)) / (c(0) − c(w*))), estimated from below.
+    """Estimate the relative error √((c(w) − c(w*)) / (c(0) − c(w*))), from below.
 
     A small gradient proves little: in a flat valley it is small far from w*. So this takes a few
     steps of conjugate gradients from w, preconditioned by A's diagonal, which follow such valleys
@@ -122,29 +99,8 @@ def relative_error(
     return error
 
 
-def _evaluate_schedule(schedule: Schedule, t: np.ndarray) -> np.ndarray:
-    try:
-        rates = schedule(t)
-    except (TypeError, ValueError, IndexError):  # it takes only one number at a time
-        try:
-            rates = [schedule(int(step)) for step in t]
-        except ZeroDivisionError:
-            raise ValueError("step_size divides by zero; steps count from 0") from None
-    rates = np.asarray(rates, dtype=np.float64)
-    if rates.shape not in ((), t.shape):
-        raise ValueError(f"step_size must return one size for each step, not shape {rates.shape}")
-    rates = np.broadcast_to(rates, t.shape).copy()
-    bad = ~(np.isfinite(rates) & (rates >= 0))
-    if bad.any():
-        raise ValueError(
-            f"step_size must be finite and at least 0, but is {rates[bad][0]} at step "
-            f"{t[bad][0]:.0f}; steps count from 0"
-        )
-    return rates
-
-
 def _column_scale_advice(problem: Problem) -> str:
-    """A sentence for a warning if x's columns differ widely in scale, or else an empty string."""
+    """Return advice for a warning if x's columns differ widely in scale, or else ""."""
     sizes = problem.diagonal[problem.diagonal > 0]
     spread = math.sqrt(sizes.max() / sizes.min()) if len(sizes) else 1.0
     if spread < 10:
@@ -158,3 +114,83 @@ def _column_scale_advice(problem: Problem) -> str:
 def _warn(message: str) -> None:
     advice = 'method="qr" needs no tuning.'
     warnings.warn(f"{message.strip()} {advice}", ConvergenceWarning, stacklevel=5)
+
+
+def steps_to_check(steps: int, first: int, growth: float) -> list[int]:
+    """List step counts from about `first` to exactly `steps`, growing by the factor `growth`."""
+    counts = [int(steps)]
+    while (earlier := int(counts[-1] / growth)) >= first:
+        counts.append(earlier)
+    return counts[::-1]
+
+
+def step_size_blocks(
+    step_size: float | Schedule, start: int, stop: int, work: int
+) -> Iterator[np.ndarray]:
+    """Yield the sizes of steps start … stop − 1, in blocks. One step reads `work` values of X."""
+    block = min(max(BLOCK_WORK // work, 1), 2**14)
+    for first in range(start, stop, block):
+        last = min(first + block, stop)
+        if callable(step_size):
+            yield _evaluate_schedule(step_size, np.arange(first, last, dtype=np.float64))
+        else:
+            yield np.full(last - first, float(step_size))
+
+
+def _evaluate_schedule(schedule: Schedule, t: np.ndarray) -> np.ndarray:
+    """Call the user's schedule for the steps `t`, and check the sizes that it returns."""
+    try:
+        returned: object = schedule(t)
+    except (TypeError, ValueError, IndexError):  # the schedule takes only one number at a time
+        try:
+            returned = [schedule(int(step)) for step in t]
+        except ZeroDivisionError:
+            raise ValueError("step_size divides by zero; steps count from 0") from None
+    rates = np.asarray(returned, dtype=np.float64)
+    if rates.shape not in ((), t.shape):
+        raise ValueError(f"step_size must return one size for each step, not shape {rates.shape}")
+    rates = np.broadcast_to(rates, t.shape).copy()
+    bad = ~(np.isfinite(rates) & (rates >= 0))
+    if bad.any():
+        raise ValueError(
+            f"step_size must be finite and at least 0, but is {rates[bad][0]} at step "
+            f"{t[bad][0]:.0f}; steps count from 0"
+        )
+    return rates
+
+
+class Recorder:
+    """Builds the `History` of one run, which starts at w = 0.
+
+    With `average`, each row is the mean of the last half of the iterates so far. The solver must
+    then add every iterate to `iterate_sum`.
+    """
+
+    def __init__(self, like: Array, *, average: bool = False) -> None:
+        self._xp, self._average, self._done = namespace(like), average, 0
+        self._copies = {0: self._xp.zeros_like(like)}
+        self.iterate_sum = self._xp.zeros_like(like)
+
+    def parts(self, steps: int, w: Array) -> Iterator[slice]:
+        """Cut the next `steps` steps into parts, each of which ends at a recorded step or the last.
+
+        The caller must take a part's steps, updating w in place, before it asks for the next part.
+        """
+        first, stop = self._done, self._done + steps
+        while (done := self._done) < stop:
+            spacing = 2 ** max(done.bit_length() - HISTORY_DIGITS, 0)
+            due = (done // spacing + 1) * spacing
+            self._done = min(due, stop)
+            yield slice(done - first, self._done - first)
+            if due <= stop:
+                kept = self.iterate_sum if self._average else w
+                self._copies[due] = self._xp.asarray(kept, copy=True)
+
+    def history(self, answer: Array) -> History:
+        """Return what was recorded, with the run's `answer` as the last row."""
+        steps, copies = [k for k in self._copies if k < self._done], self._copies
+        rows = [
+            (copies[k] - copies[k // 2]) / (k - k // 2) if self._average and k else copies[k]
+            for k in steps
+        ]
+        return History(np.array([*steps, self._done]), self._xp.stack([*rows, answer]))

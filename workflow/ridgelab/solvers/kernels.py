@@ -3,12 +3,14 @@
 With a large X these loops wait for memory, not for arithmetic, so each reads a row only once.
 """
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from ridgelab.jit import jit
@@ -22,10 +24,14 @@ PREFETCH_COLUMNS = 128  # further along a row, the hardware's own prefetcher has
 
 
 @intrinsic
-def _prefetch(_context: Any, array: Any, offset: Any) -> Any:
+def _prefetch(
+    _context: object, array: types.Array, offset: types.Integer
+) -> tuple[Signature, Callable[..., None]]:
     """Ask the CPU to start loading `array.flat[offset]`."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]
+    ) -> None:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
@@ -38,7 +44,7 @@ def _prefetch(_context: Any, array: Any, offset: Any) -> Any:
 
 @jit(inline="always")
 def _row_spacing(n: int) -> int:
-    """The distance between the four rows that a pass over X reads together.
+    """Return the distance between the four rows that a pass over X reads together.
 
     Four rows share each load of w or of the sums, and one core reads memory faster in four streams
     than in one. Streams that are a power of two apart compete for the same cache sets, so the
@@ -49,7 +55,7 @@ def _row_spacing(n: int) -> int:
 
 @kernel
 def scan(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """Xᵀy, each column's sum of squares, and the largest sum of squares of a row."""
+    """Compute Xᵀy, each column's sum of squares, and the largest sum of squares of a row."""
     n, d = x.shape
     xy, columns, longest = np.zeros(d), np.zeros(d), 0.0
     quarter = _row_spacing(n)
@@ -77,7 +83,7 @@ def scan(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
 def residual_pass(
     x: np.ndarray, y: np.ndarray, w: np.ndarray, y_weight: float
 ) -> tuple[np.ndarray, float]:
-    """Xᵀr and rᵀr for r = Xw − y_weight · y, in one pass over X."""
+    """Compute Xᵀr and rᵀr for r = Xw − y_weight · y, in one pass over X."""
     n, d = x.shape
     total, squares = np.zeros(d), 0.0
     quarter = _row_spacing(n)
@@ -143,7 +149,7 @@ def _single_steps(
     order: np.ndarray,
     iterate_sum: np.ndarray,
 ) -> None:
-    """`sgd_steps` for batches of one. The loop that updates w also predicts the next row."""
+    """Do `sgd_steps` for batches of one row. The loop that updates w also predicts the next row."""
     prediction = 0.0
     for j in range(len(w)):
         prediction += x[order[0], j] * w[j]
@@ -196,7 +202,7 @@ def sgd_steps(
     rows: np.ndarray,
     iterate_sum: np.ndarray,
 ) -> None:
-    """As `gd_steps`, with step t using only the rows `rows[t]`.
+    """Update w in place as `gd_steps` does, with step t using only the rows `rows[t]`.
 
     Each new w is added to `iterate_sum`, for averaging.
     """

@@ -1,32 +1,48 @@
-"""What every solver takes and returns."""
+"""What every solver takes (a `Problem` and `Options`) and returns (a `Solution`).
+
+X has n rows and d columns, and λ is the penalty. The solvers minimise the cost
+c(w) = (‖Xw − y‖² + λ‖w‖²) / 2n. Its minimum w* solves the normal equations Aw = b, where
+A = (XᵀX + λI) / n and b = Xᵀy / n.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from types import ModuleType
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ridgelab import checks
 from ridgelab.solvers import kernels, tensor_kernels
 from ridgelab.solvers.arrays import Array, is_tensor, namespace
-from ridgelab.solvers.history import History
 
-Schedule = Callable[[Any], Any]  # a step number 0, 1, 2, …, or an array of them, to its size
+# A function from a step number 0, 1, 2, … to that step's size. It may also take an array of them.
+Schedule = Callable[..., ArrayLike]
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The coefficients at the recorded steps of a run."""
+
+    steps: np.ndarray  # ascending integers, from 0 to the last step
+    coefficients: Array  # (len(steps), d): what a run of each length returns
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """The coefficients that a solver found, and how its run went."""
+
     coefficients: Array  # (d,)
     converged: bool = True
     steps: int = 0  # updates made by an iterative solver
     rank: int | None = None  # found by a direct solver; a penalty makes it d
-    history: History | None = None  # only if it was asked for
+    history: History | None = None  # None unless `solve` was given `history=True`
 
 
 @dataclass(frozen=True)
 class Options:
-    """The settings of the iterative solvers. None leaves one to the solver."""
+    """The settings of the iterative solvers, as `solve` documents them. None means the default."""
 
     steps: int | None = None
     step_size: float | Schedule | None = None
@@ -36,6 +52,7 @@ class Options:
     history: bool = False
 
     def checked(self) -> "Options":
+        """Return a copy that holds plain Python values, or raise ValueError for a bad option."""
         steps, size, tolerance = self.steps, self.step_size, self.tolerance
         if size is not None and not callable(size):
             size = checks.nonnegative("step_size", size, or_zero=False)
@@ -53,22 +70,23 @@ class Options:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Minimise c(w) = (‖Xw − y‖² + penalty · ‖w‖²) / 2n, that is, solve Aw = b."""
+    """The checked data, and the sums over it that solvers need. `make_problem` builds it."""
 
     x: Array  # (n, d), finite, float64, row by row in memory
     y: Array  # (n,)
     penalty: float
     b: Array  # Xᵀy / n
-    diagonal: Array  # of A = (XᵀX + penalty · I) / n
+    diagonal: Array  # A's diagonal
     longest_row: float  # the largest ‖xᵢ‖²
 
     @property
     def decay(self) -> float:
-        """The penalty's share of A's diagonal."""
+        """The weight decay λ / n, which is what the penalty adds to A's diagonal."""
         return self.penalty / len(self.x)
 
     @property
-    def kernels(self) -> Any:
+    def kernels(self) -> ModuleType:
+        """The module of inner loops that suits x: `kernels` or `tensor_kernels`."""
         return _kernels_for(self.x)
 
     def gradient_and_cost(self, w: Array) -> tuple[Array, float]:
@@ -77,7 +95,7 @@ class Problem:
         return total / n + self.decay * w, float(squares + self.penalty * (w @ w)) / (2 * n)
 
     def times_a(self, v: Array) -> Array:
-        """Av, in O(nd)."""
+        """Compute Av in O(nd), without forming A."""
         total, _ = self.kernels.residual_pass(self.x, self.y, v, 0.0)
         return total / len(self.x) + self.decay * v
 
@@ -101,7 +119,7 @@ def make_problem(x: Array, y: Array, penalty: float = 0.0) -> Problem:
 
 
 def require_safe_squares(problem: Problem, method: str) -> None:
-    """For solvers that square the data: refuse values whose squares float64 cannot hold."""
+    """Refuse data whose squares float64 cannot hold. Solvers that square the data call this."""
     xp = namespace(problem.x)
     sizes = xp.concatenate([problem.diagonal, (problem.y @ problem.y)[None]])
     tiny = sizes < 1e-150
@@ -113,7 +131,7 @@ def require_safe_squares(problem: Problem, method: str) -> None:
         )
 
 
-def _kernels_for(x: Array) -> Any:
+def _kernels_for(x: Array) -> ModuleType:
     return tensor_kernels if is_tensor(x) else kernels
 
 

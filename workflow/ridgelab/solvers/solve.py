@@ -1,20 +1,20 @@
-"""`solve`: one signature for every least-squares solver."""
+"""The public function `solve`, which checks its arguments and calls the chosen solver."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ridgelab.solvers.arrays import Array, is_tensor, namespace
-from ridgelab.solvers.cholesky import cholesky
-from ridgelab.solvers.gd import gd
-from ridgelab.solvers.history import History
-from ridgelab.solvers.inverse import inverse
-from ridgelab.solvers.problem import Options, Problem, Schedule, Solution, make_problem
-from ridgelab.solvers.qr import qr
-from ridgelab.solvers.sgd import sgd
-from ridgelab.solvers.svd import svd
+from ridgelab.solvers.normal import cholesky, inverse
+from ridgelab.solvers.orthogonal import qr, svd
+from ridgelab.solvers.problem import History, Options, Problem, Schedule, Solution, make_problem
+from ridgelab.solvers.sgd import gd, sgd
+
+if TYPE_CHECKING:
+    import torch
 
 SOLVERS: dict[str, Callable[[Problem, Options], Solution]] = {
     "inverse": inverse,
@@ -27,8 +27,8 @@ SOLVERS: dict[str, Callable[[Problem, Options], Solution]] = {
 
 
 def solve(
-    x: Any,
-    y: Any,
+    x: ArrayLike,
+    y: ArrayLike,
     *,
     method: str = "qr",
     penalty: float = 0.0,
@@ -83,8 +83,11 @@ def solve(
     return replace(solution, coefficients=w)
 
 
-def _as_float64(name: str, values: Any, device: Any) -> Array:
-    """A contiguous tensor on `device`, or with no device a NumPy array. Copies only if it must."""
+def _as_float64(name: str, values: ArrayLike, device: "torch.device | None") -> Array:
+    """Convert to a contiguous tensor on `device`, or to a NumPy array if `device` is None.
+
+    The values are copied only if they must be.
+    """
     if is_tensor(values):
         if values.is_complex() or values.layout != namespace(values).strided:
             raise ValueError(f"{name} must be a dense tensor of real numbers")
@@ -107,15 +110,15 @@ def _as_float64(name: str, values: Any, device: Any) -> Array:
     return torch.tensor(array, device=device)
 
 
-def _history_for(x: Any, solution: Solution) -> History:
-    """The history in the same kind of array as the answer, or the answer alone if it has none."""
+def _history_for(x: ArrayLike, solution: Solution) -> History:
+    """Convert the history as the answer is converted. A direct solver's is its answer alone."""
     w = solution.coefficients
     history = solution.history or History(np.array([solution.steps]), namespace(w).stack([w]))
     return replace(history, coefficients=_as_result_for(x, history.coefficients))
 
 
-def _as_result_for(x: Any, w: Array) -> Array:
-    """w as the same kind of array as x: in float32 if x is, and otherwise in float64."""
+def _as_result_for(x: ArrayLike, w: Array) -> Array:
+    """Convert w to the same kind of array as x: in float32 if x is, and otherwise in float64."""
     if is_tensor(x):
         torch = namespace(x)
         dtype = torch.float32 if x.dtype == torch.float32 else torch.float64

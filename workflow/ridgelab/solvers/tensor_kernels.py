@@ -1,4 +1,4 @@
-"""The loops of `kernels`, for tensors on any device. None of them waits for the device."""
+"""The loops of `kernels`, for tensors on any device. No loop waits for the device to finish."""
 
 import numpy as np
 
@@ -40,10 +40,10 @@ def sgd_steps(
 
 
 def _sgd_block(x: Array, y: Array, w: Array, decay: float, rates: Array) -> Array:
-    """The iterates (steps, d) of SGD on batches x (steps, batch, d), with no loop over steps.
+    """Compute the iterates (steps, d) of SGD on batches x (steps, batch, d), with no loop.
 
     Launching a GPU kernel costs far more than a step. But each residual is linear in the earlier
-    ones, so that one triangular solve finds them all.
+    residuals, so a single triangular solve finds them all.
     """
     torch = namespace(x)
     steps, batch, _ = x.shape

@@ -1,4 +1,4 @@
-"""Measure time, on the CPU or on a CUDA device, and say on what."""
+"""Time calls on the CPU or on a CUDA device, and describe the machine that ran them."""
 
 import os
 import platform
@@ -6,18 +6,21 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
+from ridgelab.solvers.arrays import Array
+
 Key = TypeVar("Key")
-Call = Callable[[], object]
+TimedCall = Callable[[], object]
+Times = dict[str, float]  # the median `seconds` of a call, and the quartiles `q1` and `q3`
 
 MIN_SECONDS = 0.005  # a quicker call is repeated for this long, and the mean taken
 
 
 def now(device: str) -> float:
-    """The time, once the device has finished all that it was given."""
+    """Read the clock, once the device has finished all the work that it was given."""
     if device == "cuda":
         import torch
 
@@ -25,8 +28,8 @@ def now(device: str) -> float:
     return time.perf_counter()
 
 
-def seconds(call: Call, device: str) -> float:
-    """One measurement. A short call's first run only warms the caches, and does not count."""
+def seconds(call: TimedCall, device: str) -> float:
+    """Time one call. A short call's first run only warms the caches, and does not count."""
     start = now(device)
     call()
     if (first := now(device) - start) >= MIN_SECONDS:
@@ -38,8 +41,8 @@ def seconds(call: Call, device: str) -> float:
     return elapsed / calls
 
 
-def measure(calls: Mapping[Key, Call], repeats: int, device: str) -> dict[Key, dict[str, float]]:
-    """Time each call once a round, going forwards and backwards in turn.
+def measure(calls: Mapping[Key, TimedCall], repeats: int, device: str) -> dict[Key, Times]:
+    """Time each call once in each of `repeats` rounds, going forwards and backwards in turn.
 
     A machine's speed drifts over seconds, so calls that are to be compared should be neighbours.
     """
@@ -50,12 +53,12 @@ def measure(calls: Mapping[Key, Call], repeats: int, device: str) -> dict[Key, d
     return {key: _quartiles(values) for key, values in times.items()}
 
 
-def _quartiles(times: Sequence[float]) -> dict[str, float]:
+def _quartiles(times: Sequence[float]) -> Times:
     median, q1, q3 = (float(f"{value:.4g}") for value in np.quantile(times, [0.5, 0.25, 0.75]))
     return {"seconds": median, "q1": q1, "q3": q3}
 
 
-def on_device(values: np.ndarray, device: str) -> Any:
+def on_device(values: np.ndarray, device: str) -> Array:
     if device == "cpu":
         return values
     import torch
@@ -63,15 +66,15 @@ def on_device(values: np.ndarray, device: str) -> Any:
     return torch.as_tensor(values, device=device)
 
 
-def setting(device: str, threads: int, repeats: int) -> dict[str, Any]:
-    """The columns that say how a time was measured."""
+def timing_columns(device: str, threads: int, repeats: int) -> dict[str, int | str]:
+    """Return the columns that say how a time was measured."""
     return {"repeats": repeats, "device": device, "threads": threads, "hardware": _hardware(device)}
 
 
 def require_memory(size: int, device: str) -> None:
     """Refuse a job that needs more bytes than its machine has.
 
-    The plan checks only the config's limit, since it cannot know where the job will run.
+    `grid.py` checks only the config's limit, since it cannot know where the job will run.
     """
     available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     if device == "cuda":

@@ -1,6 +1,6 @@
 """The `solvers` section of the config."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -16,7 +16,11 @@ ConditionNumbers = Annotated[
 
 
 class Sweep(Section):
-    """Time some stages of some solvers while one of n, d and k takes each of `values`."""
+    """One timing job, in which the size named by `vary` takes each of `values`.
+
+    The sizes are the rows n, the columns d, and the steps k of an iterative solver. A stage is a
+    part of a solver that is timed alone, or `total` for a whole call of `solve`.
+    """
 
     solvers: Names
     stages: Annotated[
@@ -29,7 +33,7 @@ class Sweep(Section):
     k: Size = 8
 
     @model_validator(mode="after")
-    def _not_both(self) -> Self:
+    def _varied_size_is_not_fixed(self) -> Self:
         fixed = getattr(self, self.vary)
         if fixed != Sweep.model_fields[self.vary].default:
             raise ValueError(f"{self.vary} varies, so it cannot also be fixed at {fixed}")
@@ -49,6 +53,8 @@ class Fit(Section):
 
 
 class Convergence(Section):
+    """The runs that show how the cost falls with the steps of gradient descent and SGD."""
+
     n: Size = 2048
     d: Size = 32
     condition_numbers: ConditionNumbers = [2, 1000]
@@ -57,13 +63,15 @@ class Convergence(Section):
     runs: Annotated[Count, Field(ge=2, le=1000)] = 8
 
     @model_validator(mode="after")
-    def _tall(self) -> Self:
+    def _is_tall(self) -> Self:
         if self.n < 2 * self.d:
             raise ValueError(f"n must be at least twice d, got n = {self.n} and d = {self.d}")
         return self
 
 
 class Race(Section):
+    """The grid of problems on which solvers are timed until they reach each accuracy."""
+
     solvers: Names = ["inverse", "cholesky", "qr", "svd", "gd", "sgd"]
     n: Sizes = [128, 512, 2048, 8192, 32768]
     d: Sizes = [4, 16, 64, 256]
@@ -75,13 +83,15 @@ class Race(Section):
     repeats: Repeats = 3
 
     @model_validator(mode="after")
-    def _tall(self) -> Self:
+    def _is_tall(self) -> Self:
         if max(self.n) < 2 * min(self.d):
             raise ValueError("the grid has no cell in which n is at least twice d")
         return self
 
 
 class Unbiased(Section):
+    """The check that the mean of many of SGD's sampled gradients nears the full gradient."""
+
     n: Annotated[Size, Field(ge=10)] = 1000
     d: Size = 8
     samples: Sizes = [4**i for i in range(9)]
@@ -89,19 +99,21 @@ class Unbiased(Section):
 
 
 class Paths(Section):
+    """The problems with two coefficients on which each solver's path is drawn."""
+
     n: Annotated[Size, Field(ge=4)] = 200
     condition_numbers: ConditionNumbers = [2, 20]
     gd_steps: Size = 20
     sgd_steps: Size = 400
 
 
-def _sweep(solvers: str, stages: str, vary: str, values: list[int], **fixed: int) -> Any:
+def _sweep(solvers: str, stages: str, vary: str, values: list[int], **fixed: int) -> Sweep:
     names = {"solvers": solvers.split(), "stages": stages.split()}
     return Sweep.model_validate({**names, "vary": vary, "values": values, **fixed})
 
 
-_LONG = [256, 1024, 4096, 16384, 50000, 100000, 141000, 200000, 283000, 400000]
-_WIDE = [4, 16, 64, 256, 512, 1024, 1448, 2048, 2896, 4096]
+_ROW_COUNTS = [256, 1024, 4096, 16384, 50000, 100000, 141000, 200000, 283000, 400000]
+_COLUMN_COUNTS = [4, 16, 64, 256, 512, 1024, 1448, 2048, 2896, 4096]
 _DIRECT = "cholesky inverse qr svd"
 _SWEEPS = [
     _sweep("cholesky", "gram", "n", [256, 1024, 4096, 16384, 23170, 32768, 46341, 65536]),
@@ -110,11 +122,11 @@ _SWEEPS = [
     _sweep("inverse", "factor", "d", [64, 128, 256, 512, 1024]),
     _sweep(_DIRECT, "total", "n", [256, 1024, 2048, 4096, 8192]),
     _sweep(_DIRECT, "total", "d", [8, 16, 32, 64, 128, 181, 256]),
-    _sweep("gd", "iterate total", "n", _LONG, k=2),
-    _sweep("gd", "iterate total", "d", _WIDE, n=12288, k=2),
+    _sweep("gd", "iterate total", "n", _ROW_COUNTS, k=2),
+    _sweep("gd", "iterate total", "d", _COLUMN_COUNTS, n=12288, k=2),
     _sweep("gd", "iterate total", "k", [1, 2, 3, 4, 6, 8, 12], n=100000),
-    _sweep("sgd", "iterate total", "n", _LONG, k=32768),
-    _sweep("sgd", "iterate total", "d", _WIDE, n=12288, k=8192),
+    _sweep("sgd", "iterate total", "n", _ROW_COUNTS, k=32768),
+    _sweep("sgd", "iterate total", "d", _COLUMN_COUNTS, n=12288, k=8192),
     _sweep(
         "sgd",
         "iterate total",

@@ -1,21 +1,27 @@
-"""What theory says that each solver costs, in floating-point operations and in memory."""
+"""What each solver costs in theory, in floating-point operations and in memory.
 
-from typing import Any, NamedTuple
+X has n rows and d columns, and an iterative solver takes k steps.
+"""
+
+from typing import NamedTuple
 
 
 class Term(NamedTuple):
-    """`factor` times n, d and k, each to its power."""
+    """One term of an operation count. For example, `Term(2, n=1, d=2)` is 2nd²."""
 
     factor: float
     n: int = 0
     d: int = 0
     k: int = 0
 
-    def at(self, n: Any, d: Any, k: Any) -> Any:
+    def at(self, n: float, d: float, k: float) -> float:
+        """Evaluate the term. Arrays of sizes work too."""
         return self.factor * n**self.n * d**self.d * k**self.k
 
 
 class Cost(NamedTuple):
+    """The operations and memory that one solver needs."""
+
     stages: dict[str, Term]  # the parts that can be timed apart
     rest: tuple[Term, ...]  # what else a call of `solve` does
     copies: int = 0  # how many copies of X a call makes
@@ -23,7 +29,7 @@ class Cost(NamedTuple):
 
 SCAN = Term(5, n=1, d=1)  # the input check
 LAST_CHECK = Term(4, n=1, d=1)  # the final pass over X, which looks for divergence
-GRAM = Term(1, n=1, d=2)
+GRAM = Term(1, n=1, d=2)  # building XᵀX
 
 COSTS = {
     "inverse": Cost({"gram": GRAM, "factor": Term(8 / 3, d=3)}, (SCAN,)),
@@ -40,6 +46,7 @@ def is_iterative(solver: str) -> bool:
 
 
 def terms(solver: str, stage: str) -> list[Term]:
+    """List the terms of one stage, or of a whole call of `solve` if `stage` is "total"."""
     cost = COSTS[solver]
     return [*cost.stages.values(), *cost.rest] if stage == "total" else [cost.stages[stage]]
 
@@ -49,16 +56,16 @@ def operations(solver: str, stage: str, n: float, d: float, k: float = 0) -> flo
 
 
 def peak_bytes(solver: str, stage: str, n: int, d: int) -> int:
-    """An upper estimate of what one call holds at once, X included."""
+    """Estimate from above the memory that one call holds at once, X included."""
     squares = 0 if is_iterative(solver) else 6 * d * d
     return 8 * (squares + (0 if stage == "factor" else n * (d + 2) * (1 + COSTS[solver].copies)))
 
 
 def entrants(solvers: list[str], n: int, d: int, max_operations: float) -> list[str]:
-    """The solvers that run in a race at this size.
+    """List the solvers that run in the race at this size.
 
-    A direct solver cannot be stopped once it has lost. So those that need over `max_operations` are
-    left out, apart from the cheapest direct solver, which always runs.
+    A direct solver cannot be stopped once it has lost. So direct solvers that need over
+    `max_operations` are left out, apart from the cheapest, which always runs.
     """
     direct = {name: operations(name, "total", n, d) for name in solvers if not is_iterative(name)}
     limit = max(max_operations, min(direct.values(), default=0))

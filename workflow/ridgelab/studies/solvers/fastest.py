@@ -1,6 +1,4 @@
-"""Who wins each cell of the race, and who ties."""
-
-from typing import Any
+"""Decide which solver wins each cell of the race, and which solvers tie with it."""
 
 import numpy as np
 import pandas as pd
@@ -9,16 +7,27 @@ CELL = ["n", "d", "condition_number", "accuracy"]
 # Times within this factor of the least are a tie. The race finds an iterative solver's steps only
 # to the same factor, so it can resolve no less, however often it is repeated.
 TIE_FACTOR = 1.25
+# The solvers of a family do much the same work, and so take much the same time.
+FAMILIES = {"normal": ("inverse", "cholesky"), "orthogonal": ("qr", "svd")}
 
 
 def fastest(race: pd.DataFrame) -> pd.DataFrame:
-    """A row for each cell, with its two least medians and the solvers that tie for the lead."""
+    """Tabulate each cell's two fastest solvers, and the solvers that tie for the lead.
+
+    `clear` says that the quartiles of those two do not overlap. `walkover` says that a solver of a
+    leading family was not run, so the winner may not be its family's fastest.
+    """
     families = list(dict.fromkeys([*FAMILIES, "gd", "sgd", *map(family_of, race["solver"])]))
     cells = race.groupby(CELL, sort=False)
     return pd.DataFrame([_verdict(cell, families) for _, cell in cells])
 
 
-def _verdict(cell: pd.DataFrame, families: list[str]) -> dict[str, Any]:
+def family_of(solver: str) -> str:
+    """Name the solver's family. A solver that is not in `FAMILIES` is a family of its own."""
+    return next((name for name, members in FAMILIES.items() if solver in members), solver)
+
+
+def _verdict(cell: pd.DataFrame, families: list[str]) -> dict[str, object]:
     ranked = cell[cell["outcome"] == "reached"].sort_values("seconds", kind="stable")
     first, *others = ranked.to_dict("records")
     second = others[0] if others else {"solver": None, "seconds": np.nan, "q1": np.inf}
@@ -37,13 +46,3 @@ def _verdict(cell: pd.DataFrame, families: list[str]) -> dict[str, Any]:
         "tie_factor": TIE_FACTOR,
         "walkover": not leading.isdisjoint(map(family_of, absent)),
     }
-
-
-# Solvers that do much the same work, and so take much the same time.
-
-FAMILIES = {"normal": ("inverse", "cholesky"), "orthogonal": ("qr", "svd")}
-
-
-def family_of(solver: str) -> str:
-    """A solver that is in none of `FAMILIES` is a family of its own."""
-    return next((name for name, members in FAMILIES.items() if solver in members), solver)

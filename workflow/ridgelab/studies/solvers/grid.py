@@ -1,21 +1,27 @@
-"""The calls of the solver study: a function for each rule in `rules/solvers.smk`.
+"""The jobs of the solver study, with a function for each rule in `rules/solvers.smk`.
 
-A grid that cannot run is refused here.
+Settings that cannot run raise ValueError here, before any job starts.
 """
 
 import math
-from typing import Any
+from typing import TypedDict
 
 from ridgelab.names import suggest
 from ridgelab.studies.calls import Call, Setup
 from ridgelab.studies.solvers.config import Solvers, Sweep
 from ridgelab.studies.solvers.costs import COSTS, entrants, is_iterative, operations, peak_bytes
 
-_INTERPRETER = 2**29  # bytes that Python and the libraries hold
-_RATE = 1e9  # operations a second, low enough for the run time asked of a cluster
+_INTERPRETER_BYTES = 2**29  # the memory that Python and the libraries hold
+_OPERATIONS_PER_SECOND = 1e9  # low on purpose, so that a job asks a cluster for enough time
+
+
+class _Resources(TypedDict):
+    mem_mb: int
+    minutes: int
 
 
 def sweeps(setup: Setup) -> list[Call]:
+    """List the timing jobs, one for each sweep."""
     config = setup.config.section(Solvers)
     calls = [_sweep(setup, index) for index in range(len(config.sweeps))]
     series = [(*case, sweep.vary) for sweep in config.sweeps for case in _cases(sweep)]
@@ -29,36 +35,36 @@ def sweeps(setup: Setup) -> list[Call]:
 
 
 def convergence(setup: Setup) -> list[Call]:
+    """List the jobs that follow the excess cost, one for each condition number."""
     section = setup.config.section(Solvers).convergence
-    problem, needs = _convergence_problem(setup, section.runs)
+    problem, resources = _convergence_problem(setup, section.runs)
     return [
         Call(
             "studies.solvers.convergence:excess_cost",
             {**problem, "condition_number": number, "runs": section.runs},
             name=f"{number:.12g}",
-            **needs,
+            **resources,
         )
         for number in section.condition_numbers
     ]
 
 
 def convergence_time(setup: Setup) -> Call:
-    config, numbers = (
-        setup.config.section(Solvers),
-        setup.config.section(Solvers).convergence.condition_numbers,
-    )
-    problem, needs = _convergence_problem(setup, len(numbers) * config.repeats)
+    config = setup.config.section(Solvers)
+    numbers = config.convergence.condition_numbers
+    problem, resources = _convergence_problem(setup, len(numbers) * config.repeats)
     timing = {"repeats": config.repeats, "threads": config.threads}
     return Call(
         "studies.solvers.convergence:elapsed",
         {**problem, "condition_numbers": numbers, **timing},
         threads=config.threads,
-        **needs,
+        **resources,
     )
 
 
 def race(setup: Setup) -> Call:
-    config, section = setup.config.section(Solvers), setup.config.section(Solvers).race
+    config = setup.config.section(Solvers)
+    section = config.race
     _require_known("race", section.solvers)
     if all(map(is_iterative, section.solvers)):
         raise ValueError("config.solvers.race: include a direct solver, so that each cell is won")
@@ -78,28 +84,30 @@ def race(setup: Setup) -> Call:
         | {"threads": config.threads, "memory": memory},
         device=device(setup),
         threads=config.threads,
-        **_needs(config, "race", memory, work),
+        **_resources(config, "race", memory, work),
     )
 
 
 def unbiased(setup: Setup) -> Call:
-    config, section = setup.config.section(Solvers), setup.config.section(Solvers).unbiased
+    config = setup.config.section(Solvers)
+    section = config.unbiased
     memory = 8 * ((4 * section.n + 3 * section.trials) * section.d + max(section.samples))
     work = section.trials * operations("sgd", "iterate", section.n, section.d, sum(section.samples))
     return Call(
         "studies.solvers.unbiased:gradient_error",
         {**dict(section), "noise": config.noise, "seed": setup.config.seed},
-        **_needs(config, "unbiased", memory, work),
+        **_resources(config, "unbiased", memory, work),
     )
 
 
 def paths(setup: Setup) -> Call:
-    config, section = setup.config.section(Solvers), setup.config.section(Solvers).paths
+    config = setup.config.section(Solvers)
+    section = config.paths
     work = operations("gd", "iterate", section.n, 2, section.gd_steps) + 8 * section.sgd_steps
     return Call(
         "studies.solvers.paths:trace",
         {**dict(section), "noise": config.noise, "seed": setup.config.seed},
-        **_needs(config, "paths", 100 * section.n, work),
+        **_resources(config, "paths", 100 * section.n, work),
     )
 
 
@@ -118,13 +126,16 @@ def race_summary(setup: Setup) -> Call:
 
 
 def device(setup: Setup) -> str:
-    """At the default sizes a card would time its own launches, so `auto` does not choose one."""
-    return (
-        "cuda" if (setup.config.section(Solvers).device or setup.config.device) == "cuda" else "cpu"
-    )
+    """Choose the device of the sweeps and the race: the CPU, unless the config says `cuda`.
+
+    `auto` does not choose a GPU, which at the default sizes would only time its kernel launches.
+    """
+    asked = setup.config.section(Solvers).device or setup.config.device
+    return "cuda" if asked == "cuda" else "cpu"
 
 
 def _cases(sweep: Sweep) -> list[tuple[str, str]]:
+    """List the (solver, stage) pairs that a sweep times."""
     return [
         (solver, stage)
         for solver in sweep.solvers
@@ -146,7 +157,7 @@ def _sweep(setup: Setup, index: int) -> Call:
     memory += sum(8 * (d * d if s == "factor" else n) for _, s in cases for n, d, _ in sizes)
     rounds = max(config.repeats, config.total_repeats or 0)
     work = rounds * sum(operations(*case, *size) for case in cases for size in sizes)
-    needs = _needs(config, key, memory, work)
+    resources = _resources(config, key, memory, work)
     _require_meaningful(f"config.solvers.{key}", sweep, sizes)
     return Call(
         "studies.solvers.sweep:sweep",
@@ -156,11 +167,12 @@ def _sweep(setup: Setup, index: int) -> Call:
         name=f"{'+'.join(sweep.solvers)}_{'+'.join(sweep.stages)}_vs_{sweep.vary}",
         device=device(setup),
         threads=config.threads,
-        **needs,
+        **resources,
     )
 
 
 def _require_meaningful(place: str, sweep: Sweep, sizes: list[tuple[int, ...]]) -> None:
+    """Refuse a sweep whose solvers, stages and sizes do not go together."""
     cases = _cases(sweep)
     for solver in sweep.solvers:
         if all(name != solver for name, _ in cases):
@@ -177,14 +189,21 @@ def _require_meaningful(place: str, sweep: Sweep, sizes: list[tuple[int, ...]]) 
             raise ValueError(f"{place}: to time all of {solver}, n must be at least twice d")
 
 
-def _convergence_problem(setup: Setup, runs: int) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The arguments that the curves and their timing share, and the needs of so many runs."""
-    config, section = setup.config.section(Solvers), setup.config.section(Solvers).convergence
-    n, d, most = section.n, section.d, {"gd": section.gd_steps, "sgd": section.sgd_steps}
+def _convergence_problem(setup: Setup, runs: int) -> tuple[dict[str, object], _Resources]:
+    """Return the arguments that the curves and their timing share, and the resources of `runs`."""
+    config = setup.config.section(Solvers)
+    section = config.convergence
+    n, d, max_steps = section.n, section.d, {"gd": section.gd_steps, "sgd": section.sgd_steps}
     memory = peak_bytes("qr", "total", n, d) + 8 * n * d * len(section.condition_numbers)
-    work = 6 * runs * sum(operations(solver, "iterate", n, d, k) for solver, k in most.items())
-    problem = {"n": n, "d": d, "noise": config.noise, "most": most, "seed": setup.config.seed}
-    return problem, _needs(config, "convergence", memory, work)
+    work = 6 * runs * sum(operations(solver, "iterate", n, d, k) for solver, k in max_steps.items())
+    problem = {
+        "n": n,
+        "d": d,
+        "noise": config.noise,
+        "max_steps": max_steps,
+        "seed": setup.config.seed,
+    }
+    return problem, _resources(config, "convergence", memory, work)
 
 
 def _require_known(key: str, solvers: list[str]) -> None:
@@ -194,12 +213,14 @@ def _require_known(key: str, solvers: list[str]) -> None:
             raise ValueError(f"config.solvers.{key}.solvers: unknown value {solver!r}; {hint}")
 
 
-def _needs(config: Solvers, key: str, memory: int, work: float) -> dict[str, Any]:
-    size = memory + _INTERPRETER
+def _resources(config: Solvers, key: str, memory: int, work: float) -> _Resources:
+    """Size a job from its bytes and operations, and refuse one that is over the memory limit."""
+    size = memory + _INTERPRETER_BYTES
     if size > config.memory_gib * 2**30:
         raise ValueError(
             f"config.solvers.{key}: needs {size / 2**30:,.1f} GiB of memory, but "
             f"solvers.memory_gib is {config.memory_gib:g}; use smaller sizes, or raise the limit"
         )
     # A further GiB is for torch, which only a CUDA job loads.
-    return {"mem_mb": math.ceil(size / 1e6) + 1024, "minutes": 10 + math.ceil(work / _RATE / 60)}
+    mem_mb = math.ceil(size / 1e6) + 1024
+    return {"mem_mb": mem_mb, "minutes": 10 + math.ceil(work / _OPERATIONS_PER_SECOND / 60)}

@@ -1,4 +1,4 @@
-"""The paths of gradient descent and SGD in two dimensions, where they can be drawn."""
+"""Record the paths of gradient descent and SGD in two dimensions, where they can be drawn."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ import pandas as pd
 from ridgelab.solvers.solve import solve
 from ridgelab.streams import stream
 
-# The cost's valley runs along (1, −1), so from w = 0 a solver must go both down into it and along.
+# The cost's valley runs along (1, −1), so a solver must first descend into it, then follow it.
 TRUE_W = (2.0, -1.0)
 
 
@@ -19,7 +19,7 @@ def trace(
     noise: float,
     seed: int,
 ) -> pd.DataFrame:
-    """A row for each condition number, solver and recorded step.
+    """Tabulate the coefficients for each condition number, solver and recorded step.
 
     Every row also has w* and A, which give the cost everywhere: c(w*) + ½(w − w*)ᵀA(w − w*).
     """
@@ -28,7 +28,7 @@ def trace(
         x, y = correlated_pair(seed, n, condition_number, noise)
         a, best = x.T @ x / n, solve(x, y).coefficients
         runs = {
-            "gd": (gd_steps, 2 / np.trace(a)),  # 2 / (L + μ), the best constant step
+            "gd": (gd_steps, 2 / np.trace(a)),  # in two dimensions, the best constant step
             "sgd": (sgd_steps, 1 / (x**2).sum(1).max()),  # the default size, but not averaged
         }
         for solver, (steps, step_size) in runs.items():
@@ -50,14 +50,14 @@ def trace(
             frames.append(pd.DataFrame(columns).assign(a11=a[0, 0], a12=a[0, 1], a22=a[1, 1], n=n))
     # Further digits would double the table's size, and no figure could show them.
     rounded = ["w1", "w2", "step_size", "best_w1", "best_w2", "a11", "a12", "a22"]
-    decimals = dict.fromkeys(rounded, 6) | {"excess": 16}  # a smaller one is rounding error
+    decimals = dict.fromkeys(rounded, 6) | {"excess": 16}  # a smaller excess is rounding
     return pd.concat(frames, ignore_index=True).round(decimals)
 
 
 def correlated_pair(
     seed: int, n: int, condition_number: float, noise: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """x and y. x's columns have mean square 1, and A has exactly this condition number."""
+    """Draw x and y, where x's two columns have mean square 1 and A has this condition number."""
     rng = stream(seed, "paths", n)
     first, other = np.sqrt(n) * np.linalg.qr(rng.standard_normal((n, 2)))[0].T
     correlation = (condition_number - 1) / (condition_number + 1)  # A's eigenvalues are 1 ± this

@@ -1,16 +1,20 @@
-"""How long each solver takes to reach an accuracy, over a grid of n and d."""
+"""The race: time each solver until it reaches an accuracy, over a grid of n rows and d columns.
+
+An accuracy is a relative error ‖X(w − w*)‖ / ‖Xw*‖. An iterative solver is timed at about the
+fewest steps that reach it.
+"""
 
 import math
 import warnings
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from ridgelab.solvers.arrays import Array
 from ridgelab.solvers.iterative import ConvergenceWarning
+from ridgelab.solvers.problem import Solution
 from ridgelab.solvers.solve import solve
 from ridgelab.studies.solvers import clock
 from ridgelab.studies.solvers.costs import entrants, is_iterative, operations
@@ -22,6 +26,7 @@ RESOLUTION = TIE_FACTOR  # the steps found are within this factor of a number th
 
 # Makes one call with a number of steps, and returns its relative error and its seconds.
 Attempt = Callable[[int], tuple[float, float]]
+Entry = tuple[float, float, str]  # a condition number, an accuracy and a solver
 
 
 def race(
@@ -38,7 +43,7 @@ def race(
     memory: int,
     device: str,
 ) -> pd.DataFrame:
-    """A row for each (n, d) of `cells`, condition number, accuracy and solver."""
+    """Run the race: a row for each (n, d) of `cells`, condition number, accuracy and solver."""
     clock.require_memory(memory, device)
     rows = []
     with threadpool_limits(threads), warnings.catch_warnings():
@@ -67,11 +72,11 @@ def race(
             ]
     columns = ["n", "d", "condition_number", "accuracy", "solver", "outcome", "steps"]
     table = pd.DataFrame(rows, columns=[*columns, "seconds", "q1", "q3"])
-    return table.assign(**clock.setting(device, threads, repeats))
+    return table.assign(**clock.timing_columns(device, threads, repeats))
 
 
 def fewest_steps(attempt: Attempt, accuracy: float, limit: float, first: int = 1) -> int | None:
-    """About the fewest steps that reach `accuracy`, found by growing from `first` and bisecting.
+    """Find about the fewest steps that reach `accuracy`, by growing from `first` and bisecting.
 
     The result is None if a call diverges, or takes over `limit` seconds and still misses the
     accuracy.
@@ -81,8 +86,8 @@ def fewest_steps(attempt: Attempt, accuracy: float, limit: float, first: int = 1
         error, seconds = attempt(high)
         if seconds > limit or not math.isfinite(error):
             return None
-        # A call takes a fixed time plus a time for each step. Aiming just past the limit settles a
-        # lost cause with one long call. Short calls predict poorly, so the growth is capped.
+        # A call takes a fixed time plus a time for each step. Aiming just past the limit shows,
+        # in one long call, whether to give up. Short calls predict poorly, so the growth is capped.
         fixed = attempt(1)[1]
         growth = (1.1 * limit - fixed) / (seconds - fixed) if seconds > fixed else math.inf
         low, high = high, math.ceil(high * min(max(growth, RESOLUTION), 8))
@@ -101,17 +106,18 @@ def _race_at_one_size(
     seed: int,
     repeats: int,
     device: str,
-) -> dict[tuple[float, float, str], dict[str, Any]]:
+) -> dict[Entry, dict[str, object]]:
+    """Return the outcome, steps and times of each entry, on one X and y."""
     # Scaling the columns changes neither the fitted values nor a direct solver's work. So the
     # exact answer is found, and the direct solvers are timed, once, on the unscaled columns.
     direct = [solver for solver in solvers if not is_iterative(solver)]
     cheapest = min(direct, key=lambda solver: operations(solver, "total", *unscaled.shape))
     began = clock.now(device)
     best = solve(unscaled, y, method=cheapest).coefficients
-    limit = max(TIE_FACTOR * (clock.now(device) - began), PATIENCE)  # it may still tie
+    limit = max(TIE_FACTOR * (clock.now(device) - began), PATIENCE)  # the slowest tie
     fitted = unscaled @ best
-    results: dict[tuple[float, float, str], dict[str, Any]] = {}
-    calls: dict[Any, clock.Call] = {
+    results: dict[Entry, dict[str, object]] = {}
+    calls: dict[str | Entry, clock.TimedCall] = {
         name: partial(solve, unscaled, y, method=name) for name in direct
     }
     # A step takes as long at every condition number, so a search starts at the most steps so far.
@@ -129,9 +135,9 @@ def _race_at_one_size(
                 if steps:
                     calls[condition_number, accuracy, solver] = partial(call, steps=steps)
     for key, times in clock.measure(calls, repeats, device).items():
-        if key in results:
+        if isinstance(key, tuple):
             results[key] |= times
-        else:
+        else:  # a direct solver, whose one time serves every entry
             for condition_number in condition_numbers:
                 results |= {
                     (condition_number, a, key): {"outcome": "reached", **times} for a in accuracies
@@ -140,8 +146,14 @@ def _race_at_one_size(
 
 
 def _attempt(
-    call: Any, x: Array, fitted: Array, device: str, tried: list[int], steps: int
+    call: Callable[..., Solution],
+    x: Array,
+    fitted: Array,
+    device: str,
+    tried: list[int],
+    steps: int,
 ) -> tuple[float, float]:
+    """Solve with this many steps, add them to `tried`, and return the error and the seconds."""
     tried.append(steps)
     began = clock.now(device)
     w = call(steps=steps).coefficients

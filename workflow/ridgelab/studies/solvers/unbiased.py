@@ -1,10 +1,13 @@
-"""The mean of m sampled gradients nears the full gradient as 1/√m."""
+"""Measure whether SGD's sampled gradients are unbiased.
+
+If they are, the mean of m of them nears the full gradient ∇c as 1/√m.
+"""
 
 import numpy as np
 import pandas as pd
 
-from ridgelab.solvers import sgd
 from ridgelab.solvers.problem import make_problem
+from ridgelab.solvers.sgd import start_sgd
 from ridgelab.streams import stream
 from ridgelab.studies.solvers.data import regression
 
@@ -12,19 +15,19 @@ from ridgelab.studies.solvers.data import regression
 def gradient_error(
     n: int, d: int, noise: float, samples: list[int], trials: int, seed: int
 ) -> pd.DataFrame:
-    """The root mean square of ‖mean of m sampled gradients − ∇c‖ / ‖∇c‖, at a random w."""
+    """Tabulate the root mean square of ‖mean of m sampled gradients − ∇c‖ / ‖∇c‖, at a random w."""
     x, y = regression(seed, n, d, noise)
     residuals = x @ stream(seed, "point").standard_normal(d) - y
     gradients = x * residuals[:, None]
     full = gradients.mean(0)
     variance = gradients.var(0).sum() / (full @ full)
-    # This tests the solver's own sampling and kernel. With the residuals as targets, its first
-    # step from 0, of size 1, is its estimate of the gradient at w.
+    # This tests the solver's own sampling and kernel. With the residuals as targets, a first
+    # step of size 1 from 0 equals the solver's estimate of the gradient at w.
     problem = make_problem(x, residuals)
     rows = []
     for m in samples:
         seeds = stream(seed, "trials", m).integers(2**63, size=trials)
-        estimates = np.array([sgd.start(problem, 1.0, m, each)(1) for each in seeds])
+        estimates = np.array([start_sgd(problem, 1.0, m, each)(1) for each in seeds])
         squares = ((estimates - full) ** 2).sum(1) / (full @ full)
         error = np.sqrt(squares.mean())
         se = squares.std(ddof=1) / np.sqrt(trials) / (2 * error)  # by the delta method
