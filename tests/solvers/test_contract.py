@@ -142,7 +142,7 @@ def test_extreme_units_are_solved_or_refused(method, scale):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"method": "lu"}, "one of inverse, cholesky"),
+        ({"method": "unknown"}, "one of inverse, cholesky"),
         ({"x": np.ones(203)}, r"x\[:, None\]"),
         ({"x": np.ones((0, 2))}, "shape"),
         ({"x": np.ones((203, 0))}, "shape"),

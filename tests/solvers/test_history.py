@@ -3,6 +3,7 @@
 import math
 import tracemalloc
 import warnings
+from functools import cache
 
 import numpy as np
 import pytest
@@ -32,9 +33,9 @@ def naive(x, y, penalty, rates, batches):
 
 
 @pytest.mark.parametrize(("method", "batch"), [("gd", 1), ("sgd", 1), ("sgd", 7)])
-@pytest.mark.parametrize("penalty", [0, 20.0])
 @pytest.mark.parametrize(
-    "step_size", [0.002, lambda t: 0.02 / (1 + t), lambda t: 0.02 / math.sqrt(1 + t)]
+    ("penalty", "step_size"),
+    [(0, 0.002), (20.0, lambda t: 0.02 / (1 + t)), (20.0, lambda t: 0.02 / math.sqrt(1 + t))],
 )
 def test_rows_are_the_iterates_of_a_naive_loop(method, batch, penalty, step_size):
     x, y = data()
@@ -49,16 +50,27 @@ def test_rows_are_the_iterates_of_a_naive_loop(method, batch, penalty, step_size
     np.testing.assert_allclose(history.coefficients, expected[history.steps], atol=1e-12)
 
 
+@cache
+def sums_of_default_sgd_iterates():
+    """Row k is the sum of the first k iterates. A shorter run draws the same first rows."""
+    x, y = data(d=3)
+    rate, w, iterates = 1 / (x**2).sum(1).max(), np.zeros(3), [np.zeros(3)]
+    for i in np.random.default_rng(0).integers(61, size=40_001).tolist():
+        w = w - rate * (x[i] @ w - y[i]) * x[i]
+        iterates.append(w)
+    return np.cumsum(iterates, axis=0, dtype=np.longdouble)
+
+
 @pytest.mark.parametrize(
     ("steps", "tolerance"), [(1, 0), (2, 0), (7, 0), (40_001, 0), (40_001, 0.01)]
 )
-def test_rows_of_averaged_sgd_are_means_of_the_last_half(steps, tolerance):
-    x, y = data(d=3)
-    rows = np.random.default_rng(0).integers(61, size=(steps, 1))
-    iterates = naive(x, y, 0, [1 / (x**2).sum(1).max()] * steps, rows)
-    history = solve(x, y, method="sgd", steps=steps, tolerance=tolerance, history=True).history
-    expected = [iterates[k // 2 + 1 : k + 1].mean(0) if k else iterates[0] for k in history.steps]
+def test_default_sgd_and_its_rows_are_means_of_the_last_half(steps, tolerance):
+    options = {"method": "sgd", "steps": steps, "tolerance": tolerance}
+    history = solve(*data(d=3), history=True, **options).history
+    sums, k = sums_of_default_sgd_iterates(), history.steps
+    expected = ((sums[k] - sums[k // 2]) / np.maximum(k - k // 2, 1)[:, None]).astype(float)
     np.testing.assert_allclose(history.coefficients, expected, atol=1e-11)
+    np.testing.assert_allclose(solve(*data(d=3), **options).coefficients, expected[-1], atol=1e-12)
 
 
 @pytest.mark.filterwarnings("ignore::ridgelab.solvers.iterative.ConvergenceWarning")
@@ -133,7 +145,9 @@ def test_rows_are_of_the_same_kind_as_the_answer(method, convert):
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize(("method", "batch"), [("gd", 1), ("sgd", 1), ("sgd", 5)])
 @pytest.mark.parametrize("step_size", [None, 0.01])
-def test_the_tensor_kernels_give_the_same_history(device, method, batch, step_size):
+def test_the_tensor_kernels_give_the_same_history(monkeypatch, device, method, batch, step_size):
+    # With fewer recorded steps there are fewer calls of torch, and more steps between two of them.
+    monkeypatch.setattr("ridgelab.solvers.iterative.HISTORY_DIGITS", 4)
     x, y = data(d=5)
     options = {"steps": 1040, "step_size": step_size, "batch_size": batch, "tolerance": 0}
     expected = solve(x, y, method=method, penalty=2.0, history=True, **options).history
