@@ -11,8 +11,7 @@ from scipy import stats
 from sklearn.preprocessing import PolynomialFeatures
 
 from ridgelab.polynomial.exact import dot, solve_exactly
-from ridgelab.polynomial.fit import fit_polynomial
-from ridgelab.polynomial.intervals import predict_with_interval
+from ridgelab.polynomial.fit import fit_polynomial, predict_with_interval
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*do not determine")
 

@@ -7,7 +7,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from ridgelab.user_table import cells, text
+from ridgelab.user_table import columns, text
 from ridgelab.user_table.messages import TableWarning
 from ridgelab.user_table.read import read_table
 
@@ -41,7 +41,7 @@ def test_a_pipe_is_bounded(tmp_path, monkeypatch):
 
 
 def test_only_the_columns_in_use_count_towards_the_limit_on_cells(tmp_path, monkeypatch):
-    monkeypatch.setattr(cells, "MAX_CELLS", 4)
+    monkeypatch.setattr(columns, "MAX_CELLS", 4)
     (file := tmp_path / "table.csv").write_text("x,y,z\n1,2,3\n4,5,6\n")
     assert read_table(file, "y", ["x"]).y.tolist() == [2, 5]
     with pytest.raises(ValueError, match="limit of 4 cells"):
@@ -49,7 +49,7 @@ def test_only_the_columns_in_use_count_towards_the_limit_on_cells(tmp_path, monk
 
 
 def test_a_wide_file_needs_a_few_times_its_size(tmp_path, monkeypatch):
-    monkeypatch.setattr(cells, "_BLOCK_CELLS", 1000)
+    monkeypatch.setattr(columns, "_BLOCK_CELLS", 1000)
     values = np.random.default_rng(0).integers(10**9, size=(12_000, 20))
     file, names = tmp_path / "wide.csv", ",".join("yxabcdefghijklmnopqr")
     np.savetxt(file, values, "%d", ",", header=names)
@@ -62,7 +62,7 @@ def test_a_wide_file_needs_a_few_times_its_size(tmp_path, monkeypatch):
 
 
 def test_late_rows_are_read_like_early_ones(tmp_path, monkeypatch):
-    monkeypatch.setattr(cells, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr(columns, "_BLOCK_CELLS", 1)
     file = tmp_path / "long.csv"
     rows = "site;x;y\n" + "".join(f"a;{k};{k % 7}\n" for k in range(1199))
     file.write_bytes(f"{rows}é;1\u00a0199;0,5\nTotal;719400;\n".encode("cp1252"))

@@ -117,7 +117,7 @@ def test_a_table_with_dates_marks_and_no_header_is_fitted_as_by_the_command(tmp_
     file.write_text("".join(f"2021-03-{d:02} {-999 if d == 4 else d * d}\n" for d in range(2, 14)))
     entry = {"name": "a", "file": str(file), "target": 2, "header": False, "missing": -999}
     (table,) = load({"polynomial": {"tables": [entry]}}, [tmp_path]).polynomial.tables
-    call = grid._on_table(table, "tables:fit_degrees", degrees=[2], seed=0)
+    call = grid._table_call(table, "tables:fit_degrees", degrees=[2], seed=0)
     with pytest.warns(UserWarning, match="dropped 1 row"):
         fits = fit_degrees(**call.arguments)
     assert fits["coefficient"].tolist() == pytest.approx([4, 4, 1])

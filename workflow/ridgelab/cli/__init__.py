@@ -1,4 +1,7 @@
-"""The `ridgelab` command."""
+"""The `ridgelab` command. Each subcommand is a module with `add_arguments` and `run`.
+
+Those modules import NumPy and the rest inside `run`, so that `--help` answers at once.
+"""
 
 import argparse
 import io

@@ -5,9 +5,14 @@ import json
 import math
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ridgelab.cli import reading
+
+if TYPE_CHECKING:  # these load NumPy and numba
+    from ridgelab.polynomial.cross_validation import CrossValidation
+    from ridgelab.polynomial.fit import PolynomialFit
+    from ridgelab.user_table.read import UserTable
 
 _PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
@@ -54,73 +59,40 @@ def run(arguments: argparse.Namespace) -> None:
 
     _check_outputs(arguments.file, arguments.plot, arguments.save)
     table = read_table(
-        arguments.file, arguments.target, arguments.features, **reading.options(arguments)
+        arguments.file,
+        arguments.target,
+        arguments.features,
+        decimal=arguments.decimal,
+        missing=arguments.missing,
+        header=arguments.header,
     )
 
-    # These are imported after the table is read, so that a fault in it is reported without waiting
-    # for numba to load.
+    # These are imported after the table is read, so that a fault in the table is reported without
+    # waiting for numba to load.
     from ridgelab.polynomial.cross_validation import cross_validate
-    from ridgelab.polynomial.fit import error_of_rounding
-    from ridgelab.polynomial.intervals import REASONS
-    from ridgelab.polynomial.saved import finite_or_none
-    from ridgelab.user_table.fit import degree_rows, fit_table, fitted_rows
+    from ridgelab.polynomial.fit import error_from_rounded_coefficients
+    from ridgelab.user_table.fit import fit_table
 
     model = {"penalty": arguments.penalty, "intercept": arguments.intercept}
     validation = cross_validate(table.x, table.y, **model) if arguments.degree == "auto" else None
-    degree = validation.chosen if validation else arguments.degree
-    fit = fit_table(table, degree, **model)
+    fit = fit_table(table, validation.chosen if validation else arguments.degree, **model)
     if arguments.save:
         fit.save(arguments.save)
-    elif (error := error_of_rounding(fit)) > 1e-3 * float(table.y.max() - table.y.min()) > 0:
-        warnings.warn(
-            f"the terms nearly cancel, so a sum of the printed ones may be off by {error:.1g}: "
-            "use --save, and then `ridgelab predict`",
-            stacklevel=1,
-        )
-    result = {
-        "target": table.target,
-        "features": table.features,
-        "origins": table.origins,
-        "degree": degree,
-        **model,
-        "rows": len(table.y),
-        "dropped_rows": table.dropped_rows,
-        "terms": fit.terms,
-        "coefficients": fit.coefficients.tolist(),
-        "standard_errors": [finite_or_none(error) for error in fit.standard_errors],
-        "rank": fit.rank,
-        "r2": finite_or_none(fit.r2),
-        "rmse": finite_or_none(fit.rmse),
-        "cross_validation": validation
-        and [
-            {"degree": tried, "mse": mse, "se": finite_or_none(se)}
-            for tried, mse, se in zip(
-                validation.degrees, validation.mse, validation.se, strict=True
+    else:
+        error = error_from_rounded_coefficients(fit)
+        if error > 1e-3 * float(table.y.max() - table.y.min()) > 0:
+            warnings.warn(
+                f"the terms nearly cancel, so a sum of the printed ones may be off by {error:.1g}: "
+                "use --save, and then `ridgelab predict`",
+                stacklevel=1,
             )
-        ],
-    }
-    print(json.dumps(result, indent=2) if arguments.json else _as_text(result))
-
+    print((_as_json if arguments.json else _as_text)(table, fit, validation))
     if arguments.plot:
-        from ridgelab.pipeline import files
-        from ridgelab.plots.table_fit import plot_table
-        from ridgelab.plots.theme import theme, to_bytes
-
-        degrees = None
-        if validation:
-            # Warnings about the degrees that were not chosen would only confuse.
-            with warnings.catch_warnings(action="ignore"):
-                fits = [fit_table(table, tried, **model) for tried in validation.degrees]
-            degrees = degree_rows(validation, fits)
-        rows = fitted_rows(table, fit)
-        for reason in rows.iloc[:, -2].dropna().unique():  # a user's column may have its name
-            warnings.warn(f"the plot has no band, since {REASONS[reason]}", stacklevel=1)
-        with theme():
-            figure = plot_table(rows, degrees)
-            files.write(arguments.plot, to_bytes(figure, arguments.plot.suffix.lower()))
+        _plot(table, fit, validation, arguments.plot)
 
 
 def _check_outputs(table: Path, plot: Path | None, save: Path | None) -> None:
+    """Refuse an unknown plot format, or an output that would overwrite the table or the other."""
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise ValueError(f"--plot {plot}: the name must end in .png, .pdf or .svg")
     for option, path in [("--plot", plot), ("--save", save)]:
@@ -130,39 +102,91 @@ def _check_outputs(table: Path, plot: Path | None, save: Path | None) -> None:
         raise ValueError(f"--plot and --save both name {save}")
 
 
-def _as_text(result: dict[str, Any]) -> str:
-    def rounded(value: float | None, digits: int = 4) -> str:
-        return "undefined" if value is None else f"{value:.{digits}g}"
+def _as_json(table: "UserTable", fit: "PolynomialFit", validation: "CrossValidation | None") -> str:
+    from ridgelab.polynomial.json_file import finite_or_none
 
-    model = f"{result['target']} on {', '.join(result['features'])}"
-    penalty = f", penalty {result['penalty']:g}" if result["penalty"] else ""
-    origins = "".join(f"\n{name} is in days since {day}" for name, day in result["origins"].items())
-    labels = result["terms"]
-    if result["intercept"] and "1" in result["features"]:  # as in a file with no header
+    result = {
+        "target": table.target,
+        "features": table.features,
+        "origins": table.origins,
+        "degree": fit.degree,
+        "penalty": fit.penalty,
+        "intercept": fit.intercept,
+        "rows": fit.rows,
+        "dropped_rows": table.dropped_rows,
+        "terms": fit.terms,
+        "coefficients": fit.coefficients.tolist(),
+        "standard_errors": [finite_or_none(error) for error in fit.standard_errors],
+        "rank": fit.rank,
+        "r2": finite_or_none(fit.r2),
+        "rmse": finite_or_none(fit.rmse),
+        "cross_validation": validation
+        and [
+            {"degree": degree, "mse": mse, "se": finite_or_none(se)}
+            for degree, mse, se in zip(
+                validation.degrees, validation.mse, validation.se, strict=True
+            )
+        ],
+    }
+    return json.dumps(result, indent=2)
+
+
+def _as_text(table: "UserTable", fit: "PolynomialFit", validation: "CrossValidation | None") -> str:
+    def rounded(value: float, digits: int = 4) -> str:
+        return f"{value:.{digits}g}" if math.isfinite(value) else "undefined"
+
+    penalty = f", penalty {fit.penalty:g}" if fit.penalty else ""
+    origins = "".join(f"\n{name} is in days since {day}" for name, day in table.origins.items())
+    labels = fit.terms
+    if fit.intercept and "1" in table.features:  # as in a file with no header
         labels = ["intercept", *labels[1:]]
-    terms = zip(labels, result["coefficients"], result["standard_errors"], strict=True)
+    terms = zip(labels, fit.coefficients.tolist(), fit.standard_errors, strict=True)
     blocks = [
-        f"{model}: degree {result['degree']}{penalty}{origins}",
+        f"{table.target} on {', '.join(table.features)}: degree {fit.degree}{penalty}{origins}",
         # Coefficients keep every digit, because for x far from 0 rounded ones describe another
         # curve.
         _align(
             ("term", "coefficient", "standard error"),
             *((term, repr(value), rounded(error)) for term, value, error in terms),
         ),
-        f"rows {result['rows']} ({result['dropped_rows']} dropped), rank {result['rank']}, "
-        f"R^2 {rounded(result['r2'], 6)}, RMSE {rounded(result['rmse'])}",
+        f"rows {fit.rows} ({table.dropped_rows} dropped), rank {fit.rank}, "
+        f"R^2 {rounded(fit.r2, 6)}, RMSE {rounded(fit.rmse)}",
     ]
-    if result["cross_validation"]:
+    if validation:
         scores = [
-            (
-                f"{row['degree']}{' (chosen)' * (row['degree'] == result['degree'])}",
-                rounded(row["mse"]),
-                rounded(row["se"]),
+            (f"{degree}{' (chosen)' * (degree == fit.degree)}", rounded(mse), rounded(se))
+            for degree, mse, se in zip(
+                validation.degrees, validation.mse, validation.se, strict=True
             )
-            for row in result["cross_validation"]
         ]
         blocks.append(_align(("degree", "validation MSE", "standard error"), *scores))
     return "\n\n".join(blocks)
+
+
+def _plot(
+    table: "UserTable", fit: "PolynomialFit", validation: "CrossValidation | None", file: Path
+) -> None:
+    from ridgelab.pipeline import files
+    from ridgelab.plots.table_fit import plot_table
+    from ridgelab.plots.theme import theme, to_bytes
+    from ridgelab.polynomial.intervals import REASONS
+    from ridgelab.user_table.fit import degree_rows, fit_table, fitted_rows
+
+    degrees = None
+    if validation:
+        # Warnings about the degrees that were not chosen would only confuse.
+        with warnings.catch_warnings(action="ignore"):
+            fits = [
+                fit_table(table, degree, fit.penalty, fit.intercept)
+                for degree in validation.degrees
+            ]
+        degrees = degree_rows(validation, fits)
+    rows = fitted_rows(table, fit)
+    no_interval = rows.iloc[:, -2]  # by position, since a user's column may have the same name
+    for reason in no_interval.dropna().unique():
+        warnings.warn(f"the plot has no band, since {REASONS[reason]}", stacklevel=1)
+    with theme():
+        files.write(file, to_bytes(plot_table(rows, degrees), file.suffix.lower()))
 
 
 def _align(*rows: tuple[str, str, str]) -> str:

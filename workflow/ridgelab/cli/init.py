@@ -1,4 +1,4 @@
-"""`ridgelab init`: a folder of one's own, in which snakemake runs the installed workflow."""
+"""`ridgelab init`: set up a folder in which snakemake runs the installed workflow."""
 
 import argparse
 import shlex

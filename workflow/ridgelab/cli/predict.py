@@ -1,4 +1,4 @@
-"""`ridgelab predict`: a saved fit's value and prediction interval for each row of a table."""
+"""`ridgelab predict`: print a saved fit's value and prediction interval for each row of a table."""
 
 import argparse
 import csv
@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ridgelab.polynomial.saved import load_fit
-    from ridgelab.user_table.predict import predict_table
+    from ridgelab.polynomial.fit import load_fit
+    from ridgelab.user_table.fit import predict_table
 
     fit = load_fit(arguments.fit)
     features = arguments.features or fit.names
@@ -50,7 +50,13 @@ def run(arguments: argparse.Namespace) -> None:
             f"of each of the fit's: {', '.join(fit.names)}"
         )
     columns = predict_table(
-        fit, arguments.table, features, arguments.level, **reading.options(arguments)
+        fit,
+        arguments.table,
+        features,
+        arguments.level,
+        decimal=arguments.decimal,
+        missing=arguments.missing,
+        header=arguments.header,
     )
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(_header(features))
@@ -58,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _header(features: Sequence[str]) -> Iterable[str]:
-    """A feature that is named like a result gives way, so that a script can rely on those names."""
+    """Yield the column names. A feature named like a result is renamed, for the sake of scripts."""
     for feature in features:
         name = feature
         if name in _RESULTS:

@@ -1,7 +1,6 @@
 """The options with which `fit` and `predict` read a table."""
 
 import argparse
-from typing import Any
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -26,8 +25,3 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         action="store_false",
         help="the file has no header: its columns are named 1, 2, ...",
     )
-
-
-def options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The keywords of `read_table` and `read_features`."""
-    return {name: getattr(arguments, name) for name in ("decimal", "missing", "header")}

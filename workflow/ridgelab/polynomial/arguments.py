@@ -6,13 +6,13 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ridgelab.polynomial.kernels import DoubleDouble
 
 
 def as_columns(values: Any, name: str) -> NDArray[np.inexact]:
-    """An array-like of shape (rows,) or (rows, columns), as an array (columns, rows).
+    """Convert an array-like of shape (rows,) or (rows, columns) to an array (columns, rows).
 
     The result is float64, or `DoubleDouble` if a value is so large that float64 might round it.
     """
@@ -46,8 +46,8 @@ def as_columns(values: Any, name: str) -> NDArray[np.inexact]:
     return extended.T
 
 
-def as_data(x: Any, y: Any) -> DoubleDouble:
-    """The variables and then y, as the rows of one array."""
+def as_data(x: ArrayLike, y: ArrayLike) -> DoubleDouble:
+    """Stack the variables and then y as the rows of one array."""
     features, target = as_columns(x, "x"), as_columns(y, "y")
     if len(target) != 1:
         raise ValueError(f"y must be one column, not {len(target)}")
@@ -61,7 +61,7 @@ def as_data(x: Any, y: Any) -> DoubleDouble:
 
 
 def as_variables(x: Any, names: Sequence[str]) -> DoubleDouble:
-    """New points for a fit, as an array (variables, rows). A DataFrame is read by `names`."""
+    """Convert new points to an array (variables, rows). A DataFrame is read by `names`."""
     chosen = x[list(names)] if set(names) <= set(getattr(x, "columns", ())) else x
     columns = np.ascontiguousarray(as_columns(chosen, "x"), np.complex128)
     if len(columns) != len(names):
@@ -71,8 +71,8 @@ def as_variables(x: Any, names: Sequence[str]) -> DoubleDouble:
     return columns
 
 
-def variable_names(x: Any, count: int, names: Sequence[str] | None) -> tuple[str, ...]:
-    """The names given, else those of a DataFrame or Series, else x, or x1, x2, …"""
+def variable_names(x: ArrayLike, count: int, names: Sequence[str] | None) -> tuple[str, ...]:
+    """Choose the variables' names: `names`, else a DataFrame's or Series', else x, or x1, x2, …"""
     if names is None:
         names = list(getattr(x, "columns", [getattr(x, "name", None)]))
         if not all(isinstance(name, str) for name in names):

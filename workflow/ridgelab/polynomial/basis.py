@@ -23,7 +23,7 @@ Steps = NDArray[np.void]
 
 
 def newton_basis(x: DoubleDouble, degree: int) -> Steps:
-    """The basis for x of shape (variables, rows)."""
+    """Build the steps that define the basis, for x of shape (variables, rows)."""
     factors = [_leja_nodes(column, degree) for column in x]
     indices = _term_indices(len(x), degree)
     steps = np.zeros(len(indices), STEP)
@@ -35,12 +35,12 @@ def newton_basis(x: DoubleDouble, degree: int) -> Steps:
 
 
 def in_monomials(steps: Steps, shear: NDArray[np.float64], degree: int) -> DoubleDouble:
-    """The matrix that turns weights of the basis for shear @ x into coefficients of monomials."""
+    """Build the matrix that turns weights of the basis in shear @ x into raw coefficients."""
     return kernels.monomials(steps, shear, _product_indices(len(shear), degree)).T
 
 
 def through_origin(at_origin: DoubleDouble, lengths: NDArray[np.float64]) -> DoubleDouble:
-    """Combinations of the basis, one a row, that span the polynomials with no constant term.
+    """Combine the basis functions, one combination a row, to span the polynomials with p(0) = 0.
 
     Each basis function is combined with one earlier function so that their values at the origin
     cancel. The partner is the one whose value at the origin is largest relative to its norm on the
@@ -63,7 +63,7 @@ def _term_indices(variables: int, degree: int) -> dict[Term, int]:
 
 @lru_cache(maxsize=64)
 def _product_indices(variables: int, degree: int) -> NDArray[np.int64]:
-    """Entry [j, v] is the index of monomial j times variable v, for the j below the top degree."""
+    """Tabulate at [j, v] the index of monomial j times variable v, for j below the top degree."""
     indices = _term_indices(variables, degree)
     lower = [term for term in indices if len(term) < degree]
     products = [indices[tuple(sorted((*term, v)))] for term in lower for v in range(variables)]
@@ -72,7 +72,7 @@ def _product_indices(variables: int, degree: int) -> NDArray[np.int64]:
 
 @jit()
 def _leja_nodes(x: DoubleDouble, degree: int) -> tuple[DoubleDouble, NDArray[np.float64]]:
-    """Nodes, and powers of two (which multiply exactly) that keep each polynomial within ±1."""
+    """Choose the nodes, and powers of two (exact factors) that keep each polynomial within ±1."""
     nodes, scales, magnitude = np.zeros(degree, np.complex128), np.ones(degree), np.ones(len(x))
     mean, nearest, node, scale = 0.0, math.inf, 0j, 1.0
     for value in x:

@@ -13,7 +13,7 @@ from ridgelab.polynomial.equations import normal_equations
 from ridgelab.polynomial.least_squares import least_squares
 from ridgelab.polynomial.terms import check_size, count_terms
 
-FOLDS = 5
+_FOLDS = 5
 _DEFAULT_MAX_DEGREE, _DEFAULT_MAX_TERMS = 10, 500
 
 
@@ -46,7 +46,7 @@ def cross_validate(
     variables, rows = len(data) - 1, data.shape[1]
     if rows < 3:
         raise ValueError(f"cross-validation needs at least 3 rows, not {rows}")
-    folds = min(FOLDS, rows)
+    folds = min(_FOLDS, rows)
     if degrees is None:
         most_terms = min(_DEFAULT_MAX_TERMS, rows - math.ceil(rows / folds) - 1)
         higher = [

@@ -1,4 +1,4 @@
-"""The normal equations of the Newton basis, with or without an intercept, and their rank."""
+"""Form the normal equations of the Newton basis, with or without an intercept."""
 
 import math
 from dataclasses import dataclass, replace
@@ -17,8 +17,8 @@ _DEPENDENCE_TOLERANCE = 1e-11
 _MAX_NOISE = 1e-7
 _SAMPLE_ROWS = 1024  # rows on which a constraint is tested
 ROUNDING = 1e-30  # the relative error of double-double arithmetic
-# A variable is sheared if less than this share of its highest power is independent of the earlier
-# variables.
+# A variable is replaced by its residual on the earlier variables (see `_find_shear`) if less than
+# this share of its highest power is independent of them.
 _MIN_INDEPENDENT_SHARE = 1e-6
 
 
@@ -34,7 +34,7 @@ class Constraint:
     slack: float  # a value up to this size counts as 0
 
     def violation(self, x: DoubleDouble, steps: Steps) -> DoubleDouble:
-        """Its values at x, set to exactly 0 at the points that obey it."""
+        """Evaluate the constraint at x, giving exactly 0 at the points that obey it."""
         values = kernels.evaluate(x, steps, self.weights[: len(steps)])
         values[np.abs(values.real) <= self.slack] = 0
         return values
@@ -42,7 +42,7 @@ class Constraint:
 
 @dataclass(frozen=True)
 class NormalEquations:
-    """All that a fit needs of the data. A lower degree uses the leading rows and columns."""
+    """The sums over the data that a fit needs. A lower degree uses the leading rows and columns."""
 
     variables: int
     rows: int
@@ -61,7 +61,7 @@ class NormalEquations:
 
 
 def normal_equations(data: DoubleDouble, degree: int, intercept: bool) -> NormalEquations:
-    """The equations for fitting the last row of `data` by a polynomial in the other rows."""
+    """Form the equations for fitting the last row of `data` by a polynomial in the other rows."""
     shift = data[-1, 0] if intercept else 0j
     full = _with_intercept(data, degree, shift)
     if (shear := _find_shear(full, degree)) is not None:
@@ -79,7 +79,7 @@ def normal_equations(data: DoubleDouble, degree: int, intercept: bool) -> Normal
 
 
 def monomials_in(equations: NormalEquations, null_space: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Which monomials occur in each row of `null_space`, a polynomial that is 0 on the data."""
+    """Mark the monomials in each row of `null_space`, a polynomial that is 0 on the data."""
     size = null_space.shape[1]
     shares = np.abs(null_space) * equations.lengths[:size]
     significant = (shares > _MAX_NOISE * shares.max(1, keepdims=True)) | (null_space == 1)
@@ -90,7 +90,7 @@ def monomials_in(equations: NormalEquations, null_space: NDArray[np.float64]) ->
 def _with_intercept(
     data: DoubleDouble, degree: int, shift: complex, shear: NDArray[np.float64] | None = None
 ) -> NormalEquations:
-    """The equations with an intercept, in one pass over the rows."""
+    """Form the equations with an intercept, in one pass over the rows."""
     x, y, extent = data[:-1], data[-1], kernels.extent(data)
     if shear is not None:
         data = np.vstack([kernels.matmul(shear, x), y])
@@ -115,7 +115,7 @@ def _with_intercept(
 
 
 def _rounding_noise(x: DoubleDouble, sheared: DoubleDouble) -> float:
-    """How far a basis column may be off, relative to its length, because x itself was rounded.
+    """Estimate how far the rounding of x may have moved a basis column, relative to its length.
 
     A column in Fahrenheit should count as dependent on one in Celsius, although their floats obey
     the relation only up to rounding. Columns of integers are taken as exact.
@@ -128,7 +128,7 @@ def _rounding_noise(x: DoubleDouble, sheared: DoubleDouble) -> float:
 
 
 def _find_shear(full: NormalEquations, degree: int) -> NDArray[np.float64] | None:
-    """A matrix that replaces each nearly dependent variable by its residual on the earlier ones.
+    """Find a matrix that replaces each nearly dependent variable by its residual on earlier ones.
 
     For example, start and end times become start and duration. Otherwise the duration's square
     would be lost in the last digits of the times' squares. The polynomials of a given degree are
@@ -152,6 +152,7 @@ def _find_shear(full: NormalEquations, degree: int) -> NDArray[np.float64] | Non
 
 
 def _without_intercept(full: NormalEquations) -> NormalEquations:
+    """Restrict the equations to the polynomials that are 0 at the origin."""
     combinations = through_origin(full.to_raw[0], full.lengths[:-1])
     change = np.pad(combinations, (0, 1))
     change[-1, -1] = 1
@@ -165,7 +166,7 @@ def _without_intercept(full: NormalEquations) -> NormalEquations:
 
 
 def _null_space(equations: NormalEquations) -> tuple[NDArray[np.intp], DoubleDouble]:
-    """The indices of the dependent basis functions, and each minus its fit by earlier ones."""
+    """Find the dependent basis functions: their indices, and each minus its fit by earlier ones."""
     noise = equations.lengths[:-1] * equations.noise
     upper, regressions = kernels.cholesky(equations.gram[:-1, :-1].copy(), noise)
     places = np.flatnonzero(upper.diagonal().real == 0)
@@ -173,7 +174,7 @@ def _null_space(equations: NormalEquations) -> tuple[NDArray[np.intp], DoubleDou
 
 
 def _find_constraint(full: NormalEquations, x: DoubleDouble) -> Constraint | None:
-    """The constraint of the lowest degree that the data obey, or None if they obey none."""
+    """Find the constraint of the lowest degree that the data obey, or None if they obey none."""
     sample = x[:, :: x.shape[1] // _SAMPLE_ROWS + 1].copy()
     sample = sample if full.shear is None else kernels.matmul(full.shear, sample)
     for place, weights in zip(*_null_space(full), strict=True):
@@ -189,7 +190,7 @@ def _find_constraint(full: NormalEquations, x: DoubleDouble) -> Constraint | Non
 
 
 def _with_constraint(full: NormalEquations, constraint: Constraint) -> NormalEquations:
-    """The equations with the constraint in place of the basis function that it makes redundant.
+    """Put the constraint into the equations, in place of the basis function it makes redundant.
 
     The constraint is 0 on the data, so `through_origin` can use it to cancel any function's value
     at the origin without changing a fitted value.

@@ -1,10 +1,10 @@
-"""Least squares in exact rational arithmetic: slow, and the standard that fits are held to."""
+"""Least squares in exact rational arithmetic, which is slow, and is used to check fits."""
 
 import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-MAX_DIGITS = 16.0  # float64 holds no more
+_MAX_DIGITS = 16.0  # float64 holds no more
 
 
 def solve_exactly(
@@ -28,7 +28,7 @@ def dot(a: Sequence[Fraction], b: Sequence[Fraction]) -> Fraction:
 
 
 def exact_coefficients(x: Sequence[float], y: Sequence[float], degree: int) -> list[Fraction]:
-    """The least-squares polynomial in one variable, taking each float at its exact value."""
+    """Fit a polynomial in one variable, taking each float at its exact value."""
     powers = [[Fraction(value) ** k for value in x] for k in range(2 * degree + 1)]
     moments, target = [sum(row, Fraction(0)) for row in powers], [Fraction(value) for value in y]
     size = degree + 1
@@ -38,8 +38,11 @@ def exact_coefficients(x: Sequence[float], y: Sequence[float], degree: int) -> l
 
 
 def correct_digits(values: Sequence[float], exact: Sequence[Fraction]) -> float:
-    """−log₁₀ of the worst relative error (absolute where the answer is 0), from 0 to 16."""
+    """Count the correct digits, 0 to 16, as −log₁₀ of the worst relative error.
+
+    The error is absolute where the exact value is 0.
+    """
     if not all(map(math.isfinite, values)):
         return 0.0
     worst = max(abs(Fraction(a) - b) / (abs(b) or 1) for a, b in zip(values, exact, strict=True))
-    return 0.0 if worst >= 1 else -math.log10(max(float(worst), 10**-MAX_DIGITS))
+    return 0.0 if worst >= 1 else -math.log10(max(float(worst), 10**-_MAX_DIGITS))

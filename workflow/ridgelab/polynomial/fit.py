@@ -1,9 +1,12 @@
 """Fit a polynomial in one or many variables by least squares."""
 
+import math
 import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import count
+from numbers import Real
 from typing import Literal
 
 import numpy as np
@@ -13,7 +16,8 @@ from ridgelab import checks
 from ridgelab.polynomial.arguments import as_data, as_variables, variable_names
 from ridgelab.polynomial.cross_validation import cross_validate
 from ridgelab.polynomial.equations import normal_equations
-from ridgelab.polynomial.intervals import REASONS, predict_with_interval
+from ridgelab.polynomial.intervals import REASONS, Prediction, student_interval
+from ridgelab.polynomial.json_file import read_fit, write_fit
 from ridgelab.polynomial.kernels import DoubleDouble
 from ridgelab.polynomial.least_squares import (
     OrthogonalBasis,
@@ -21,9 +25,13 @@ from ridgelab.polynomial.least_squares import (
     estimate_rounding_error,
     least_squares,
 )
-from ridgelab.polynomial.terms import check_size, list_terms, name_term
+from ridgelab.polynomial.terms import check_size, count_terms, list_terms, name_term
 
-_MAX_TERMS_IN_WARNING = 20  # terms in a warning
+_MAX_TERMS_IN_WARNING = 20
+_OLD_PICKLE = (
+    "this fit was pickled by an early release of ridgelab, which did not record its rows, its "
+    "penalty or the spread of x: fit the data again"
+)
 
 
 class RankWarning(UserWarning):
@@ -46,6 +54,9 @@ class PolynomialFit:
         degree, penalty, intercept: the model. With `degree="auto"`, the degree is the chosen one.
         rows: how many were fitted.
         origins: for each variable that `ridgelab fit` read as dates, the date that is day 0.
+
+    A fit pickled by the first release has None for `rows` and NaN for `penalty`. It predicts, but
+    gives no intervals and cannot be saved.
     """
 
     names: tuple[str, ...]
@@ -58,27 +69,27 @@ class PolynomialFit:
     degree: int
     penalty: float
     intercept: bool
-    rows: int
+    rows: int | None
     origins: dict[str, str]
     _polynomial: Polynomial = field(repr=False)
     _orthogonal: OrthogonalBasis | None = field(repr=False)
     _extent: DoubleDouble = field(repr=False)  # each variable's least and greatest value
 
     def predict(self, x: ArrayLike) -> NDArray[np.float64]:
-        """The polynomial's values, of shape (rows,), at x of shape (rows,) or (rows, variables).
+        """Evaluate the polynomial at x of shape (rows,) or (rows, variables), giving (rows,).
 
-        Accurate even where summing `coefficients` times powers of x is not. A DataFrame that has
-        the columns `names` is read by name.
+        The values are accurate even where summing `coefficients` times powers of x is not. A
+        DataFrame that has the columns `names` is read by name.
         """
         return self._polynomial(as_variables(x, self.names)).real.copy()
 
     def interval(
         self, x: ArrayLike, level: float = 0.95, kind: str = "prediction"
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The bounds (low, high) of Student's interval at each x, which is read as by `predict`.
+        """Give the bounds (low, high) of Student's interval at each x, read as by `predict`.
 
-        They assume that the model is right, and that the noise is independent and Gaussian with
-        one variance.
+        The bounds assume that the model is right, and that the noise is independent and Gaussian
+        with one variance.
 
         Args:
             level: the probability that an interval covers, between 0 and 1.
@@ -96,9 +107,25 @@ class PolynomialFit:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write JSON for `load_fit` and `ridgelab predict`. A failure leaves `path` as it was."""
-        from ridgelab.polynomial.saved import save_fit  # which imports this module
+        if self.rows is None:
+            raise ValueError(f"cannot save, since {_OLD_PICKLE}")
+        write_fit(vars(self), path)
 
-        save_fit(self, path)
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """Unpickle a fit, and fill in the fields that the first release did not have."""
+        vars(self).update(state)
+        if "rows" not in state:
+            # The basis has a function for each monomial, the constant included.
+            variables, size = len(self.names), len(self._polynomial.steps)
+            vars(self).update(
+                degree=next(degree for degree in count() if count_terms(variables, degree) >= size),
+                penalty=math.nan,
+                intercept=len(self.terms) == size,
+                rows=None,
+                origins={},
+                _orthogonal=None,
+                _extent=np.full((variables, 2), np.nan, np.complex128),
+            )
 
 
 def fit_polynomial(
@@ -191,8 +218,39 @@ def fit_polynomial(
     )
 
 
-def error_of_rounding(fit: PolynomialFit) -> float:
-    """The most by which rounding its raw coefficients to float64 moves the fit, within the data."""
+def load_fit(path: str | os.PathLike[str]) -> PolynomialFit:
+    """Load a fit that `PolynomialFit.save` or `ridgelab fit --save` wrote, in any release so far.
+
+    Raises:
+        ValueError: if the file is no saved fit, is damaged, or comes from a newer release.
+    """
+    return PolynomialFit(**read_fit(path))
+
+
+def predict_with_interval(
+    fit: PolynomialFit, x: ArrayLike, level: float = 0.95, kind: str = "prediction"
+) -> Prediction:
+    """Predict with bounds, as `fit.interval` does, but mark a row with no interval and go on."""
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise ValueError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}")
+    if kind not in ("prediction", "confidence"):
+        raise ValueError(f'kind must be "prediction" or "confidence", not {kind!r}')
+    if fit.rows is None:
+        raise ValueError(f"there is no interval, since {_OLD_PICKLE}")
+    if fit._orthogonal is None:
+        fitted = fit.predict(x)
+        low, high = np.full((2, len(fitted)), np.nan)
+        reason = "penalty" if fit.penalty else "too few rows"
+        return Prediction(fitted, low, high, {reason: np.ones(len(fitted), bool)})
+    columns, freedom = as_variables(x, fit.names), fit.rows - fit.rank
+    sigma = fit.rmse * math.sqrt(fit.rows / freedom)
+    return student_interval(
+        fit._polynomial, fit._orthogonal, columns, sigma, freedom, float(level), kind
+    )
+
+
+def error_from_rounded_coefficients(fit: PolynomialFit) -> float:
+    """Bound how far rounding the coefficients to float64 moves the fit, within the data's range."""
     largest = np.abs(fit._extent.real).max(axis=1)
     terms = list_terms(len(fit.names), fit.degree)[not fit.intercept :]
     with np.errstate(over="ignore", invalid="ignore"):
@@ -201,7 +259,7 @@ def error_of_rounding(fit: PolynomialFit) -> float:
 
 
 def fitted_ranges(fit: PolynomialFit) -> list[list[float]]:
-    """Each variable's least and greatest value in the data, with every digit of an integer."""
+    """List each variable's least and greatest value in the data, with every digit of an integer."""
     return [
         [int(end.real) + int(end.imag) if end.real.is_integer() else end.real for end in ends]
         for ends in fit._extent.tolist()

@@ -1,24 +1,18 @@
 """Student's intervals around an unpenalised fit, at new points.
 
-The fitted value at x has variance σ²·φ(x)ᵀ(ΦᵀΦ)⁻¹φ(x). That leverage is also Σ qₖ(x)², for
-polynomials qₖ that are orthonormal on the data, and a sum of squares cannot cancel.
+The fitted value at x has variance σ²·φ(x)ᵀ(ΦᵀΦ)⁻¹φ(x), where φ(x) is the basis at x and Φ is the
+basis at the data. The factor after σ², the leverage, is also Σ qₖ(x)², for polynomials qₖ that are
+orthonormal on the data. That form is used here, because a sum of squares cannot cancel.
 """
 
-import math
 from dataclasses import dataclass
-from numbers import Real
-from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ridgelab.polynomial import kernels
-from ridgelab.polynomial.arguments import as_variables
 from ridgelab.polynomial.kernels import DoubleDouble, Floats
 from ridgelab.polynomial.least_squares import OrthogonalBasis, Polynomial
-
-if TYPE_CHECKING:
-    from ridgelab.polynomial.fit import PolynomialFit
 
 _BLOCK = 1024  # rows expanded at a time, so that the design matrix is never stored
 
@@ -41,28 +35,22 @@ class Prediction:
     undefined: dict[str, NDArray[np.bool_]]  # the rows for each key of `REASONS` that applies
 
 
-def predict_with_interval(
-    fit: "PolynomialFit", x: ArrayLike, level: float = 0.95, kind: str = "prediction"
+def student_interval(
+    polynomial: Polynomial,
+    orthogonal: OrthogonalBasis,
+    x: DoubleDouble,
+    sigma: float,
+    freedom: int,
+    level: float,
+    kind: str,
 ) -> Prediction:
-    """As `PolynomialFit.interval`, but a row with no interval is marked, and is no error."""
+    """Predict at x with bounds, given the estimate σ of the noise and its degrees of freedom."""
     from scipy.special import stdtrit  # a fit that needs no interval does not wait for SciPy
 
-    if not (isinstance(level, Real) and 0 < level < 1):
-        raise ValueError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}")
-    if kind not in ("prediction", "confidence"):
-        raise ValueError(f'kind must be "prediction" or "confidence", not {kind!r}')
-    columns = as_variables(x, fit.names)
-    fitted = fit._polynomial(columns).real.copy()
-    if fit._orthogonal is None:
-        low, high = np.full((2, len(fitted)), np.nan)
-        reason = "penalty" if fit.penalty else "too few rows"
-        return Prediction(fitted, low, high, {reason: np.ones(len(fitted), bool)})
-
-    freedom = fit.rows - fit.rank
-    sigma = fit.rmse * math.sqrt(fit.rows / freedom)
-    quantile = -stdtrit(freedom, (1 - float(level)) / 2)
+    fitted = polynomial(x).real.copy()
+    quantile = -stdtrit(freedom, (1 - level) / 2)
     with np.errstate(all="ignore"):
-        spread, undetermined = _root_leverage(fit._polynomial, fit._orthogonal, columns)
+        spread, undetermined = _root_leverage(polynomial, orthogonal, x)
         if kind == "prediction":
             spread = np.hypot(1, spread)
         half_width = quantile * sigma * spread
@@ -76,7 +64,7 @@ def predict_with_interval(
 def _root_leverage(
     polynomial: Polynomial, orthogonal: OrthogonalBasis, x: DoubleDouble
 ) -> tuple[Floats, NDArray[np.bool_]]:
-    """The fitted value's standard error over σ at each x, and where that value is undetermined."""
+    """Compute the fitted value's standard error over σ at each x, and where it is undetermined."""
     independent = orthogonal.norms > 0
     roots, undetermined = np.empty(x.shape[1]), np.empty(x.shape[1], bool)
     for start in range(0, x.shape[1], _BLOCK):

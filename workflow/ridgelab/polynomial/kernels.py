@@ -3,13 +3,15 @@
 A number is the unevaluated sum of two floats, stored as the `real` (high) and `imag` (low) halves
 of a complex128. NumPy can then slice, stack and negate arrays of them, and `.real` rounds them to
 float64. Sums and products must go through this module.
+
+Φ is the design matrix: a row for each row of data, and a column for each basis function in `steps`.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -21,14 +23,14 @@ BLOCK = 256  # rows expanded at a time, so that the design matrix is never store
 
 
 @intrinsic
-def _fma(_context: Any, a: Any, b: Any, c: Any) -> Any:
-    """a·b + c with one rounding."""
+def _fma(_context: object, a: types.Type, b: types.Type, c: types.Type) -> tuple[Signature, object]:
+    """Compute a·b + c with one rounding."""
     return types.float64(a, b, c), lambda _c, builder, _s, values: builder.fma(*values)
 
 
 @intrinsic
-def _add_in_any_order(_context: Any, a: Any, b: Any) -> Any:
-    """a + b in a sum that may be vectorised. `fastmath` would also cancel the error terms."""
+def _add_in_any_order(_context: object, a: types.Type, b: types.Type) -> tuple[Signature, object]:
+    """Add a + b, in a sum that may be vectorised. `fastmath` would also cancel the error terms."""
     flags = ["reassoc", "nsz"]
     return types.float64(a, b), lambda _c, builder, _s, values: builder.fadd(*values, flags=flags)
 
@@ -58,7 +60,7 @@ def _divide(a: complex, b: complex) -> complex:
 
 @jit()
 def _dot(a: Floats, a_low: Floats, b: Floats, b_low: Floats, bound: float) -> complex:
-    """Σ aᵢbᵢ, to about 1e-30 of `bound`, which must be at least Σ|aᵢbᵢ|.
+    """Compute Σ aᵢbᵢ, to about 1e-30 of `bound`, which must be at least Σ|aᵢbᵢ|.
 
     Adding and subtracting 4·bound rounds every product to one grid, on which sums are exact in any
     order (Rump, Ogita and Oishi's extraction). What is left over is small enough to sum in float64.
@@ -97,7 +99,7 @@ def _matmul(a: DoubleDouble, b: DoubleDouble) -> DoubleDouble:
 
 
 def matmul(a: NDArray[np.inexact], b: NDArray[np.inexact]) -> DoubleDouble:
-    """a @ b, for a matrix or vector b. Quick where a is sparse."""
+    """Compute a @ b, for a matrix or vector b. The zeros of a are skipped."""
     columns = np.ascontiguousarray(b, np.complex128).reshape(len(b), -1)
     return _matmul(np.ascontiguousarray(a, np.complex128), columns).reshape(len(a), *b.shape[1:])
 
@@ -124,7 +126,7 @@ def _evaluate_block(
 
 @jit()
 def extent(x: DoubleDouble) -> DoubleDouble:
-    """The least and the greatest value in each row of x, as the two columns of the result."""
+    """Find the least and the greatest value in each row of x, as the two columns of the result."""
     out = np.empty((len(x), 2), np.complex128)
     for k, row in enumerate(x):
         least = greatest = row[0]
@@ -139,7 +141,7 @@ def extent(x: DoubleDouble) -> DoubleDouble:
 
 @jit()
 def design(x: DoubleDouble, steps: NDArray[np.void]) -> DoubleDouble:
-    """Φᵀ, for x of shape (variables, rows)."""
+    """Compute Φᵀ, for x of shape (variables, rows)."""
     out = np.empty((len(steps), x.shape[1]), np.complex128)
     high, low = np.ones((len(steps), BLOCK)), np.zeros((len(steps), BLOCK))
     for start in range(0, x.shape[1], BLOCK):
@@ -152,7 +154,7 @@ def design(x: DoubleDouble, steps: NDArray[np.void]) -> DoubleDouble:
 
 @jit()
 def gram(x: DoubleDouble, steps: NDArray[np.void]) -> DoubleDouble:
-    """ΦᵀΦ, for x of shape (variables, rows)."""
+    """Compute ΦᵀΦ, for x of shape (variables, rows)."""
     size = len(steps)
     out, norms = np.zeros((size, size), np.complex128), np.zeros(size)
     high, low = np.ones((size, BLOCK)), np.zeros((size, BLOCK))
@@ -171,7 +173,7 @@ def gram(x: DoubleDouble, steps: NDArray[np.void]) -> DoubleDouble:
 
 @jit()
 def evaluate(x: DoubleDouble, steps: NDArray[np.void], weights: DoubleDouble) -> DoubleDouble:
-    """Φ @ weights"""
+    """Compute Φ @ weights, for x of shape (variables, rows)."""
     out = np.zeros(x.shape[1], np.complex128)
     high, low = np.ones((len(steps), BLOCK)), np.zeros((len(steps), BLOCK))
     for start in range(0, x.shape[1], BLOCK):
@@ -184,7 +186,7 @@ def evaluate(x: DoubleDouble, steps: NDArray[np.void], weights: DoubleDouble) ->
 
 @jit()
 def monomials(steps: NDArray[np.void], shear: Floats, products: NDArray[np.int64]) -> DoubleDouble:
-    """Row k holds basis function k, of the variables shear @ x, in raw monomials of x.
+    """Expand basis function k, of the variables shear @ x, in raw monomials of x, as row k.
 
     Monomial j times xᵥ is monomial `products[j, v]`.
     """
@@ -214,7 +216,7 @@ def back_substitute(upper: DoubleDouble, b: DoubleDouble, out: DoubleDouble) -> 
 
 @jit()
 def cholesky(gram: DoubleDouble, noise: NDArray[np.float64]) -> tuple[DoubleDouble, DoubleDouble]:
-    """R with RᵀR = ΦᵀΦ, and in row k the regression of Φ's column k on the columns before it.
+    """Find R with RᵀR = ΦᵀΦ, and in row k the regression of Φ's column k on the earlier columns.
 
     Column j is trusted to within a vector of length `noise[j]`. A column whose residual could come
     from that noise is dependent: its row of R is zero, and no later regression uses it.
@@ -240,7 +242,7 @@ def cholesky(gram: DoubleDouble, noise: NDArray[np.float64]) -> tuple[DoubleDoub
 
 @jit()
 def eliminate(a: DoubleDouble) -> tuple[DoubleDouble, DoubleDouble, NDArray[np.int64]]:
-    """Gaussian elimination with complete pivoting, which destroys a: Lᵀ, U and an `order`.
+    """Factor a by Gaussian elimination with complete pivoting: Lᵀ, U and `order`. Destroys a.
 
     a = L @ U, where |L| ≤ 1 and U[:, order] is upper triangular.
     """

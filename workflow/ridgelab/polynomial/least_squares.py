@@ -27,7 +27,7 @@ class Polynomial:
     constraint: Constraint | None
 
     def __call__(self, x: DoubleDouble) -> DoubleDouble:
-        """Its values at x of shape (variables, rows)."""
+        """Evaluate the polynomial at x of shape (variables, rows)."""
         if self.shear is not None:
             x = kernels.matmul(self.shear, x)
         if self.constraint is None or self.constraint.place >= len(self.weights):
@@ -41,7 +41,7 @@ class Polynomial:
         return kernels.matmul(both, np.array([1, weight]))
 
     def basis(self, x: DoubleDouble) -> DoubleDouble:
-        """The values at x of the functions that `weights` multiply, of shape (functions, rows)."""
+        """Evaluate at x the functions that `weights` multiply, as an array (functions, rows)."""
         x = np.ascontiguousarray(x) if self.shear is None else kernels.matmul(self.shear, x)
         values = kernels.design(x, self.steps)
         if self.constraint is not None and self.constraint.place < len(values):
@@ -51,7 +51,7 @@ class Polynomial:
 
 @dataclass(frozen=True)
 class OrthogonalBasis:
-    """A polynomial for each term, which together span the model and are orthogonal on the data."""
+    """Polynomials, one for each term, that span the model and are orthogonal on the data."""
 
     weights: DoubleDouble  # a row for each, in the fitted `Polynomial`'s basis
     norms: NDArray[np.float64]  # on the data; 0 for a term that depends on earlier ones
@@ -63,7 +63,9 @@ class Solution:
     """The result of a fit. Each array has one entry for each term."""
 
     polynomial: Polynomial
-    orthogonal: OrthogonalBasis | None  # None where there are no standard errors to be had
+    orthogonal: (
+        OrthogonalBasis | None
+    )  # None with a penalty, or with no residual degrees of freedom
     coefficients: NDArray[np.float64]
     standard_errors: NDArray[np.float64]
     undetermined: NDArray[np.bool_]
@@ -73,7 +75,7 @@ class Solution:
 
 
 def least_squares(equations: NormalEquations, degree: int, penalty: float) -> Solution:
-    """The fit at any degree up to that of `equations`."""
+    """Solve for the fit at any degree up to that of `equations`."""
     rows, combinations = equations.rows, equations.combinations
     shift, scale = equations.shift, equations.scale
     intercept = combinations is None
@@ -142,7 +144,7 @@ def least_squares(equations: NormalEquations, degree: int, penalty: float) -> So
 def estimate_rounding_error(
     data: DoubleDouble, equations: NormalEquations, degree: int, penalty: float, solution: Solution
 ) -> float:
-    """About how far rounding may have moved the fitted values of a penalised fit.
+    """Estimate how far rounding may have moved the fitted values of a penalised fit.
 
     A penalty spreads weight over dependent terms, and far from the origin their sum can cancel more
     digits than the arithmetic has. This looks for that in two ways: it solves again with the

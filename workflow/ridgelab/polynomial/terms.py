@@ -15,6 +15,7 @@ def count_terms(variables: int, degree: int, intercept: bool = True) -> int:
 
 
 def check_size(variables: int, degree: int, intercept: bool = True) -> None:
+    """Refuse a model that has no terms, or more than `MAX_TERMS`."""
     count = count_terms(variables, degree, intercept)
     if count == 0:
         raise ValueError("degree 0 without an intercept has no terms")
@@ -27,7 +28,7 @@ def check_size(variables: int, degree: int, intercept: bool = True) -> None:
 
 @lru_cache(maxsize=64)
 def list_terms(variables: int, degree: int) -> tuple[Term, ...]:
-    """Every monomial up to a total degree, constant first, in scikit-learn's order."""
+    """List every monomial up to a total degree, constant first, in scikit-learn's order."""
     return tuple(
         term
         for order in range(degree + 1)
@@ -36,6 +37,6 @@ def list_terms(variables: int, degree: int) -> tuple[Term, ...]:
 
 
 def name_term(term: Term, names: Sequence[str]) -> str:
-    """Such as `1`, `age` or `age^2*weight`."""
+    """Write a monomial as text, such as `1`, `age` or `age^2*weight`."""
     powers = [(names[variable], len(list(group))) for variable, group in groupby(term)]
     return "*".join(name if power == 1 else f"{name}^{power}" for name, power in powers) or "1"

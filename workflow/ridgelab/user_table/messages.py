@@ -1,4 +1,4 @@
-"""How the reader tells of what it leaves out or reads by convention."""
+"""The warnings with which the reader reports what it left out or had to assume."""
 
 import warnings
 from collections.abc import Collection
@@ -16,6 +16,6 @@ def warn(message: str) -> None:
 
 
 def list_lines(lines: Collection[int]) -> str:
-    """Such as "line 4" or "lines 4, 6"."""
+    """Name the first few line numbers, as in "line 4" or "lines 4, 6"."""
     listed = ", ".join(map(str, islice(lines, _MAX_LINES_LISTED)))
     return f"line{'s' * (len(lines) > 1)} {listed}{', ...' * (len(lines) > _MAX_LINES_LISTED)}"

@@ -1,4 +1,4 @@
-"""A file's lines, in whichever encoding it was saved."""
+"""Open a text file in whichever encoding it was saved."""
 
 import io
 from pathlib import Path
@@ -12,10 +12,10 @@ _BINARY_FILES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"\x8
 
 
 def open_text(file: Path) -> io.TextIOWrapper:
-    """The file's text, which is decoded as it is read. Every line end becomes a newline."""
+    """Open the file as text, which is decoded as it is read. Every line end becomes a newline."""
     content = _read_within_limit(file)
     matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=2)
-    # The likeliest comes first, but for a name such as Δt the library ranks Î”t above it.
+    # Prefer UTF-8 to the likeliest encoding: the library would read a name such as Δt as Î”t.
     match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None or content.startswith(_BINARY_FILES):
         raise ValueError("this is a workbook, or binary, or cut short: save the table as CSV")
@@ -25,7 +25,7 @@ def open_text(file: Path) -> io.TextIOWrapper:
 def _read_within_limit(file: Path) -> bytes:
     content = io.BytesIO()
     try:
-        size = file.stat().st_size  # A pipe has none, so its bytes are counted as they come.
+        size = file.stat().st_size  # A pipe has no size, so its bytes are counted as they come.
         with file.open("rb") as stream:
             while max(size, content.tell()) <= MAX_BYTES:
                 if not content.write(stream.read(2**20)):

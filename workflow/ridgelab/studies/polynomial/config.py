@@ -1,7 +1,7 @@
-"""The `polynomial` section."""
+"""The config's `polynomial` section."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -33,9 +33,10 @@ _BUILT_IN = "studies.polynomial.functions:"
 FUNCTIONS = ("sine", "runge", "cubic", "step")
 
 
-def _function(value: Any, info: ValidationInfo) -> Code:
+def _function(value: object, info: ValidationInfo) -> Code:
+    """Resolve the name of a built-in function, or a user's `file.py:name`."""
     if value in FUNCTIONS:
-        return Code(_BUILT_IN + value)
+        return Code(f"{_BUILT_IN}{value}")
     if ":" not in str(value) and ".py" not in str(value):
         raise ValueError(
             f"{value!r} is neither built in nor file.py:name; {suggest(value, FUNCTIONS)}"
@@ -43,17 +44,17 @@ def _function(value: Any, info: ValidationInfo) -> Code:
     return user_function(value, info)
 
 
-def _column(value: Any) -> Any:
-    """YAML reads a column named 2020 as a number."""
+def _column_name(value: object) -> object:
+    """Turn a column name such as 2020, which YAML reads as a number, back into text."""
     return str(value) if type(value) is int else value
 
 
-def _mark(value: Any) -> Any:
-    """YAML reads -999 as a number, and null or ~ as nothing. Those two are missing anyway."""
+def _missing_value(value: object) -> object:
+    """Turn -999, which YAML reads as a number, back into text, and null or ~ into an empty cell."""
     return str(value) if type(value) in (int, float) else "" if value is None else value
 
 
-def _as_list(value: Any) -> Any:
+def _as_list(value: object) -> object:
     return value if isinstance(value, list) else [value]
 
 
@@ -64,22 +65,16 @@ Function = Annotated[
 ]
 Degrees = Annotated[list[Annotated[Integer, Field(ge=0, le=30)]], Field(min_length=1), Distinct]
 Bounded = Annotated[Real, Field(ge=-1e18, le=1e18)]
+Quadratic = Annotated[list[Bounded], Field(min_length=6, max_length=6)]  # 1, a, b, a², ab, b²
 NoiseSd = Annotated[Real, Field(ge=0, le=1e18)]
 Penalty = Annotated[Real, Field(ge=0)]
 Repeats = Annotated[Count, Field(ge=10, le=10**6)]
-Column = Annotated[str, Field(min_length=1), BeforeValidator(_column)]
-Mark = Annotated[str, BeforeValidator(_mark)]
+Column = Annotated[str, Field(min_length=1), BeforeValidator(_column_name)]
+MissingValue = Annotated[str, BeforeValidator(_missing_value)]
 
 
 class Surface(Section):
-    coefficients: Annotated[list[Bounded], Field(min_length=6, max_length=6)] = [
-        1,
-        2,
-        -1,
-        1.5,
-        -2,
-        3,
-    ]
+    coefficients: Quadratic = [1, 2, -1, 1.5, -2, 3]
     noise_sd: Annotated[NoiseSd, Field(gt=0)] = 0.5
     rows: Annotated[Count, Field(ge=7, le=10**5)] = 60
     repeats: Repeats = 4000
@@ -91,7 +86,7 @@ class Digits(Section):
     repeats: Annotated[Count, Field(le=1000)] = 5
 
     @model_validator(mode="after")
-    def _determined(self) -> Self:
+    def _has_enough_rows(self) -> Self:
         if self.rows <= max(self.degrees):
             raise ValueError(f"degree {max(self.degrees)} needs more than {self.rows} rows")
         return self
@@ -106,16 +101,17 @@ class Table(Section):
     penalty: Penalty = 0
     intercept: bool = True
     decimal: Literal[".", ","] | None = None
-    missing: Annotated[list[Mark], BeforeValidator(_as_list)] = []
+    missing: Annotated[list[MissingValue], BeforeValidator(_as_list)] = []
     header: bool = True
-    _bytes: int = PrivateAttr(0)  # when the config was read; a queued job must not look again
+    # The file's size when the config was read. A queued job must not measure the file again.
+    _bytes: int = PrivateAttr(0)
 
     @property
     def megabytes(self) -> float:
         return self._bytes / 1e6
 
     @model_validator(mode="after")
-    def _small_enough(self) -> Self:
+    def _check_and_measure(self) -> Self:
         for degree in self.degrees or ():
             check_size(len(self.features or [None]), degree, self.intercept)
         self._bytes = self.file.stat().st_size
@@ -145,7 +141,7 @@ class Polynomial(Study):
 
     @field_validator("tables")
     @classmethod
-    def _named_apart(cls, tables: list[Table]) -> list[Table]:
+    def _have_distinct_names(cls, tables: list[Table]) -> list[Table]:
         # Rule names have no dots or dashes, and some file systems ignore letter case.
         names = [re.sub(r"\W", "_", for_path(table.name).lower()) for table in tables]
         for index, name in enumerate(names):

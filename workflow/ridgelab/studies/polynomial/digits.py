@@ -1,8 +1,7 @@
-"""How many digits of the coefficients each method gets right, against exact arithmetic."""
+"""Count the digits of the coefficients that each method gets right, against exact arithmetic."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,18 +17,20 @@ from ridgelab.streams import stream
 Floats = NDArray[np.float64]
 
 
-def _normal_equations(factor: Callable[..., Any], x: Floats, y: Floats, degree: int) -> Floats:
-    """A solver's bare factorisation: `solve` would refuse once the digits start to go."""
+def _normal_equations(
+    factor: Callable[[Floats], Callable[[Floats], Floats] | None], x: Floats, y: Floats, degree: int
+) -> Floats:
+    """Fit by a solver's bare factorisation, since `solve` refuses once digits are being lost."""
     design = np.vander(x, degree + 1, increasing=True)
     apply = factor(design.T @ design)
     return np.full(degree + 1, np.nan) if apply is None else apply(design.T @ y)
 
 
-def _qr(x: Floats, y: Floats, degree: int) -> Any:
+def _qr(x: Floats, y: Floats, degree: int) -> Floats:
     return solve(np.vander(x, degree + 1, increasing=True), y, method="qr").coefficients
 
 
-METHODS: dict[str, Callable[[Floats, Floats, int], Any]] = {
+METHODS: dict[str, Callable[[Floats, Floats, int], Floats]] = {
     "inverse": partial(_normal_equations, inverse.factor),
     "cholesky": partial(_normal_equations, cholesky.factor),
     "qr": _qr,
@@ -38,7 +39,7 @@ METHODS: dict[str, Callable[[Floats, Floats, int], Any]] = {
 
 
 def count_digits(degrees: Sequence[int], rows: int, repeats: int, seed: int) -> pd.DataFrame:
-    """A row for each method and degree, on noise at evenly spread x in [0, 1]."""
+    """Tabulate the correct digits by method and degree, fitting noise at even steps in [0, 1]."""
     x = np.round(np.linspace(0, 1024, rows)) / 1024  # short fractions keep exact arithmetic quick
     samples = [stream(seed, "digits", repeat).normal(size=rows) for repeat in range(repeats)]
     table = []

@@ -1,7 +1,6 @@
-"""The calls of the polynomial study: a function for each rule in `rules/polynomial.smk`."""
+"""List the polynomial study's jobs, with one function for each rule in `rules/polynomial.smk`."""
 
 import math
-from typing import Any
 
 from ridgelab.names import for_path
 from ridgelab.studies.calls import Call, Setup
@@ -11,12 +10,12 @@ from ridgelab.user_table.text import MAX_BYTES
 
 def curves(setup: Setup) -> Call:
     degrees = sorted(setup.config.section(Polynomial).curve_degrees)
-    return _call("one_variable:fit_curves", {**_sample(setup), "degrees": degrees})
+    return _call("one_variable:fit_curves", {**_sample_arguments(setup), "degrees": degrees})
 
 
 def sweeps(setup: Setup) -> list[Call]:
     config = setup.config.section(Polynomial)
-    shared = {**_sample(setup), "repeats": config.repeats, "test_rows": config.test_rows}
+    shared = {**_sample_arguments(setup), "repeats": config.repeats, "test_rows": config.test_rows}
     fits = 6 * config.repeats * len(config.degrees)  # one to all rows, and one for each fold
     return [
         _call(
@@ -54,7 +53,7 @@ def digits(setup: Setup) -> Call:
 
 def table_fits(setup: Setup) -> list[Call]:
     return [
-        _on_table(
+        _table_call(
             table,
             "tables:fit_degrees",
             degrees=table.degrees and sorted(table.degrees),
@@ -66,30 +65,32 @@ def table_fits(setup: Setup) -> list[Call]:
 
 def table_predictions(setup: Setup) -> list[Call]:
     pairs = zip(setup.config.section(Polynomial).tables, table_fits(setup), strict=True)
-    return [_on_table(table, "tables:predict_rows", fits=fits) for table, fits in pairs]
+    return [_table_call(table, "tables:predict_rows", fits=fits) for table, fits in pairs]
 
 
 def summary(setup: Setup) -> Call:
     parts = (curves, sweeps, surfaces, coefficients, digits, table_fits, table_predictions)
-    arguments: dict[str, Any] = {part.__name__: part(setup) for part in parts}
+    arguments: dict[str, object] = {part.__name__: part(setup) for part in parts}
     arguments["table_names"] = [table.name for table in setup.config.section(Polynomial).tables]
     return Call("studies.polynomial.summary:summarise", arguments)
 
 
-def _sample(setup: Setup) -> dict[str, Any]:
+def _sample_arguments(setup: Setup) -> dict[str, object]:
+    """Give the arguments that define the noisy samples in one variable."""
     keys = ("function", "domain", "noise_sd", "rows")
-    return {key: getattr(setup.config.section(Polynomial), key) for key in keys} | {
-        "seed": setup.config.seed
-    }
+    section = setup.config.section(Polynomial)
+    return {key: getattr(section, key) for key in keys} | {"seed": setup.config.seed}
 
 
-def _on_table(table: Table, function: str, **arguments: Any) -> Call:
+def _table_call(table: Table, function: str, **arguments: object) -> Call:
+    """Describe a job on one of the user's tables, with resources that grow with the file."""
     keys = ("file", "target", "features", "decimal", "missing", "header")
     source = {key: getattr(table, key) for key in keys}
     model = {"source": source, "penalty": table.penalty, "intercept": table.intercept}
     # A file past the limit is refused unread, so its job must not wait for a huge node.
-    name, size = for_path(table.name), table.megabytes if table.megabytes <= MAX_BYTES / 1e6 else 0
-    return _call(function, model | arguments, name, 120 + 10 * size, megabytes=40 * size)
+    size = table.megabytes if table.megabytes <= MAX_BYTES / 1e6 else 0
+    name = for_path(table.name)
+    return _call(function, model | arguments, name, seconds=120 + 10 * size, megabytes=40 * size)
 
 
 def _seconds(fits: int, rows: int) -> float:
@@ -98,12 +99,12 @@ def _seconds(fits: int, rows: int) -> float:
 
 def _call(
     function: str,
-    arguments: dict[str, Any],
+    arguments: dict[str, object],
     name: str = "",
     seconds: float = 0,
     megabytes: float = 0,
 ) -> Call:
-    """`seconds` and `megabytes` are generous estimates."""
+    """Describe a job of this study. `seconds` and `megabytes` are generous estimates."""
     return Call(
         f"studies.polynomial.{function}",
         arguments,

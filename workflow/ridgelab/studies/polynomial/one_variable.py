@@ -1,13 +1,12 @@
-"""A known function with noise: fitted curves, and how the error splits as the degree grows."""
+"""Fit noisy samples of a known function, and split the error into bias, variance and noise."""
 
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ridgelab.polynomial.cross_validation import cross_validate
 from ridgelab.polynomial.fit import RankWarning, fit_polynomial
@@ -15,7 +14,7 @@ from ridgelab.progress import progress
 from ridgelab.streams import stream
 
 Floats = NDArray[np.float64]
-Function = Callable[[Floats], Any]
+Function = Callable[[Floats], ArrayLike]
 _CURVE_POINTS, _QUADRATURE_POINTS = 201, 400
 
 
@@ -27,11 +26,11 @@ def fit_curves(
     degrees: Sequence[int],
     seed: int,
 ) -> pd.DataFrame:
-    """The first repeat's sample, the function, and the unpenalised fit of each degree."""
+    """Tabulate the first repeat's sample, the function, and the unpenalised fit of each degree."""
     low, high = domain
     x, grid = np.linspace(low, high, rows), np.linspace(low, high, _CURVE_POINTS)
     y = _evaluate(function, x) + stream(seed, "training").normal(0, noise_sd, rows)
-    parts: list[dict[str, Any]] = [
+    parts: list[dict[str, object]] = [
         {"series": "sample", "degree": None, "x": x, "y": y},
         {"series": "function", "degree": None, "x": grid, "y": _evaluate(function, grid)},
     ]
@@ -52,10 +51,10 @@ def sweep_degrees(
     test_rows: int,
     seed: int,
 ) -> pd.DataFrame:
-    """A row for each degree, in increasing order.
+    """Tabulate each degree's errors, averaged over repeats. `degrees` must be increasing.
 
     Bias² and variance are integrals over the domain. The test MSE comes from new x and new noise
-    in each repeat, so that nothing but the theory makes the parts add up to it.
+    in each repeat, so that nothing but the theory makes the parts add up to that MSE.
     """
     low, high = domain
     nodes, weights = np.polynomial.legendre.leggauss(_QUADRATURE_POINTS)

@@ -1,4 +1,4 @@
-"""Gather the conditions into the study's tables, and check its claims."""
+"""Gather the experiments' results into the study's tables, and check its claims."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +8,7 @@ from ridgelab.names import for_path
 from ridgelab.studies import claims
 from ridgelab.studies.claims import STANDARD_ERRORS, Claim
 
-_DIGITS = 13  # that `fit_polynomial` promises
+_DIGITS = 13  # the correct digits that `fit_polynomial` promises
 _TERM_COLUMNS = ["term", "coefficient", "standard_error"]
 _TABLE_COLUMNS = ["model", "penalty", "rows", "dropped_rows"]
 
@@ -23,6 +23,7 @@ def summarise(
     table_fits: Sequence[pd.DataFrame],
     table_predictions: Sequence[pd.DataFrame],
 ) -> dict[str, pd.DataFrame]:
+    """Make the study's tables, keyed by name. The `table_` arguments describe the user's tables."""
     errors = pd.concat(sweeps, ignore_index=True)
     checked = [*_error_claims(errors), *_coverage_claims(coefficients), *_digit_claims(digits)]
     results = {
@@ -69,11 +70,8 @@ def _error_claims(errors: pd.DataFrame) -> Iterator[Claim]:
 
 def _coverage_claims(coefficients: pd.DataFrame) -> Iterator[Claim]:
     for row in coefficients.to_dict("records"):
-        level, coverage, allowed = (
-            row["level"],
-            row["coverage"],
-            STANDARD_ERRORS * row["coverage_se"],
-        )
+        level, coverage = row["level"], row["coverage"]
+        allowed = STANDARD_ERRORS * row["coverage_se"]
         text = f"The {level:.0%} interval covers the coefficient of {row['term']} at that rate."
         yield Claim(f"coverage[{row['term']}]", "statistical", text, level, coverage, allowed)
 
@@ -85,7 +83,7 @@ def _digit_claims(digits: pd.DataFrame) -> Iterator[Claim]:
 
     # The normal equations square the condition number, and so double the digits lost.
     lost = 16 - digits.pivot(index="degree", columns="method", values="digits")
-    lost = lost[lost.index.to_series().between(4, 10)]  # above rounding, and short of all digits
+    lost = lost[lost.index.to_series().between(4, 10)]  # where some digits are lost, but not all
     for method in ("inverse", "cholesky") if len(lost) else ():
         ratio = lost[method].sum() / lost["qr"].sum()
         text = f"At degrees 4 to 10, {method} loses about twice as many digits as QR: their ratio."

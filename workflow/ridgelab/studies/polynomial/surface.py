@@ -1,4 +1,4 @@
-"""A known quadratic in two variables: its fits, and how often intervals cover its coefficients."""
+"""Fit a known quadratic in two variables, and count how often intervals cover its coefficients."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from ridgelab.polynomial.fit import fit_polynomial
 from ridgelab.progress import progress
 from ridgelab.streams import stream
 
-LEVEL = 0.95
+_LEVEL = 0.95
 _GRID_POINTS = 25
 
 Floats = NDArray[np.float64]
@@ -21,9 +21,9 @@ Floats = NDArray[np.float64]
 def fit_surfaces(
     coefficients: Sequence[float], noise_sd: float, rows: int, seed: int
 ) -> pd.DataFrame:
-    """The first repeat's sample, and the quadratic and its two fits on a grid."""
-    x = _design(rows, seed)
-    y = _observe(coefficients, x, noise_sd, seed, repeat=0)
+    """Tabulate the first repeat's sample, and on a grid the true surface and its two fits."""
+    x = _draw_x(rows, seed)
+    y = _draw_y(coefficients, x, noise_sd, seed, repeat=0)
     axis = np.linspace(-1, 1, _GRID_POINTS)
     grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
     parts = {
@@ -41,14 +41,14 @@ def fit_surfaces(
 def recover_coefficients(
     coefficients: Sequence[float], noise_sd: float, rows: int, repeats: int, seed: int
 ) -> pd.DataFrame:
-    """A row for each term: the first repeat's estimate, and statistics over all repeats."""
-    x = _design(rows, seed)
+    """Tabulate for each term the first repeat's estimate, and statistics over all repeats."""
+    x = _draw_x(rows, seed)
     estimates, errors = np.empty((2, repeats, len(coefficients)))
     for repeat in progress(range(repeats), "surface"):
-        fit = fit_polynomial(x, _observe(coefficients, x, noise_sd, seed, repeat), 2)
+        fit = fit_polynomial(x, _draw_y(coefficients, x, noise_sd, seed, repeat), 2)
         estimates[repeat], errors[repeat] = fit.coefficients, fit.standard_errors
     # Student's t, because the standard errors rest on an estimate of the noise.
-    margins = stdtrit(rows - len(coefficients), (1 + LEVEL) / 2) * errors
+    margins = stdtrit(rows - len(coefficients), (1 + _LEVEL) / 2) * errors
     return pd.DataFrame(
         {
             "term": fit.terms,
@@ -58,9 +58,9 @@ def recover_coefficients(
             "high": estimates[0] + margins[0],
             "mean": estimates.mean(axis=0),
             "mean_se": estimates.std(axis=0, ddof=1) / math.sqrt(repeats),
-            "level": LEVEL,
+            "level": _LEVEL,
             "coverage": np.mean(np.abs(estimates - coefficients) <= margins, axis=0),
-            "coverage_se": math.sqrt(LEVEL * (1 - LEVEL) / repeats),
+            "coverage_se": math.sqrt(_LEVEL * (1 - _LEVEL) / repeats),
             "noise_sd": noise_sd,
             "rows": rows,
             "repeats": repeats,
@@ -68,12 +68,15 @@ def recover_coefficients(
     )
 
 
-def _design(rows: int, seed: int) -> Floats:
+def _draw_x(rows: int, seed: int) -> Floats:
     return stream(seed, "surface x").uniform(-1, 1, (rows, 2))
 
 
-def _observe(w: Sequence[float], x: Floats, noise_sd: float, seed: int, repeat: int) -> Floats:
-    return _quadratic(w, x) + stream(seed, "surface noise", repeat).normal(0, noise_sd, len(x))
+def _draw_y(
+    coefficients: Sequence[float], x: Floats, noise_sd: float, seed: int, repeat: int
+) -> Floats:
+    noise = stream(seed, "surface noise", repeat).normal(0, noise_sd, len(x))
+    return _quadratic(coefficients, x) + noise
 
 
 def _quadratic(w: Sequence[float], x: Floats) -> Floats:

@@ -1,24 +1,36 @@
-"""Users' tables in the workflow, through the same code as `ridgelab fit`."""
+"""Fit users' tables in the workflow, through the same code as `ridgelab fit`."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypedDict
 
 import pandas as pd
 
 from ridgelab.polynomial.cross_validation import cross_validate
-from ridgelab.user_table.fit import degree_rows, fit_table, fitted_rows
+from ridgelab.user_table.fit import degree_rows, feature_labels, fit_table, fitted_rows
 from ridgelab.user_table.read import read_table
 
 
+class Source(TypedDict):
+    """The arguments of `read_table`."""
+
+    file: Path
+    target: str
+    features: Sequence[str] | None
+    decimal: str | None
+    missing: Sequence[str]
+    header: bool
+
+
 def fit_degrees(
-    source: Mapping[str, Any],
+    source: Source,
     degrees: Sequence[int] | None,
     penalty: float,
     intercept: bool,
     seed: int,
 ) -> pd.DataFrame:
-    """A row for each degree and term. `source` holds the arguments of `read_table`."""
+    """Fit and cross-validate each degree, and give a row for each degree and term."""
     table = read_table(**source)
     validation = cross_validate(
         table.x, table.y, degrees, penalty=penalty, intercept=intercept, seed=seed
@@ -32,12 +44,8 @@ def fit_degrees(
         ],
         columns=["degree", "term", "coefficient", "standard_error"],
     )
-    features = [
-        f"{name} (days since {table.origins[name]})" if name in table.origins else name
-        for name in table.features
-    ]
     return terms.merge(degree_rows(validation, fits)).assign(
-        model=f"{table.target} on {', '.join(features)}",
+        model=f"{table.target} on {', '.join(feature_labels(table))}",
         penalty=penalty,
         rows=len(table.y),
         dropped_rows=table.dropped_rows,
@@ -45,10 +53,11 @@ def fit_degrees(
 
 
 def predict_rows(
-    source: Mapping[str, Any], fits: pd.DataFrame, penalty: float, intercept: bool
+    source: Source, fits: pd.DataFrame, penalty: float, intercept: bool
 ) -> pd.DataFrame:
-    """The fitted values at the degree that `fit_degrees` chose."""
+    """Tabulate the fitted values at the degree that `fit_degrees` chose."""
     degree = fits["degree"][fits["chosen"]].iloc[0]
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # `fit_degrees` gave them
+    # `fit_degrees` has already given the warnings about this table.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
         table = read_table(**source)
         return fitted_rows(table, fit_table(table, degree, penalty, intercept))

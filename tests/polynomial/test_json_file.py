@@ -9,8 +9,8 @@ import pytest
 from designs import HARD, REDUNDANT, beside_a_timestamp
 
 import ridgelab
-from ridgelab.polynomial import saved
-from ridgelab.polynomial.intervals import predict_with_interval
+from ridgelab.polynomial import json_file
+from ridgelab.polynomial.fit import predict_with_interval
 
 pytestmark = pytest.mark.filterwarnings("ignore::ridgelab.polynomial.fit.RankWarning")
 STORED = Path(__file__).parent / "saved_fits"
@@ -111,7 +111,7 @@ def test_no_flipped_bit_changes_a_number_unnoticed(fit, file):
         except ValueError:
             refused += 1
         else:  # a 17th digit can change and still name the same float
-            assert saved._encode(loaded) == saved._encode(fit)
+            assert json_file._encode(vars(loaded)) == json_file._encode(vars(fit))
     assert refused > 0.95 * len(content)
 
 
@@ -129,7 +129,7 @@ def test_a_file_that_another_program_wrote_wrongly_is_refused(file, change):
     document = json.loads(file.read_text())
     del document["sha256"]
     change(document)
-    document["sha256"] = saved._checksum(saved._parse(json.dumps(document)))
+    document["sha256"] = json_file._checksum(json_file._parse(json.dumps(document)))
     file.write_text(json.dumps(document))
     with pytest.raises(ValueError, match="is damaged: "):
         ridgelab.load_fit(file)
