@@ -2,35 +2,82 @@
 
 import math
 from fractions import Fraction
+from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.preprocessing import PolynomialFeatures
 
-from ridgelab.polynomial.exact import dot, solve_exactly
+
+class ExactFit(NamedTuple):
+    coefficients: list  # Fractions, with 0 for a term that depends on earlier terms
+    fitted: np.ndarray
+    rss: Fraction
+    leverages: list  # φᵀ(ΦᵀΦ)⁻¹φ for each probe φ, or None where φ is not in the rows' span
 
 
 def exact_design(x, degree, intercept=True):
-    """The monomials of each row."""
-    x = np.asarray(x).reshape(len(x), -1)
-    powers = (
-        PolynomialFeatures(degree, include_bias=intercept).fit(x.astype(float)).powers_.tolist()
+    """The monomials of each row, as an array of Fractions."""
+    rows = [list(map(Fraction, row)) for row in np.asarray(x).reshape(len(x), -1).tolist()]
+    orders = range(not intercept, degree + 1)
+    return np.array(
+        [
+            [math.prod(term) for k in orders for term in combinations_with_replacement(row, k)]
+            for row in rows
+        ],
+        object,
     )
-    return [
-        [math.prod(Fraction(v) ** p for v, p in zip(row, term, strict=True)) for term in powers]
-        for row in x.tolist()
-    ]
 
 
-def exact_fit(x, y, degree, penalty=0.0, intercept=True):
-    """Coefficients, fitted values and the Gram matrix, from the raw normal equations."""
-    design = exact_design(x, degree, intercept)
-    columns = list(zip(*design, strict=True))
-    gram = [[dot(a, b) for b in columns] for a in columns]
-    for k in range(intercept, len(gram)):
-        gram[k][k] += Fraction(penalty)
-    target = [Fraction(value) for value in np.asarray(y).tolist()]
-    coefficients = solve_exactly(gram, [dot(column, target) for column in columns])
-    return coefficients, np.array([float(dot(row, coefficients)) for row in design]), gram
+def exact_fit(x, y, degree, penalty=0.0, intercept=True, probes=()):
+    """Solve the raw normal equations. Integers are used throughout, since Fractions are slow."""
+    columns, scales = _as_integers(exact_design(x, degree, intercept).T)
+    [target], [y_scale] = _as_integers([np.asarray(y).tolist()])
+    numerator, denominator = float(penalty).as_integer_ratio()
+    penalties = numerator * scales**2 * (np.arange(len(scales)) >= intercept)
+    gram = denominator * (columns @ columns.T) + np.diag(penalties)
+    probes, probe_scales = _as_integers([scales * probe for probe in probes])
+    rights = np.column_stack([denominator * (columns @ target), *probes])
+    (weights, *solutions), determinant, solvable = _solve(gram, rights)
+
+    fitted, divisor = weights @ columns, determinant * y_scale
+    residuals = fitted - determinant * target
+    each_probe = zip(probes, probe_scales, solutions, solvable[1:], strict=True)
+    return ExactFit(
+        [Fraction(weight, divisor) for weight in weights * scales],
+        (fitted / divisor).astype(float),
+        Fraction(residuals @ residuals, divisor**2),
+        [
+            Fraction(denominator * (probe @ solution), determinant * scale**2) if in_span else None
+            for probe, scale, solution, in_span in each_probe
+        ],
+    )
+
+
+def _as_integers(rows):
+    """Each row times its common denominator, and those denominators."""
+    ratios = [[value.as_integer_ratio() for value in row] for row in rows]
+    scales = [math.lcm(*(q for _, q in row)) for row in ratios]
+    scaled = [[p * (s // q) for p, q in row] for row, s in zip(ratios, scales, strict=True)]
+    return np.array(scaled, object), np.array(scales, object)
+
+
+def _solve(gram, rights):
+    """Solve a positive semidefinite system of integers by Bareiss's elimination.
+
+    Returns each solution times the determinant of the independent part, that determinant, and
+    whether each right-hand side has a solution.
+    """
+    size, rows, determinant = len(gram), np.hstack([gram, rights]), 1
+    for k, pivot in enumerate(rows):
+        if pivot[k]:
+            for j in range(k + 1, size):  # the upper triangle is enough, by symmetry
+                rows[j, j:] = (rows[j, j:] * pivot[k] - pivot[j] * pivot[j:]) // determinant
+            determinant = pivot[k]
+    solutions, independent = np.zeros(rights.shape, object), rows.diagonal() != 0
+    for k in np.flatnonzero(independent)[::-1]:
+        known = rows[k, k:size] @ solutions[k:]
+        solutions[k] = (determinant * rows[k, size:] - known) // rows[k, k]
+    return solutions.T, determinant, (rows[~independent, size:] == 0).all(axis=0)
 
 
 HARD = {

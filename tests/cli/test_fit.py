@@ -1,9 +1,8 @@
 """`ridgelab fit`, on small tables and on published ones."""
 
+import io
 import json
-import os
 import re
-import subprocess
 import sys
 from fractions import Fraction
 from pathlib import Path
@@ -13,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import ridgelab
 from ridgelab.cli import main
 from ridgelab.polynomial.exact import correct_digits
 from ridgelab.polynomial.fit import fit_polynomial
@@ -72,14 +70,11 @@ def test_auto_degree_with_a_plot(fit, parabola, suffix, start, features):
     assert plot.read_bytes().startswith(start)
 
 
-def test_the_text_survives_an_ascii_terminal(parabola):
-    environment = {
-        **os.environ,
-        "PYTHONIOENCODING": "ascii",
-        "PYTHONPATH": str(Path(ridgelab.__file__).parent.parent),
-    }
-    command = [sys.executable, "-m", "ridgelab", "fit", parabola, "--target", "y", "--degree", "2"]
-    lines = subprocess.check_output(command, env=environment, text=True).splitlines()
+def test_the_text_survives_an_ascii_terminal(parabola, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    main(["fit", str(parabola), "--target", "y", "--degree", "2"])
+    lines = terminal.buffer.getvalue().decode("ascii").splitlines()
+    assert lines[0].endswith(r"gr\xf6\xdfe: degree 2")
     assert lines[3].split() == ["1", "1.0", "0"]
     assert lines[-1].startswith("rows 12 (1 dropped), rank 6, R^2 1,")
 

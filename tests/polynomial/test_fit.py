@@ -4,7 +4,6 @@ import math
 import pickle
 import tracemalloc
 import warnings
-from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from designs import HARD, REDUNDANT, beside_a_timestamp, exact_fit
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import PolynomialFeatures
 
-from ridgelab.polynomial.exact import correct_digits, dot, exact_coefficients, solve_exactly
+from ridgelab.polynomial.exact import correct_digits, dot, exact_coefficients
 from ridgelab.polynomial.fit import RankWarning, fit_polynomial
 
 
@@ -29,7 +28,7 @@ def test_hard_designs_give_the_exact_answer(case, penalty, intercept):
     rng = np.random.default_rng(0)
     x, degree = HARD[case][0](rng), HARD[case][1]
     y = 50 + rng.normal(size=len(x))
-    coefficients, fitted, _ = exact_fit(x, y, degree, penalty, intercept)
+    coefficients, fitted, *_ = exact_fit(x, y, degree, penalty, intercept)
     fit = fit_polynomial(x, y, degree, penalty=penalty, intercept=intercept)
     assert fit.rank == len(coefficients)
     assert_fitted(fit, x, y, fitted)
@@ -45,7 +44,7 @@ def test_random_designs_of_any_rank_give_the_exact_answer(seed):
     levels = rng.integers(0, rng.integers(1, 9, variables), (rows, variables))
     x = (levels + rng.choice([0, 2000], variables)) * 2.0 ** rng.integers(-20, 20, variables)
     y, penalty, intercept = rng.normal(size=rows), rng.choice([0, 0, 0.5]), seed % 3 > 0
-    coefficients, fitted, _ = exact_fit(x, y, degree, penalty, intercept)
+    coefficients, fitted, *_ = exact_fit(x, y, degree, penalty, intercept)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         fit = fit_polynomial(x, y, degree, penalty=penalty, intercept=intercept)
@@ -61,7 +60,7 @@ def test_random_designs_of_any_rank_give_the_exact_answer(seed):
 @pytest.mark.parametrize("case", REDUNDANT)
 def test_redundant_columns_can_stand_in_for_the_intercept(case, degree, penalty):
     x, y = beside_a_timestamp(case, 1726000000)
-    coefficients, fitted, _ = exact_fit(x, y, degree, penalty, intercept=False)
+    coefficients, fitted, *_ = exact_fit(x, y, degree, penalty, intercept=False)
     fit = fit_polynomial(x, y, degree, penalty=penalty, intercept=False)
     assert np.abs(fit.predict(x) - fitted).max() <= 1e-9 * np.ptp(y)
     if penalty == 0:
@@ -81,7 +80,7 @@ def test_redundant_columns_can_stand_in_for_the_intercept(case, degree, penalty)
 @pytest.mark.parametrize("case", REDUNDANT)
 def test_a_penalised_fit_is_right_or_says_that_it_may_not_be(case, start, degree, intercept):
     x, y = beside_a_timestamp(case, start)
-    _, fitted, _ = exact_fit(x, y, degree, 1e-3, intercept)
+    _, fitted, *_ = exact_fit(x, y, degree, 1e-3, intercept)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         fit = fit_polynomial(x, y, degree, penalty=1e-3, intercept=intercept)
@@ -95,10 +94,10 @@ def test_standard_errors_and_r2_follow_their_formulas(case, intercept):
     rng = np.random.default_rng(1)
     x, degree = HARD[case][0](rng), HARD[case][1]
     y = rng.normal(size=len(x))
-    _, fitted, gram = exact_fit(x, y, degree, intercept=intercept)
-    size, rss = len(gram), np.sum((y - fitted) ** 2)
-    inverse = [solve_exactly(gram, [Fraction(j == k) for j in range(size)])[k] for k in range(size)]
     fit = fit_polynomial(x, y, degree, intercept=intercept)
+    size = len(fit.terms)
+    exact = exact_fit(x, y, degree, intercept=intercept, probes=np.eye(size, dtype=int).tolist())
+    inverse, rss = exact.leverages, float(exact.rss)  # the diagonal of the inverse of ΦᵀΦ
     expected = np.sqrt(np.array(inverse, float) * rss / (len(y) - size))
     np.testing.assert_allclose(fit.standard_errors, expected, rtol=1e-13)
     assert fit.r2 == pytest.approx(1 - rss / np.sum((y - intercept * y.mean()) ** 2), rel=1e-13)

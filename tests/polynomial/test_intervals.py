@@ -1,7 +1,6 @@
 """`fit.interval` against exact arithmetic, statsmodels and simulation."""
 
 import math
-from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,6 @@ from designs import HARD, REDUNDANT, beside_a_timestamp, exact_design, exact_fit
 from scipy import stats
 from sklearn.preprocessing import PolynomialFeatures
 
-from ridgelab.polynomial.exact import dot, solve_exactly
 from ridgelab.polynomial.fit import fit_polynomial, predict_with_interval
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*do not determine")
@@ -18,16 +16,13 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*do not determine")
 
 def exact_bounds(x, y, degree, intercept, new, rank):
     """The 95% confidence bounds, as an array (2, rows). NaN where φ is not in the rows' span."""
-    coefficients, _, gram = exact_fit(x, y, degree, intercept=intercept)
-    design = exact_design(x, degree, intercept)
-    rss = sum((Fraction(v) - dot(row, coefficients)) ** 2 for row, v in zip(design, y, strict=True))
+    probes = exact_design(new, degree, intercept)
+    exact = exact_fit(x, y, degree, intercept=intercept, probes=probes)
     quantile, bounds = stats.t.ppf(0.975, len(y) - rank), []
-    for row in exact_design(new, degree, intercept):
-        solution = solve_exactly(gram, row)
-        half = math.nan
-        if [dot(line, solution) for line in gram] == row:
-            half = quantile * math.sqrt(dot(row, solution) * rss / (len(y) - rank))
-        bounds.append(float(dot(row, coefficients)) + np.array([-half, half]))
+    for row, leverage in zip(probes, exact.leverages, strict=True):
+        variance = math.nan if leverage is None else leverage * exact.rss / (len(y) - rank)
+        half = quantile * math.sqrt(variance)
+        bounds.append(float(row @ exact.coefficients) + np.array([-half, half]))
     return np.transpose(bounds)
 
 
@@ -112,10 +107,10 @@ def test_intervals_cover_at_their_rate():
     rng, repeats, level = np.random.default_rng(0), 2000, 0.9
     years, new = np.arange(2000, 2012), np.array([2000, 2005.5, 2014])
     truth = np.polynomial.Polynomial(rng.normal(size=7), domain=[2000, 2011])
-    covered = np.zeros((2, len(new)))
+    at_years, at_new, covered = truth(years), truth(new), np.zeros((2, len(new)))
     for _ in range(repeats):
-        fit = fit_polynomial(years, truth(years) + rng.normal(size=len(years)), 6)
-        targets = {"confidence": truth(new), "prediction": truth(new) + rng.normal(size=len(new))}
+        fit = fit_polynomial(years, at_years + rng.normal(size=len(years)), 6)
+        targets = {"confidence": at_new, "prediction": at_new + rng.normal(size=len(new))}
         for count, (kind, target) in zip(covered, targets.items(), strict=True):
             low, high = fit.interval(new, level, kind)
             count += (low < target) & (target < high)
