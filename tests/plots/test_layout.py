@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from ridgelab import plot_mse_vs_k, plot_mse_vs_m
 from ridgelab.plots.layout import arrange
 from ridgelab.plots.theme import panels, plain, theme
-from ridgelab.plots.wrapping import wrap
+from ridgelab.plots.labels import wrap
 from ridgelab.studies.attention import figures as attention
 from ridgelab.studies.icl import figures as icl
 from ridgelab.studies.icl.figures import mse_vs_setting

@@ -1,1 +1,4 @@
-"""A table in, a figure out. Nothing here computes a result or imports torch."""
+"""What the studies' figures share, and the plots that users call.
+
+Each plot draws a table. Nothing here computes a result or imports torch.
+"""

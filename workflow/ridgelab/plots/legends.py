@@ -1,48 +1,53 @@
-"""Legends that fit their room, and cover no data."""
+"""Make legends that fit the width of their figure or axes, and that cover no data."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.transforms import Bbox, ScaledTranslation
 
+from ridgelab.plots.labels import length_of, wrap
 from ridgelab.plots.theme import GUIDE, em
-from ridgelab.plots.wrapping import length_of, wrap
 
-_BELOW = "below its axes"  # the label of a legend that was moved there
+_BELOW = "below its axes"  # the artist label that marks a legend as moved by `move_below`
 
 
 def shared_legend(
-    figure: Figure, handles: Iterable[Any] | None = None, *, columns: int = 8, side: str = "lower"
+    figure: Figure,
+    handles: Iterable[Artist] | None = None,
+    *,
+    columns: int = 8,
+    side: str = "lower",
 ) -> None:
-    """One legend on the `lower` or `upper` side, in as many of `columns` as fit the figure.
+    """Add one legend for the whole figure, on its `lower` or `upper` side.
 
-    By default it lists each label in the figure once, with the reference lines last. The figure
-    grows by all but one of the legend's lines, so the panels keep their size.
+    The legend has as many columns as fit, up to `columns`. By default it lists each label in the
+    figure once, with the reference lines last. The figure grows by all but one of the legend's
+    lines, so the panels keep their size.
     """
     if handles is None:
         found = {h.get_label(): h for ax in figure.axes for h in ax.get_legend_handles_labels()[0]}
         handles = sorted(found.values(), key=_is_guide)
     handles = list(handles)
     make = partial(figure.legend, loc=f"outside {side} center")
-    labels = [handle.get_label() for handle in handles]
-    legend = _fitted(make, handles, labels, figure.bbox.width, columns)
+    labels = [str(handle.get_label()) for handle in handles]
+    legend = _fit_legend(make, handles, labels, figure.bbox.width, columns)
     extra = max(0, legend.get_window_extent().height - 1.6 * em(figure))
     figure.set_figheight(figure.get_figheight() + extra / figure.dpi)
 
 
-def _is_guide(handle: Any) -> bool:
+def _is_guide(handle: Artist) -> bool:
     return hasattr(handle, "get_color") and str(handle.get_color()) == GUIDE
 
 
 def is_in_the_way(ax: Axes) -> bool:
-    """Whether `ax` has a legend inside it that sticks out, or that covers something."""
+    """Return whether a legend inside `ax` sticks out of it, or covers something drawn there."""
     legend = ax.get_legend()
     if legend is None or legend.get_label() == _BELOW:
         return False
@@ -53,8 +58,9 @@ def is_in_the_way(ax: Axes) -> bool:
 
 
 def move_below(ax: Axes) -> None:
-    """Put the legend of `ax` under its label, in as many columns as fit."""
-    old: Any = ax.get_legend()
+    """Move the legend of `ax` under the x label, in as many columns as fit."""
+    old = ax.get_legend()
+    assert old is not None
     labels = [text.get_text() for text in old.get_texts()]
     # The copy that a legend keeps of a handle lacks its error bars.
     whole = {handle.get_label(): handle for handle in ax.get_legend_handles_labels()[0]}
@@ -66,12 +72,15 @@ def move_below(ax: Axes) -> None:
         handlelength=old.handlelength,
         borderaxespad=0.2,
     )
-    _fitted(make, handles, labels, ax.bbox.width, len(labels)).set_label(_BELOW)
-    hang(ax)
+    _fit_legend(make, handles, labels, ax.bbox.width, len(labels)).set_label(_BELOW)
+    anchor_below(ax)
 
 
-def hang(ax: Axes) -> float:
-    """Keep a legend that is below `ax` just under its label. Return its height, or 0 if none is."""
+def anchor_below(ax: Axes) -> float:
+    """Keep a legend that `move_below` moved just under the x label, which a layout may shift.
+
+    Return the legend's height in pixels, or 0 if `ax` has no such legend.
+    """
     legend = ax.get_legend()
     if legend is None or legend.get_label() != _BELOW:
         return 0
@@ -82,22 +91,22 @@ def hang(ax: Axes) -> float:
 
 
 def height_below(figure: Figure) -> float:
-    """The pixels that legends take below their axes: the tallest of each row of panels."""
+    """Return the pixels that legends take below their axes: the tallest legend of each row."""
     rows: dict[int, float] = {}
     for ax in figure.axes:
         row = round(ax.bbox.y0)
-        rows[row] = max(rows.get(row, 0), hang(ax))
+        rows[row] = max(rows.get(row, 0), anchor_below(ax))
     return sum(rows.values())
 
 
-def _fitted(
+def _fit_legend(
     make: Callable[..., Legend],
-    handles: Sequence[Any],
+    handles: Sequence[Artist | None],
     labels: Sequence[str],
     room: float,
     columns: int,
 ) -> Legend:
-    """`make`'s legend in the fewest lines that fit `room` pixels. Long labels are wrapped."""
+    """Make a legend with `make`, in the fewest lines that fit `room` pixels. Long labels wrap."""
     legend = make(handles, labels)
     size, texts = _em_of(legend), legend.get_texts()
     handle = (legend.handlelength + legend.handletextpad) * size
@@ -119,6 +128,7 @@ def _em_of(legend: Legend) -> float:
 
 
 def _covers(box: Bbox, ax: Axes) -> bool:
+    """Return whether `box` covers any line, marker, band, patch or text of `ax`."""
     for line in ax.lines:
         path = line.get_transform().transform_path(line.get_path())
         joined = line.get_linestyle() != "None" and len(path) > 1

@@ -1,6 +1,4 @@
-"""The fit of a user's table: the curve and its band, the residuals, and the choice of degree."""
-
-from typing import Any
+"""Plot the fit of a user's table: the curve and its band, the residuals, and the chosen degree."""
 
 import numpy as np
 import pandas as pd
@@ -9,12 +7,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ridgelab.plots.layout import arrange
-from ridgelab.plots.theme import GUIDE, PALETTE, most_across, panels, plain, scaled
+from ridgelab.plots.theme import GUIDE, PALETTE, Style, most_across, panels, plain, scaled
 
 _MANY_POINTS = 2000  # more points than this are drawn small, and as pixels in a PDF
 _PANEL_WIDTH = 18  # the least for a panel and its labels, in font sizes
 # A tint of the curve's colour. It is opaque, so that overlapping bars do not darken.
-_INTERVAL: dict[str, Any] = {"color": "#F5D7BF", "zorder": 0}
+_INTERVAL: Style = {"color": "#F5D7BF", "zorder": 0}
 
 
 def plot_table(fitted: pd.DataFrame, degrees: pd.DataFrame | None = None) -> Figure:
@@ -23,14 +21,16 @@ def plot_table(fitted: pd.DataFrame, degrees: pd.DataFrame | None = None) -> Fig
     `fitted` is read by position, since the user's own columns may have any name.
     """
     *features, target = map(plain, fitted.columns[:-6])
+    # The last seven columns are the target, fitted, residual, low, high, no_interval and line.
     numbers = fitted.iloc[:, :-2].to_numpy(float)
     has_target = ~np.isnan(numbers[:, -5])
+    # Rows without an observed value are points on the fitted curve.
     data, curve = numbers[has_target], numbers[~has_target]
     observed, predicted, residual, low, high = data[:, -5:].T
     horizontal = data[:, 0] if len(features) == 1 else predicted
     many = len(data) > _MANY_POINTS
     dots = {"color": PALETTE[0], "marker": "o", "linestyle": "", "markeredgewidth": 0}
-    style: dict[str, Any] = {**dots, "alpha": 0.6, "rasterized": many}
+    style: Style = {**dots, "alpha": 0.6, "rasterized": many}
     style["markersize"] = scaled(1 if many else 2.5)
 
     figure, axes = _panels(validated=degrees is not None)
@@ -61,7 +61,7 @@ def plot_table(fitted: pd.DataFrame, degrees: pd.DataFrame | None = None) -> Fig
 
 
 def _panels(validated: bool) -> tuple[Figure, list[Axes]]:
-    """Cross-validation is the third panel of the row, or has its own row in a large font."""
+    """Make the axes. Cross-validation is a third panel, in its own row if the font is large."""
     if not validated:
         figure, _ = panels(1, 2, span=2, aspect=0.8)
     elif most_across(_PANEL_WIDTH) >= 3:
@@ -75,6 +75,7 @@ def _panels(validated: bool) -> tuple[Figure, list[Axes]]:
 
 
 def _label_horizontal(ax: Axes, label: str) -> None:
+    """Label the x axis and set its ticks, leaving room for an offset below the numbers."""
     ax.set_xlabel(label)
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
     formatter = ax.xaxis.get_major_formatter()

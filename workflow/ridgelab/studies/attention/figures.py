@@ -1,31 +1,32 @@
-"""The figure of the study of linear attention."""
+"""The figure of the study of linear attention.
 
-from typing import Any
+D is the dimension and M the number of tasks in the pool. The theory holds as D → ∞ at fixed ratios:
+α = examples / D, κ = M / D and τ = training prompts / D². ρ is the noise variance / D.
+"""
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, MaxNLocator, NullFormatter
 
-from ridgelab.plots.in_context import guide
 from ridgelab.plots.layout import arrange
-from ridgelab.plots.theme import GUIDE, MARKERS, PALETTE, panels, scaled
+from ridgelab.plots.theme import GUIDE, MARKERS, PALETTE, Style, guide, panels, scaled
 
-_DISTRIBUTIONS: dict[str, dict[str, Any]] = {
+_DISTRIBUTIONS: dict[str, Style] = {
     "gaussian": {"color": PALETTE[1], "marker": MARKERS[1], "label": "Gaussian tasks"},
     "pool": {"color": PALETTE[0], "marker": MARKERS[0], "label": "pool tasks"},
 }
-_LEGEND: dict[str, Any] = {"handlelength": 1.6, "borderaxespad": 0.2}
+_LEGEND: Style = {"handlelength": 1.6, "borderaxespad": 0.2}
 _LARGE_D = r"$D \to ∞$"
 
 
 def overview(
     risk: pd.DataFrame, gap: pd.DataFrame, descent: pd.DataFrame, theory: pd.DataFrame
 ) -> Figure:
-    """Draw the tables of these names in `results/attention`."""
+    """Draw the three panels, from the tables of these names in `results/attention`."""
     figure, axes = panels(1, 3, span=2, aspect=1.1)
     _against_pool_size(axes[0, 0], risk)
     _gap(axes[0, 1], gap, theory[theory.curve == "gap"])
@@ -34,8 +35,9 @@ def overview(
 
 
 def _against_pool_size(ax: Axes, risk: pd.DataFrame) -> None:
+    """Draw the exact error against M, beside ridge's and beside its limit at M = ∞."""
     first = risk.iloc[0]
-    ridge: dict[str, Any] = {"linestyle": "--", "linewidth": scaled(0.8)}
+    ridge: Style = {"linestyle": "--", "linewidth": scaled(0.8)}
     for name, style in _DISTRIBUTIONS.items():
         rows = risk[risk.distribution == name]
         ax.plot(rows.M, rows.mse_per_dim, markersize=scaled(2.5), **style)
@@ -55,7 +57,8 @@ def _against_pool_size(ax: Axes, risk: pd.DataFrame) -> None:
 
 
 def _gap(ax: Axes, gap: pd.DataFrame, theory: pd.DataFrame) -> None:
-    colors = colormaps["viridis"](np.linspace(0.8, 0.15, gap.dim.nunique()))
+    """Draw the gap between the errors on Gaussian and pool tasks against κ, with its limits."""
+    colors = sns.color_palette("viridis", as_cmap=True)(np.linspace(0.8, 0.15, gap.dim.nunique()))
     handles = []
     for index, (dim, rows) in enumerate(gap.groupby("dim")):
         style = {
@@ -79,8 +82,9 @@ def _gap(ax: Axes, gap: pd.DataFrame, theory: pd.DataFrame) -> None:
 
 
 def _descent(ax: Axes, descent: pd.DataFrame, theory: pd.DataFrame) -> None:
+    """Draw the error of fitted models against τ, over the theory's double descent."""
     first = descent.iloc[0]
-    # The theory has no bound at τ = 1, and leaves through the top.
+    # The theory's curve is unbounded at τ = 1, and leaves through the top of the panel.
     top = 1.5 * max(descent["median"].max(), 1 + first.rho)
     for name, style in _DISTRIBUTIONS.items():
         rows = descent[descent.distribution == name]
@@ -104,7 +108,6 @@ def _descent(ax: Axes, descent: pd.DataFrame, theory: pd.DataFrame) -> None:
     ax.set_title(f"(c) Double descent\n{ratios}", loc="left")
 
 
-def _with_intervals(
-    ax: Axes, x: pd.Series, y: pd.Series, se: pd.Series, style: dict[str, Any]
-) -> None:
+def _with_intervals(ax: Axes, x: pd.Series, y: pd.Series, se: pd.Series, style: Style) -> None:
+    """Draw points with their 95% intervals."""
     ax.errorbar(x, y, 1.96 * se, linestyle="", elinewidth=scaled(0.7), zorder=3, **style)

@@ -1,52 +1,62 @@
-"""The in-context study's figures against K and against M, for one setting or several."""
+"""The in-context study's figures: the error against K, against M, and against the setting.
+
+A setting is a dimension D, a largest K and a noise variance σ². `plots/in_context.py` defines the
+other symbols.
+"""
 
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ridgelab.plots.curves import SETTING, Curve, curves_of, depending_on_m, half_width
 from ridgelab.plots.in_context import (
     LABELS,
-    SETTING,
     TITLES,
-    Curve,
-    curves_of,
-    depending_on_m,
     draw_against_k,
     draw_against_m,
     draw_curve,
-    half_width,
-    infinite,
     label_last_row,
     log_axis,
 )
 from ridgelab.plots.layout import arrange
 from ridgelab.plots.legends import shared_legend
-from ridgelab.plots.theme import em, most_across, panels
+from ridgelab.plots.theme import Style, em, most_across, panels, scaled
+
+_SWEEP_LABELS = {"noise_variance": "$σ^2$ (noise variance)", "dim": "$D$ (dimension)"}
+_SYMBOLS = {"dim": "D", "points": "K", "noise_variance": "σ^2"}
+_TASKS = {"pool": "pool", "gaussian": "Gaussian"}
+_PANEL_WIDTH = 9.5  # in font sizes: six panels across the paper's two columns
+# An axis becomes logarithmic above these ratios: of a sweep's largest positive value to its least,
+# and of the highest to the lowest top among panels that share the axis.
+_WIDEST_LINEAR_SWEEP, _MOST_UNEVEN_PANELS = 12, 6
+
+Panel = tuple[str, Callable[[pd.DataFrame, Axes], object]]  # a distribution, and what draws it
 
 
 def mse_vs_k(table: pd.DataFrame, pool_sizes: Sequence[int] | None) -> Figure:
+    """Draw `mse_vs_k.csv`: the error against K, on Gaussian tasks and on the pool's tasks."""
+
     def draw(rows: pd.DataFrame, ax: Axes, distribution: str) -> None:
         sizes = pool_sizes if depending_on_m(rows[rows.distribution == distribution]) else None
         draw_against_k(rows, ax, distribution, sizes)
 
     kinds = [(name, partial(draw, distribution=name)) for name in ("gaussian", "pool")]
     if table.groupby(SETTING).ngroups > 1:
-        return grid(table, kinds, "examples, $K$")
+        return _grid_of_settings(table, kinds, "examples, $K$")
     figure, axes = panels(2, 1, aspect=0.515, sharex=True)
     for ax, (distribution, panel) in zip(axes.flat, kinds, strict=True):
         panel(table, ax)
         ax.set_title(TITLES[distribution])
-    return _with_title_and_legend(figure, axes, table)
+    return _finish_one_setting(figure, axes, table)
 
 
 def mse_vs_m(table: pd.DataFrame, K: Sequence[int] | None = None) -> Figure:
-    """`table` is `mse_vs_m.csv`, or with `K` it is `mse_vs_k.csv`."""
+    """Draw the error and Δ against M, from `mse_vs_m.csv`, or with `K` from `mse_vs_k.csv`."""
     columns = ["mse_per_dim", "delta_dmmse" if set(table.estimator) == {"ridge"} else "delta_ridge"]
     if table.groupby(SETTING).ngroups > 1:
         kinds = [
@@ -54,27 +64,22 @@ def mse_vs_m(table: pd.DataFrame, K: Sequence[int] | None = None) -> Figure:
             for column in columns
             for name in TITLES
         ]
-        return grid(table, kinds, "tasks, $M$")
+        return _grid_of_settings(table, kinds, "tasks, $M$")
     figure, axes = panels(2, 2, aspect=1.15, sharex=True)
     for pair, column in zip(axes, columns, strict=True):
         for ax, distribution in zip(pair, TITLES, strict=True):
             draw_against_m(table, ax, distribution, column, K)
             ax.set_title(TITLES[distribution] if column == columns[0] else "")
         pair[1].set_ylabel("")
-    return _with_title_and_legend(figure, axes, table)
+    return _finish_one_setting(figure, axes, table)
 
 
-def _with_title_and_legend(figure: Figure, axes: Any, table: pd.DataFrame) -> Figure:
-    figure.suptitle(", ".join(describe(table)))
+def _finish_one_setting(figure: Figure, axes: np.ndarray, table: pd.DataFrame) -> Figure:
+    """Add the title and the legend to a figure of a single setting, and lay it out."""
+    figure.suptitle(", ".join(_describe(table)))
     label_last_row(axes)
     shared_legend(figure, columns=2)
     return arrange(figure, least=(4.5, 7.5))
-
-
-# MSE against the one value in which the settings differ.
-
-_AXES = {"noise_variance": "$σ^2$ (noise variance)", "dim": "$D$ (dimension)"}
-_SWEEP_LINEAR_RANGE = 12  # positive values that span more get a logarithmic axis
 
 
 def mse_vs_setting(table: pd.DataFrame, varied: str, pool_sizes: Sequence[int] | None) -> Figure:
@@ -84,25 +89,25 @@ def mse_vs_setting(table: pd.DataFrame, varied: str, pool_sizes: Sequence[int] |
     for ax, (distribution, title) in zip(axes.flat, TITLES.items(), strict=True):
         rows = table[table.distribution == distribution].sort_values(varied, kind="stable")
         curves = curves_of(rows, pool_sizes if depending_on_m(rows) else None, "mse_per_dim", ax)
-        _draw(ax, curves, varied)
+        _draw_sweep(ax, curves, varied)
         values += [curve.rows.mse_per_dim for curve in curves]
-        ax.set(title=title, xlabel=_AXES[varied])
+        ax.set(title=title, xlabel=_SWEEP_LABELS[varied])
     ax = axes[0, 0]
     _setting_axis(ax, sorted(table[varied].unique()))
     shown = pd.concat(values).replace(np.inf, np.nan)
     ax.set_ymargin(0.1)  # room for the marks of infinite errors
-    if 1e-9 * shown.max() < _SWEEP_LINEAR_RANGE * shown.min() < shown.max():
+    if 1e-9 * shown.max() < _WIDEST_LINEAR_SWEEP * shown.min() < shown.max():
         log_axis(ax)
     else:
         ax.set_ylim(bottom=0)
     ax.set_ylabel(LABELS["mse_per_dim"])
-    figure.suptitle(title_of_sweep(table, [varied]))
+    figure.suptitle(_title_of_sweep(table, [varied]))
     shared_legend(figure, columns=5)
     return arrange(figure, least=(9, 11))
 
 
-def _draw(ax: Axes, curves: Sequence[Curve], varied: str) -> None:
-    """Infinite errors are arrows at the top, in a row for each curve."""
+def _draw_sweep(ax: Axes, curves: Sequence[Curve], varied: str) -> None:
+    """Draw the curves against `varied`. Infinite errors are arrows at the top, a row per curve."""
     height = 0.97
     for curve in curves:
         x, y, spread = curve.rows[varied], curve.rows.mse_per_dim, half_width(curve.rows, "pool_sd")
@@ -110,14 +115,16 @@ def _draw(ax: Axes, curves: Sequence[Curve], varied: str) -> None:
             draw_curve(ax, x, y, spread, label=curve.label, **curve.style)
         if len(at := x[np.isinf(y)]):
             (arrows,) = ax.plot(at, [height] * len(at), transform=ax.get_xaxis_transform())
-            arrows.set(color=curve.style["color"], label=f"{curve.label}: infinite", **infinite())
+            arrows.set(
+                color=curve.style["color"], label=f"{curve.label}: infinite", **_infinite_arrow()
+            )
             height -= 0.05
 
 
 def _setting_axis(ax: Axes, values: Sequence[float]) -> None:
-    """With a tick at each of the ascending `values` that has room for its label."""
+    """Scale the x axis to the ascending `values`, and label each value that has room."""
     least = min(value for value in values if value > 0)
-    if values[-1] > _SWEEP_LINEAR_RANGE * least:
+    if values[-1] > _WIDEST_LINEAR_SWEEP * least:
         if values[0] > 0:
             ax.set_xscale("log")
         else:  # 0 gets a linear stretch of its own, as long as a fifth of the rest
@@ -137,35 +144,11 @@ def _setting_axis(ax: Axes, values: Sequence[float]) -> None:
     ax.set_xticks(values, [""] * len(values), minor=True)
 
 
-# Several settings in one figure: a column of panels for each, on shared axes.
+def _grid_of_settings(table: pd.DataFrame, kinds: Sequence[Panel], x_label: str) -> Figure:
+    """Draw a column of panels for each setting, with a row for each of `kinds`, on shared axes.
 
-_SYMBOLS = {"dim": "D", "points": "K", "noise_variance": "σ^2"}
-_TASKS = {"pool": "pool", "gaussian": "Gaussian"}
-_PANEL_WIDTH = 9.5  # in font sizes: six panels across the paper's two columns
-_LINEAR_RANGE = 6  # panels whose heights differ by more cannot be read on one linear axis
-
-Panel = tuple[str, Callable[[pd.DataFrame, Axes], Any]]  # a distribution, and what draws it
-
-
-def describe(rows: pd.DataFrame, columns: Sequence[str] = SETTING) -> list[str]:
-    """The values of some of a setting's `columns`, in TeX."""
-    texts = []
-    for name in columns:
-        sign = r"\leq" if name == "points" else "="
-        digits, _, power = f"{rows[name].iloc[0]:g}".partition("e")
-        number = rf"{digits} \cdot 10^{{{int(power)}}}" if power else digits
-        texts.append(f"${_SYMBOLS[name]} {sign} {number}$")
-    return texts
-
-
-def title_of_sweep(table: pd.DataFrame, varied: Sequence[str]) -> str:
-    names = ", ".join(f"${_SYMBOLS[name]}$" for name in varied)
-    fixed = ", ".join(describe(table, [name for name in SETTING if name not in varied]))
-    return f"Varying {names}" + (f", at {fixed}" if fixed else "")
-
-
-def grid(table: pd.DataFrame, kinds: Sequence[Panel], x_label: str) -> Figure:
-    """A row for each of `kinds`. Settings that do not fit across wrap into more such blocks."""
+    Settings that do not fit across the page wrap into further blocks of rows.
+    """
     settings = [rows for _, rows in table.groupby(SETTING)]
     varied = [name for name in SETTING if table[name].nunique() > 1]
     most = min(6, most_across(_PANEL_WIDTH))
@@ -185,7 +168,7 @@ def grid(table: pd.DataFrame, kinds: Sequence[Panel], x_label: str) -> Figure:
             first = index % across == 0
             ax.set_ylabel(f"{_TASKS[distribution]}\n{ax.get_ylabel()}" if first else "")
             ax.tick_params(labelleft=first, labelbottom=ax is column[-1])
-        *others, last = describe(rows, varied)
+        *others, last = _describe(rows, varied)
         column[0].set_title("\n".join(filter(None, [", ".join(others), last])))
     for alike in cells.T:
         _share_y(alike)
@@ -198,25 +181,28 @@ def grid(table: pd.DataFrame, kinds: Sequence[Panel], x_label: str) -> Figure:
     for ax in spare.flat:
         ax.remove()
     figure.align_ylabels()
-    figure.suptitle(title_of_sweep(table, varied))
+    figure.suptitle(_title_of_sweep(table, varied))
     shared_legend(figure, columns=6)
     return arrange(figure, least=(4.5, 5))
 
 
 def _point_at_infinite(ax: Axes) -> None:
-    """An infinite curve is only a note in the legend, which could not say of which setting."""
+    """Draw an arrow for each curve that is infinite throughout.
+
+    Such a curve is otherwise only a note in the legend, which cannot say in which panel it is.
+    """
     notes = [line for line in ax.lines if not np.size(line.get_xdata())]
     for index, line in enumerate(notes, 1):
         place = ([index / (len(notes) + 1)], [0.93])
-        line.set(data=place, transform=ax.transAxes, **infinite())
+        line.set(data=place, transform=ax.transAxes, **_infinite_arrow())
 
 
 def _share_y(axes: Sequence[Axes]) -> None:
-    """One scale. If it is logarithmic, errors that fall to 0 leave through the bottom."""
+    """Give the panels one y scale. If it is logarithmic, errors near 0 leave through the bottom."""
     drawn = [ax for ax in axes if np.isfinite(ax.dataLim.y1)] or axes
     bottoms, tops = np.transpose([ax.get_ylim() for ax in drawn])
     floors = [ax.get_ylim()[0] for ax in axes if ax.get_yscale() == "log"]
-    if floors or tops.max() > _LINEAR_RANGE * tops.min():
+    if floors or tops.max() > _MOST_UNEVEN_PANELS * tops.min():
         lines = [line for ax in axes for line in ax.lines if line.get_transform() is ax.transData]
         values = np.concatenate([tops, *(line.get_ydata() for line in lines)])
         # Far below the rest, a value is 0 but for rounding.
@@ -233,7 +219,7 @@ def _share_y(axes: Sequence[Axes]) -> None:
 
 
 def _share_x(axes: Sequence[Axes], crowded: bool) -> None:
-    """Among the panels with one range. A panel that has no curve takes the widest."""
+    """Share the x axis among panels of equal range. A panel with no curve takes the widest."""
     widest = max(axes, key=lambda ax: len(ax.get_xticks()))
     leaders = {widest.get_xlim(): widest}
     for ax in axes:
@@ -245,3 +231,24 @@ def _share_x(axes: Sequence[Axes], crowded: bool) -> None:
             ax.locator_params("x", nbins=4)
         elif crowded and len(ticks := ax.get_xticks()) > 4:
             ax.set_xticks(ticks[::2])
+
+
+def _infinite_arrow() -> Style:
+    return {"marker": r"$\uparrow$", "markersize": scaled(6), "linestyle": "none"}
+
+
+def _title_of_sweep(table: pd.DataFrame, varied: Sequence[str]) -> str:
+    names = ", ".join(f"${_SYMBOLS[name]}$" for name in varied)
+    fixed = ", ".join(_describe(table, [name for name in SETTING if name not in varied]))
+    return f"Varying {names}" + (f", at {fixed}" if fixed else "")
+
+
+def _describe(rows: pd.DataFrame, columns: Sequence[str] = SETTING) -> list[str]:
+    """Write the values of a setting's `columns` in TeX, such as `$D = 8$`."""
+    texts = []
+    for name in columns:
+        sign = r"\leq" if name == "points" else "="
+        digits, _, power = f"{rows[name].iloc[0]:g}".partition("e")
+        number = rf"{digits} \cdot 10^{{{int(power)}}}" if power else digits
+        texts.append(f"${_SYMBOLS[name]} {sign} {number}$")
+    return texts

@@ -1,7 +1,6 @@
 """The figures of the polynomial study."""
 
 import math
-from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -9,9 +8,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ridgelab.plots.layout import arrange
 from ridgelab.plots.legends import shared_legend
-from ridgelab.plots.theme import GUIDE, MARKERS, PALETTE, panels, scaled
+from ridgelab.plots.theme import GUIDE, MARKERS, PALETTE, Style, panels, scaled
 
-_ERRORS: dict[str, dict[str, Any]] = {
+_ERRORS: dict[str, Style] = {
     "test_mse": {"label": "test MSE", "color": "black", "marker": "o", "zorder": 3},
     "training_mse": {"label": "training MSE", "color": PALETTE[0], "marker": "s"},
     "bias2": {"label": "bias²", "color": PALETTE[1], "linestyle": "--"},
@@ -23,7 +22,7 @@ _SURFACES = {"function": "True quadratic", "linear": "Linear fit", "quadratic": 
 
 
 def plot_curves(curves: pd.DataFrame) -> Figure:
-    """A panel for each degree, with the sample and the true function."""
+    """Draw the fit of each degree in a panel, with the sample and the true function."""
     sample, function = (curves[curves["series"] == name] for name in ("sample", "function"))
     fits = list(curves.groupby("degree"))
     columns = min(len(fits), 4)
@@ -49,7 +48,10 @@ def plot_curves(curves: pd.DataFrame) -> Figure:
 
 
 def plot_degree(errors: pd.DataFrame) -> Figure:
-    """A column for each penalty: the errors, over how often cross-validation picks each degree."""
+    """Draw the errors against the degree, in a column for each penalty.
+
+    The bars below show how often cross-validation picks each degree.
+    """
     groups = list(errors.groupby("penalty"))
     figure, axes = panels(
         2,
@@ -81,7 +83,7 @@ def plot_degree(errors: pd.DataFrame) -> Figure:
 
 
 def plot_surfaces(surfaces: pd.DataFrame, coefficients: pd.DataFrame) -> Figure:
-    """Contours of the quadratic and its two fits, and the coefficients with their intervals."""
+    """Draw contours of the quadratic and its two fits, and the coefficients with intervals."""
     figure, (axes,) = panels(1, 4, span=2, aspect=1.15)
     sample = surfaces[surfaces["series"] == "sample"]
     heights = surfaces["y"][surfaces["series"] != "sample"]
@@ -125,6 +127,7 @@ def plot_surfaces(surfaces: pd.DataFrame, coefficients: pd.DataFrame) -> Figure:
 
 
 def plot_digits(digits: pd.DataFrame) -> Figure:
+    """Draw how many digits each method gets right, against the degree."""
     figure, ((ax,),) = panels(aspect=0.77)
     for (method, rows), marker in zip(digits.groupby("method", sort=False), MARKERS, strict=False):
         label = _METHODS.get(str(method), method)

@@ -1,4 +1,4 @@
-"""MSE against K, in a small panel for each distribution."""
+"""The shifts study's figure: the error against K examples, in a panel for each distribution."""
 
 import math
 from typing import Any
@@ -11,16 +11,17 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
-from ridgelab.plots.in_context import guide, half_width
+from ridgelab.plots.curves import half_width
+from ridgelab.plots.labels import length_of, wrap
 from ridgelab.plots.layout import arrange
 from ridgelab.plots.legends import shared_legend
-from ridgelab.plots.styles import Style, label_of, styles_of, title_of
-from ridgelab.plots.theme import GUIDE, em, most_across, panels, scaled
-from ridgelab.plots.wrapping import length_of, wrap
+from ridgelab.plots.styles import label_of, styles_of, title_of
+from ridgelab.plots.theme import GUIDE, Style, em, guide, most_across, panels, scaled
 
 _COLUMNS = 3
-_PANEL_WIDTH = 13  # the least, in font sizes
-_BAYES = {"color": "0.72", "solid_capstyle": "round", "zorder": 1.5}
+_PANEL_WIDTH = 13  # the least for a panel and its labels, in font sizes
+# The Bayes predictor is a broad grey line behind the others.
+_BAYES: Style = {"color": "0.72", "solid_capstyle": "round", "zorder": 1.5}
 
 
 def mse_vs_k(table: pd.DataFrame, bayes: str | None = "bayes") -> Figure:
@@ -46,7 +47,7 @@ def mse_vs_k(table: pd.DataFrame, bayes: str | None = "bayes") -> Figure:
     }
     for index, (name, rows) in enumerate(distributions):
         ax = axes.flat[index]
-        _panel(ax, rows, styles, lowest_note=0.2 if bayes in set(rows.estimator) else 0.4)
+        _draw_panel(ax, rows, styles, lowest_note=0.2 if bayes in set(rows.estimator) else 0.4)
         if bayes not in set(rows.estimator):
             _note(ax, "no Bayes curve", 0.03, 0.05)
         ax.set_title(title_of(name))
@@ -62,10 +63,11 @@ def mse_vs_k(table: pd.DataFrame, bayes: str | None = "bayes") -> Figure:
     return arrange(figure, least=(8.5, 6))
 
 
-def _panel(ax: Axes, rows: pd.DataFrame, styles: dict[Any, Style], lowest_note: float) -> None:
+def _draw_panel(ax: Axes, rows: pd.DataFrame, styles: dict[str, Style], lowest_note: float) -> None:
+    """Draw one distribution. `lowest_note` is the least height of a note, as a share of `ax`."""
     dim, points = rows.dim.iloc[0], rows.points.iloc[0]
     rows = rows.assign(mse=rows.mse / dim)
-    top, every = _top(rows), math.ceil(points / 8)
+    top, every = _upper_limit(rows), math.ceil(points / 8)
     for index, (name, style) in enumerate(styles.items()):
         part = rows[rows.estimator == name]
         # An infinite mean leaves through the top of the panel, as a large one does.
@@ -77,6 +79,17 @@ def _panel(ax: Axes, rows: pd.DataFrame, styles: dict[Any, Style], lowest_note: 
         ax.fill_between(part.K, low, high, color=style["color"], alpha=0.15, linewidth=0)
     if dim < points:
         ax.axvline(dim + 1, label="$K - 1 = D$", zorder=1, **guide())
+    _name_hidden_curves(ax, rows, styles, top, lowest_note)
+    ax.set_ylim(-0.03 * top, top)
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
+    ax.ticklabel_format(axis="y", scilimits=(-3, 4))
+
+
+def _name_hidden_curves(
+    ax: Axes, rows: pd.DataFrame, styles: dict[str, Style], top: float, lowest_note: float
+) -> None:
+    """Name the estimators that lie wholly above `top`, or count them if the names do not fit."""
     # At K = 1 there is no example, and nearly every estimator predicts 0.
     least = rows[rows.K > 1].groupby("estimator", sort=False).mse.min()
     if hidden := list(least.index[least > top]):
@@ -90,13 +103,10 @@ def _panel(ax: Axes, rows: pd.DataFrame, styles: dict[Any, Style], lowest_note: 
         if note.get_text().count("\n") > 1 or length_of(note) > room:
             note.set_text(f"above: {len(hidden)} of {len(least)}")
             wrap(note, room)
-    ax.set_ylim(-0.03 * top, top)
-    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-    ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
-    ax.ticklabel_format(axis="y", scilimits=(-3, 4))
 
 
 def _note(ax: Axes, text: str, x: float, y: float, color: str = GUIDE, **alignment: Any) -> Text:
+    """Write small text on a pale box, at a place given in shares of the panel."""
     box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
     size = rcParams["legend.fontsize"]
     return ax.text(
@@ -105,15 +115,15 @@ def _note(ax: Axes, text: str, x: float, y: float, color: str = GUIDE, **alignme
 
 
 def _free_height(rows: pd.DataFrame, top: float) -> float:
-    """The middle of the tallest gap between curves in the panel's right half, as a share of it."""
+    """Return the middle of the tallest gap between curves on the right, as a share of `top`."""
     shown = rows.mse[(rows.points / 2 < rows.K) & (rows.mse < top)]
     heights = np.sort([0, 1, *shown / top])
     gap = np.diff(heights).argmax()
     return float(heights[gap : gap + 2].mean())
 
 
-def _top(rows: pd.DataFrame) -> float:
-    """High enough for the best curve at every K, and for some of every estimator's curve."""
+def _upper_limit(rows: pd.DataFrame) -> float:
+    """Return a y limit that shows the best curve at every K, and part of every other curve."""
     finite = rows[np.isfinite(rows.mse)]
     envelope, minima = (finite.groupby(column).mse.min() for column in ("K", "estimator"))
     top = max(1.3 * envelope.max(), 1.1 * minima.max())

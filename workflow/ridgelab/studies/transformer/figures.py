@@ -1,38 +1,40 @@
-"""The transformer against M, against training steps, and between the pool's tasks."""
+"""The transformer study's figures: against M, over training, and between the pool's tasks.
+
+M is the number of tasks in the training pool. Δ is the mean squared difference from the predictions
+of ridge or of dMMSE, the best predictor for the pool. The weight of dMMSE places a model on the
+blends of the two: 0 is ridge and 1 is dMMSE.
+"""
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FixedFormatter
 
+from ridgelab.plots.curves import estimator_names, half_width, representative_sizes, size_label
 from ridgelab.plots.in_context import (
     LABELS,
     TITLES,
     draw_against_m,
     draw_curve,
-    estimator_names,
-    guide,
-    half_width,
     label_last_row,
     log_axis,
-    representative_sizes,
-    size_label,
 )
 from ridgelab.plots.layout import arrange
 from ridgelab.plots.legends import shared_legend
 from ridgelab.plots.styles import label_of, styles_of
-from ridgelab.plots.theme import MARKERS, panels, scaled
-
-_MOST_TICKS = 11
+from ridgelab.plots.theme import MARKERS, Style, guide, heat_map, panels, scaled
 
 
 def mse_vs_m(table: pd.DataFrame, threshold: pd.DataFrame) -> Figure:
-    """Without a pool there is no dMMSE, and one distribution."""
+    """Draw the error and each Δ against M, in a row for each distribution, with the thresholds.
+
+    Without a pool there is no dMMSE, and only one distribution.
+    """
     distributions = [name for name in TITLES if name in set(table.distribution)]
     columns = [column for column in LABELS if table[column].notna().any()]
     figure, axes = panels(len(distributions), len(columns), span=2, aspect=0.75, sharex=True)
@@ -47,7 +49,10 @@ def mse_vs_m(table: pd.DataFrame, threshold: pd.DataFrame) -> Figure:
 
 
 def _mark_thresholds(ax: Axes, threshold: pd.DataFrame, name_batches: bool) -> None:
-    """The first line is dotted, the second dashed, and each later one has one more dot."""
+    """Draw a vertical line at each threshold of M, in its interval if there are replicates.
+
+    The first line is dotted, the second dashed, and each later line has one more dot.
+    """
     for index, row in enumerate(threshold.to_dict("records")):
         if row["definition"] == "batch_size":
             name = f"batches {row['batch_size']} and {row['larger_batch_size']:.0f} cross"
@@ -61,6 +66,7 @@ def _mark_thresholds(ax: Axes, threshold: pd.DataFrame, name_batches: bool) -> N
 
 
 def training(table: pd.DataFrame) -> Figure:
+    """Draw each Δ against the training step: a curve for each M, a row for each batch size."""
     columns = [name for name in ("delta_dmmse", "delta_ridge") if table[name].notna().any()]
     batches = list(_by_batch_size(table))
     aspect = 0.31 * len(columns)
@@ -71,7 +77,7 @@ def training(table: pd.DataFrame) -> Figure:
                 spread = curve[f"{column}_replicate_sd"]
                 draw_curve(ax, curve.step, curve[column], spread, **style)
             title = f"{LABELS[column]}, on Gaussian tasks{batch}"
-            ax.set(xlabel="training step", title=title, xscale=_scale(rows.step), yscale="log")
+            ax.set(xlabel="training step", title=title, xscale=_step_scale(rows.step), yscale="log")
             ax.xaxis.set(major_formatter="{x:,.0f}", minor_formatter="")
         row[0].set_ylabel("Δ")
     log_axis(axes[0, 0])
@@ -81,7 +87,10 @@ def training(table: pd.DataFrame) -> Figure:
 
 
 def dmmse_weight(table: pd.DataFrame) -> Figure:
-    """A weight near 0 shows a model to be ridge only if it is also near the blend: hence two."""
+    """Draw dMMSE's weight over M and training step, beside the model's distance from that blend.
+
+    The weight means little where the distance is large.
+    """
     batches = list(_by_batch_size(table.dropna(subset="dmmse_weight")))
     figure, axes = panels(len(batches), 2, span=2, aspect=0.7, width_ratios=[1.15, 1])
     for (left, right), (batch, rows) in zip(axes, batches, strict=True):
@@ -114,18 +123,21 @@ def dmmse_weight(table: pd.DataFrame) -> Figure:
 
 
 def _map_weights(ax: Axes, rows: pd.DataFrame) -> None:
-    """A cell for each M and snapshot. The colours turn at ½, where the two Δ are equal."""
+    """Draw a cell for each M and step. Blue turns to red at ½, where the two Δ are equal."""
     weights = rows.pivot(index="M", columns="step", values="dmmse_weight")
-    cells = ax.imshow(weights, cmap="RdBu_r", vmin=0, vmax=1, origin="lower", aspect="auto")
-    bar = ax.figure.colorbar(cells, ax=ax, extend="both", pad=0.02)
-    bar.set_ticks([0, 0.5, 1], labels=["ridge", "0.5", "dMMSE"])
-    steps, sizes = _some(len(weights.columns), 6), _some(len(weights), _MOST_TICKS)
-    ax.set_xticks(steps, [f"{step:,}" for step in weights.columns[steps]])
-    ax.set_yticks(sizes, [f"${size_label(size)}$" for size in weights.index[sizes]])
+    bar = {"extend": "both", "pad": 0.02, "ticks": [0, 0.5, 1]}
+    bar["format"] = FixedFormatter(["ridge", "0.5", "dMMSE"])
+    # As vectors, the cells would show seams in some PDF viewers.
+    heat_map(ax, weights, cmap="RdBu_r", vmin=0, vmax=1, cbar_kws=bar, rasterized=True)
+    steps, sizes = _spaced_indices(len(weights.columns), 6), _spaced_indices(len(weights), 11)
+    ax.set_xticks(steps + 0.5, [f"{step:,}" for step in weights.columns[steps]])
+    labels = [f"${size_label(size)}$" for size in weights.index[sizes]]
+    ax.set_yticks(sizes + 0.5, labels)
     ax.set(xlabel="training step", ylabel="$M$ (tasks in the pool)")
 
 
 def paths(table: pd.DataFrame) -> Figure:
+    """Draw the error along paths from one of the pool's tasks to another, for up to four M."""
     table = table.assign(estimator=estimator_names(table))
     sizes = sorted(representative_sizes(sorted(table.M.unique())))
     figure, axes = panels(1, len(sizes), span=2, aspect=0.3 * len(sizes), sharey=True)
@@ -143,26 +155,25 @@ def paths(table: pd.DataFrame) -> Figure:
 
 
 def _by_batch_size(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """The rows on `gaussian`, and an ending for their title."""
+    """Yield an ending for a title, and the rows on `gaussian`, for each batch size."""
     for size, rows in table[table.distribution == "gaussian"].groupby("batch_size"):
         yield f", batch {size}" if table.batch_size.nunique() > 1 else "", rows
 
 
-def _by_pool_size(rows: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
-    """M = ∞ comes last, in black."""
-    places = np.linspace(0, 1, rows.M[np.isfinite(rows.M)].nunique() + 2)[1:-1]
-    colours = [*map(colormaps["viridis"], places), "black"]
+def _by_pool_size(rows: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Style]]:
+    """Yield the rows and the line style of each M. M = ∞ comes last, in black."""
+    colours = [*sns.color_palette("viridis", rows.M[np.isfinite(rows.M)].nunique()), "black"]
     for index, size in enumerate(sorted(rows.M.unique())):
         style = {"color": colours[index], "marker": MARKERS[index % len(MARKERS)]}
         yield rows[size == rows.M], style | {"label": f"$M = {size_label(size)}$"}
 
 
-def _scale(steps: pd.Series) -> str:
-    """Logarithmic if the snapshots are spaced so. Even gaps differ by rounding alone."""
+def _step_scale(steps: pd.Series) -> str:
+    """Return `linear` if the gaps between steps differ only by rounding, and otherwise `log`."""
     gaps = np.diff(np.unique(steps), prepend=0)
     return "log" if gaps.max() - gaps.min() > 1 else "linear"
 
 
-def _some(count: int, most: int) -> list[int]:
-    """Up to `most` evenly spaced places among `count`, with the last."""
-    return list(range(count - 1, -1, -math.ceil(count / most)))
+def _spaced_indices(count: int, most: int) -> np.ndarray:
+    """Return up to `most` evenly spaced indices below `count`, including the last."""
+    return np.arange(count - 1, -1, -math.ceil(count / most))
