@@ -69,9 +69,9 @@ def _table_of(result: object, kind: str, measure: str, needed: Iterable[str]) ->
         raise ValueError(f"result must be an evaluation, or a table like its {kind}{hint}")
     if missing := [column for column in needed if column not in columns]:
         raise ValueError(f"the table has no column {missing[0]}")
-    if table.empty:
+    if (rows := pd.DataFrame(table)).empty:
         raise ValueError("the table has no rows")
-    return pd.DataFrame(table)
+    return rows
 
 
 def estimator_names(table: pd.DataFrame) -> pd.Series:

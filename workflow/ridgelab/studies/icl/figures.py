@@ -172,7 +172,7 @@ def _grid_of_settings(table: pd.DataFrame, kinds: Sequence[Panel], x_label: str)
         column[0].set_title("\n".join(filter(None, [", ".join(others), last])))
     for alike in cells.T:
         _share_y(alike)
-    _share_x(cells.ravel(), crowded=across > 3)
+    _share_x(list(cells.flat), crowded=across > 3)
 
     for ax in cells[:, :-1].flat:
         ax.set_xlabel("")
@@ -180,7 +180,7 @@ def _grid_of_settings(table: pd.DataFrame, kinds: Sequence[Panel], x_label: str)
         ax.set_xlabel(x_label if index + across >= len(settings) else "")
     for ax in spare.flat:
         ax.remove()
-    figure.align_ylabels()
+    figure.align_ylabels(axes[:, 0])  # aligning the unlabelled columns too would be slow
     figure.suptitle(_title_of_sweep(table, varied))
     shared_legend(figure, columns=6)
     return arrange(figure, least=(4.5, 5))

@@ -77,7 +77,7 @@ def plot_degree(errors: pd.DataFrame) -> Figure:
     axes[0, 0].set_ylabel("mean squared error")
     axes[1, 0].set_ylabel("chosen by\nvalidation")
     axes[1, 0].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    figure.align_ylabels()
+    figure.align_ylabels(axes[:, 0])
     shared_legend(figure, side="upper")
     return arrange(figure)
 

@@ -77,7 +77,7 @@ def cost(timings: pd.DataFrame, exponents: pd.DataFrame) -> Figure:
         ax.minorticks_off()  # over so many decades they blur, and double the time to draw
     axes[0, 0].set_ylabel("seconds")
     axes[1, 0].set_ylabel("operations\na second")
-    figure.align_ylabels()
+    figure.align_ylabels(axes[:, 0])
     figure.supxlabel(_machine_label(timings), fontsize="small")
     return arrange(figure)
 
@@ -231,7 +231,7 @@ def unbiased(table: pd.DataFrame) -> Figure:
     below.errorbar(m, table["error"] / theory, 2 * table["error_se"] / theory, **points)
     below.axhline(1, color=GUIDE, lw=scaled(0.8), zorder=1)
     below.set(xlabel="sampled gradients $m$", ylabel="measured\n÷ theory")
-    figure.align_ylabels()
+    figure.align_ylabels(axes[:, 0])
     shared_legend(figure, side="upper")
     return arrange(figure)
 
