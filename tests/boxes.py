@@ -7,8 +7,8 @@ from unittest import mock
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.collections import PathCollection
+from matplotlib.lines import Line2D
 from matplotlib.text import Text
-from matplotlib.transforms import Bbox
 
 TOUCH = 0.3  # boxes may share this many points, since a text's box is a little larger than its ink
 LEAST_SIDE = 2.5  # of an axes, in font sizes
@@ -23,9 +23,13 @@ def assert_tidy(figure):
 def faults(figure):
     texts, found = _draw(figure)
     touch = TOUCH * figure.dpi / 72
-    for (one, box), (other, other_box) in combinations(texts.items(), 2):
-        if _overlap(box, other_box, touch):
-            found.append(f"{one.get_text()!r} overlaps {other.get_text()!r}")
+    words = [text.get_text() for text in texts]
+    corners = np.reshape([box.get_points() for box in texts.values()], (-1, 2, 2))
+    shared = np.minimum(corners[:, None, 1], corners[:, 1]) - np.maximum(
+        corners[:, None, 0], corners[:, 0]
+    )
+    for one, other in np.argwhere(np.triu(shared.min(axis=2) > touch, 1)):
+        found.append(f"{words[one]!r} overlaps {words[other]!r}")
     page = figure.bbox.padded(touch)
     found += [f"{t.get_text()!r} is clipped" for t, box in texts.items() if not _inside(box, page)]
 
@@ -68,15 +72,25 @@ def _draw(figure):
         if text.get_visible() and text.get_text().strip():
             boxes[text] = Text.get_window_extent(text, renderer)  # without an annotation's arrow
 
-    with mock.patch.object(Text, "draw", record), warnings.catch_warnings(record=True) as caught:
+    # This is `draw_without_rendering`, but with the renderer that has already measured the texts.
+    renderer = figure._get_renderer()
+    with (
+        mock.patch.object(Text, "draw", record),
+        mock.patch.object(Line2D, "draw", _skip),
+        renderer._draw_disabled(),
+        warnings.catch_warnings(record=True) as caught,
+    ):
         warnings.simplefilter("always")
-        figure.draw_without_rendering()
+        figure.draw(renderer)
     return boxes, [str(each.message) for each in caught if "layout" in str(each.message)]
 
 
+def _skip(line, renderer):
+    """Draw nothing. Lines take a while to draw, and hold no text."""
+
+
 def _overlap(one, other, touch):
-    shared = Bbox.intersection(one, other)
-    return shared is not None and min(shared.size) > touch
+    return (np.minimum(one.max, other.max) - np.maximum(one.min, other.min)).min() > touch
 
 
 def _inside(box, outer):

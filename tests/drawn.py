@@ -1,8 +1,11 @@
 """Tables in which every curve differs, and what a figure has drawn of them."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
 
 SETTING = ["dim", "points", "noise_variance"]
 SIZES = [2, 8, 64]
@@ -36,6 +39,20 @@ def summary(*arguments, **options):
         for spread in ("pool_sd", "replicate_sd"):
             table[f"{column}_{spread}"] = factor * table[spread]
     return table
+
+
+def without_layout():
+    """A context or decorator that skips the slow layout, for tests of what a figure holds."""
+    return mock.patch("ridgelab.plots.layout._make_room", _skip)
+
+
+def _skip(*arguments, **options):
+    """Unlike a Mock, this keeps no figure alive."""
+
+
+def placed_axes():
+    """Axes that a user has placed by hand, which the public plots do not lay out."""
+    return Figure().add_axes((0, 0, 1, 1))
 
 
 def lines(ax):

@@ -2,15 +2,17 @@
 
 import pytest
 from boxes import assert_tidy
-from matplotlib.figure import Figure
+
+from ridgelab.plots.theme import panels
 
 
 def good():
-    figure = Figure(figsize=(6, 3), layout="constrained")
-    left, right = figure.subplots(1, 2)
+    figure, ((left, right),) = panels(1, 2)
+    figure.set_size_inches(6, 3)
     for ax in (left, right):
         ax.plot([0, 1], [0, 1], label="line")
         ax.set(title="title", xlabel="x", ylabel="y", xlim=(0, 1), ylim=(0, 1))
+        ax.set(xticks=[0, 1], yticks=[0, 1])
     left.legend(loc="upper left")
     return figure, left, right
 

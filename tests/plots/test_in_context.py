@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from drawn import SIZES, assert_curve, assert_in_view, by_k, lines, looks, summary
-from matplotlib.figure import Figure
+from drawn import SIZES, assert_curve, assert_in_view, by_k, lines, looks, placed_axes, summary
 
 import ridgelab
 from ridgelab import plot_mse_vs_k, plot_mse_vs_m
@@ -18,7 +17,7 @@ GUIDES = {"noise floor $σ^2$", "$K - 1 = D$"}
 
 @pytest.fixture
 def ax():
-    return Figure().subplots()
+    return placed_axes()
 
 
 def of(table, estimator, distribution="gaussian", **values):
@@ -59,7 +58,7 @@ def test_one_evaluation_of_replicates_shows_their_spread(ax, pool):
         ends = bar.get_segments()[0][:, 1]
     np.testing.assert_allclose(ends, row.mse_per_dim + np.array([-1, 1]) * row.replicate_sd)
     assert ax.get_ylim()[1] > ends[1]
-    rows, other = of(result.by_k, "a"), Figure().subplots()
+    rows, other = of(result.by_k, "a"), placed_axes()
     assert_curve(plot_mse_vs_k(result, other), "a", rows.K, rows.mse, rows.replicate_sd)
 
 
@@ -68,7 +67,7 @@ def test_delta_against_k(ax):
     assert set(lines(ax)) == {"dMMSE, $M = 8$", "a, $M = 8$", "$K - 1 = D$"}
     assert_curve(ax, "a, $M = 8$", range(1, 7), of(BY_K, "a", M=8).delta_ridge)
     assert not any(band.get_paths() for band in ax.collections)
-    ax = plot_mse_vs_k(BY_K, Figure().subplots(), column="delta_dmmse")
+    ax = plot_mse_vs_k(BY_K, placed_axes(), column="delta_dmmse")
     for size in SIZES:
         rows = of(BY_K, "ridge", M=size)
         assert_curve(ax, f"ridge, $M = {size}$", rows.K, rows.delta_dmmse)
@@ -123,7 +122,7 @@ def test_batch_sizes_are_curves_and_training_on_gaussian_is_a_level(ax):
         assert_curve(ax, f"transformer, batch {batch}", SIZES, curve)
         assert_curve(ax, rf"transformer, batch {batch}, $M = \infty$", [0.02, 0.98], [level, level])
     assert ax.get_xlim()[1] < 128
-    one_batch = plot_mse_vs_m(table[table.batch_size != 64], Figure().subplots())
+    one_batch = plot_mse_vs_m(table[table.batch_size != 64], placed_axes())
     assert "transformer" in lines(one_batch)
 
 
@@ -137,13 +136,13 @@ def test_an_infinite_m_is_not_one_of_dmmses_sizes(ax):
 def test_the_tables_of_the_release_still_draw():
     old = pd.read_csv(STORED / "mse_vs_k.csv").query("dim == 3 and noise_variance == 0.5")
     rows = of(old, "dmmse", K=2)
-    ax = plot_mse_vs_m(old, Figure().subplots(), K=2)
+    ax = plot_mse_vs_m(old, placed_axes(), K=2)
     assert_curve(ax, "dMMSE, $K = 2$", rows.M, rows.mse / 3)
-    assert "ridge, exact" in lines(plot_mse_vs_k(old, Figure().subplots(), pool_sizes=[2]))
+    assert "ridge, exact" in lines(plot_mse_vs_k(old, placed_axes(), pool_sizes=[2]))
     for name in ("mse_vs_m.csv", "transformer_mse_vs_m.csv"):
         table = pd.read_csv(STORED / name)
         table = table.merge(table[["dim", "points", "noise_variance"]][:1])
-        assert "dMMSE" in lines(plot_mse_vs_m(table, Figure().subplots(), column="delta_ridge"))
+        assert "dMMSE" in lines(plot_mse_vs_m(table, placed_axes(), column="delta_ridge"))
 
 
 RIDGE = by_k(["ridge"])

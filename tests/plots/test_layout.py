@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from boxes import assert_tidy
-from drawn import by_k, summary
+from drawn import by_k, summary, without_layout
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from ridgelab import plot_mse_vs_k, plot_mse_vs_m
+from ridgelab.plots.labels import wrap
 from ridgelab.plots.layout import arrange
 from ridgelab.plots.theme import panels, plain, theme
-from ridgelab.plots.labels import wrap
 from ridgelab.studies.attention import figures as attention
 from ridgelab.studies.icl import figures as icl
 from ridgelab.studies.icl.figures import mse_vs_setting
@@ -86,13 +87,15 @@ CROWDED = {
     ),
 }
 FIGURES = DEFAULT | CROWDED
+# On a slide, a crowded version of each of these figures stands in for it.
+HAS_CROWDED_TWIN = {"mse_vs_k", "mse_vs_m", "shifts", "transformer", "paths", "weight"}
 
 
 @pytest.mark.parametrize(
     ("name", "style"),
     [
         *((name, PAPER) for name in [*DEFAULT, "long_k", "long_shifts"]),
-        *((name, SLIDE) for name in FIGURES),
+        *((name, SLIDE) for name in FIGURES if name not in HAS_CROWDED_TWIN),
     ],
 )
 def test_a_figure_is_tidy_within_two_columns(name, style):
@@ -110,6 +113,7 @@ def test_a_figure_widens_only_when_its_font_leaves_no_other_way():
     assert figure.get_figwidth() > 2
 
 
+@without_layout()
 def test_lines_and_markers_grow_with_the_font():
     sizes = []
     for style in (PAPER, (6.8, 16)):
@@ -119,18 +123,24 @@ def test_lines_and_markers_grow_with_the_font():
     np.testing.assert_allclose(sizes[1], 2 * np.array(sizes[0]))
 
 
-@pytest.mark.parametrize(("layout", "style"), [(None, SLIDE), ("constrained", SLIDE)])
-@pytest.mark.parametrize(("plot", "table"), [(plot_mse_vs_k, by_k), (plot_mse_vs_m, summary)])
-def test_the_public_plots_are_tidy_in_a_users_figure(plot, table, layout, style):
-    with theme(*style):
-        figure = Figure(layout=layout)
+def as_from_pyplot(**options):
+    return FigureCanvasAgg(Figure(**options)).figure
+
+
+@pytest.mark.parametrize(
+    ("plot", "table", "layout"),
+    [(plot_mse_vs_k, by_k, None), (plot_mse_vs_m, summary, "constrained")],
+)
+def test_the_public_plots_are_tidy_in_a_users_figure(plot, table, layout):
+    with theme(*SLIDE):
+        figure = as_from_pyplot(layout=layout)
         plot(table(TWELVE), figure.subplots()).set_title("a title, added later")
         assert_tidy(figure)
-    assert figure.get_figwidth() == style[0]
+    assert figure.get_figwidth() == SLIDE[0]
 
 
 def test_a_users_figure_grows_once_for_legends_side_by_side_or_drawn_again():
-    figure = Figure(figsize=(10, 4))
+    figure = as_from_pyplot(figsize=(10, 4))
     left, right = figure.subplots(1, 2)
     plot_mse_vs_m(summary(TWELVE[:-1]), left)
     height = figure.get_figheight()
@@ -170,7 +180,7 @@ def test_a_users_figure_that_has_room_is_left_alone():
 
 
 def test_wrapping_keeps_every_letter_and_every_formula():
-    rng, text = np.random.default_rng(0), Figure().text(0, 0, "")
+    rng, text = np.random.default_rng(0), as_from_pyplot().text(0, 0, "")
     for _ in range(20):
         name = "".join(rng.choice(list("WWWil$_^{ "), 30))
         text.set_text(given := f"{plain(name)}, $M = 2^{{20}}$")

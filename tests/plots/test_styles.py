@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from drawn import by_k, in_grey, lines, looks, summary
+from drawn import by_k, in_grey, lines, looks, placed_axes, summary, without_layout
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
@@ -30,15 +30,12 @@ def paths(names):
     return table.assign(alpha=table.K / 6, batch_size=np.nan)
 
 
-def axes():
-    """Placed by hand, so that no time goes on a layout."""
-    return Figure().add_axes((0, 0, 1, 1))
-
-
 PANELS = {
-    "k": lambda names: plot_mse_vs_k(one_pool(names), axes()),
+    "k": lambda names: plot_mse_vs_k(one_pool(names), placed_axes()),
     "m": lambda names: icl.mse_vs_m(summary(names)).axes[0],
-    "levels": lambda names: plot_mse_vs_m(summary(names).query("M == 8").assign(M=np.nan), axes()),
+    "levels": lambda names: plot_mse_vs_m(
+        summary(names).query("M == 8").assign(M=np.nan), placed_axes()
+    ),
     "sweep": lambda names: mse_vs_setting(summary(names, [(4, 6, 1), (8, 6, 1)]), "dim", [8]).axes[
         1
     ],
@@ -52,7 +49,7 @@ def curves(ax):
 
 
 def test_twelve_estimators_have_the_same_twelve_styles_in_every_figure():
-    with theme():
+    with theme(), without_layout():
         panels = [curves(draw(OWN)) for draw in PANELS.values()]
     for drawn in panels:
         assert len(drawn) == 12
@@ -68,23 +65,27 @@ def test_the_colours_are_far_apart():
 
 @pytest.mark.parametrize("names", [["ridge", "dmmse", "a"], MIXED], ids=["three", "twelve"])
 def test_several_curves_of_each_estimator_all_differ_in_grey(names):
-    for ax in (plot_mse_vs_k(by_k(names), axes()), plot_mse_vs_m(by_k(names), axes(), K=[1, 3, 6])):
+    for ax in (
+        plot_mse_vs_k(by_k(names), placed_axes()),
+        plot_mse_vs_m(by_k(names), placed_axes(), K=[1, 3, 6]),
+    ):
         assert len(set(map(in_grey, curves(ax)))) == len(curves(ax)) > len(names)
 
 
 def test_a_built_in_estimator_keeps_its_style_in_any_company():
-    together = styles_of(["mine", *BASELINES, "transformer"], axes())
+    together = styles_of(["mine", *BASELINES, "transformer"], placed_axes())
     for name in [*BASELINES, "transformer"]:
-        assert styles_of(["mine", name], axes())[name] == together[name]
+        assert styles_of(["mine", name], placed_axes())[name] == together[name]
     assert len({style["color"] for style in together.values()}) == 12
 
 
 def test_past_twelve_the_colours_repeat_with_other_dashes():
-    styles = list(styles_of(range(100), axes()).values())
+    styles = list(styles_of(range(100), placed_axes()).values())
     assert len({(style["marker"], style["linestyle"]) for style in styles[:48]}) == 48
     assert len({tuple(style.values()) for style in styles}) == 100
 
 
+@without_layout()
 def test_a_later_call_keeps_the_styles_of_the_figure_and_adds_new_ones():
     left, right = Figure(figsize=(12, 6)).subplots(1, 2)
     plot_mse_vs_m(summary(["a", "b"]), left)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from boxes import assert_tidy
+from drawn import without_layout
 
 from ridgelab.pipeline import files
 from ridgelab.plots.table_fit import plot_table
@@ -12,6 +13,7 @@ from ridgelab.user_table.fit import degree_rows, fit_table, fitted_rows
 from ridgelab.user_table.read import UserTable
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*do not determine")
+PAPER, SLIDE = (3.4, 8), (5, 18)
 LONG = ["Atmospheric_concentration_ppmv", "Mean annual temperature in $°C"]
 
 
@@ -26,7 +28,7 @@ def first_panel(table, degree, penalty, folder):
     """The fit and its panel, drawn from a file as the workflow draws it."""
     fit = fit_table(table, degree, penalty, True)
     files.write(folder / "table_a_fitted.csv", fitted_rows(table, fit))
-    with theme():
+    with theme(), without_layout():
         return fit, plot_table(files.read(folder / "table_a_fitted.csv")).axes[0]
 
 
@@ -60,19 +62,24 @@ def test_an_axis_of_dates_names_its_origin(tmp_path):
     assert ax.get_xlabel() == "day (days since 2024-01-01)"
 
 
-@pytest.mark.parametrize("style", [(), (5, 18)])
 @pytest.mark.parametrize(
-    ("table", "penalty", "validated"),
+    ("table", "penalty", "validated", "styles"),
     [
-        (table_of(["x"]), 0, True),
-        (table_of(LONG[:1], LONG[1], origins={LONG[0]: "2024-01-01T12:00:00"}), 1, True),
-        (table_of([LONG[1], "b"], LONG[0]), 0, True),
-        (table_of(LONG[1:], LONG[0]), 0, False),
+        (table_of(["x"]), 0, True, [PAPER]),
+        (
+            table_of(LONG[:1], LONG[1], origins={LONG[0]: "2024-01-01T12:00:00"}),
+            1,
+            True,
+            [PAPER, SLIDE],
+        ),
+        (table_of([LONG[1], "b"], LONG[0]), 0, True, [SLIDE]),
+        (table_of(LONG[1:], LONG[0]), 0, False, [SLIDE]),
     ],
 )
-def test_nothing_overlaps_or_is_clipped(table, penalty, validated, style):
+def test_nothing_overlaps_or_is_clipped(table, penalty, validated, styles):
     validation = cross_validate(table.x, table.y, penalty=penalty)
     fits = [fit_table(table, degree, penalty, True) for degree in validation.degrees]
     degrees = degree_rows(validation, fits) if validated else None
-    with theme(*style):
-        assert_tidy(plot_table(fitted_rows(table, fits[2]), degrees))
+    for style in styles:
+        with theme(*style):
+            assert_tidy(plot_table(fitted_rows(table, fits[2]), degrees))

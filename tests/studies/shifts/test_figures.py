@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from drawn import assert_curve
-from matplotlib.figure import Figure
+from drawn import assert_curve, placed_axes, without_layout
 
 import ridgelab
 from ridgelab.plots.theme import theme, to_bytes
@@ -26,15 +25,21 @@ def shown(legend):
 
 
 @pytest.mark.parametrize("count", [1, 4, 7])
+@without_layout()
 def test_shifts_have_a_panel_each_and_one_legend_of_names_as_given(count):
     with theme():
         figure = figures.mse_vs_k(shifts_table(NAMES[:count], ["bayes", *NAMES]))
-        to_bytes(figure, ".pdf")
     assert [ax.get_title().replace(r"\$", "$") for ax in figure.axes] == NAMES[:count]
     (legend,) = figure.legends
     assert shown(legend)[:-1] == ["Bayes", *NAMES]
 
 
+def test_shifts_lay_out_and_save_names_that_are_not_formulas():
+    with theme():
+        assert to_bytes(figures.mse_vs_k(shifts_table(NAMES[-2:], ["bayes", *NAMES])), ".pdf")
+
+
+@without_layout()
 def test_shifts_clip_large_errors_and_say_where_bayes_is_missing():
     table = shifts_table(["gaussian", "tree"], ["bayes", "least_squares"])
     table = table.query("distribution == 'gaussian' or estimator != 'bayes'").copy()
@@ -45,6 +50,7 @@ def test_shifts_clip_large_errors_and_say_where_bayes_is_missing():
     assert [text.get_text() for text in unknown.texts] == ["no Bayes curve"]
 
 
+@without_layout()
 def test_shifts_name_an_estimator_that_lies_above_its_panel():
     table = shifts_table(["skewed"], ["bayes", "averaging"])
     table.loc[(table.estimator == "averaging") & (table.K > 1), "mse"] = 50
@@ -62,11 +68,12 @@ def test_shifts_take_a_renamed_bayes_and_a_table_with_no_rows():
 def test_a_curve_and_its_median_keep_the_users_name():
     table = shifts_table(["gaussian"], NAMES).assign(M=np.nan, exact=np.nan, prompts=8, median=1)
     table.loc[table.K == 3, "mse"] = np.inf
-    ax = ridgelab.plot_mse_vs_k(table, Figure().subplots())
+    ax = ridgelab.plot_mse_vs_k(table, placed_axes())
     to_bytes(ax.figure, ".pdf")
     assert {*NAMES, *(f"{name}, median" for name in NAMES)} <= set(shown(ax.get_legend()))
 
 
+@without_layout()
 def test_shifts_show_the_spread_of_replicates_where_there_are_some():
     table = shifts_table(["gaussian"], ["one", "several"])
     table["replicate_sd"] = np.where(table.estimator == "several", 0.1, np.nan)
