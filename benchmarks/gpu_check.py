@@ -42,16 +42,18 @@ H100_BYTES, H100_EXPONENTIALS, H100_OPERATIONS = 3e12, 4e12, 8e14
 LIBRARY_TESTS = [
     "icl/test_estimators",
     "icl/test_posterior",
-    "icl/test_bayes",
-    *(["icl/test_lasso"] if find_spec("sklearn") else []),
-    "icl/test_triton",
-    "icl/test_scoring",
-    "transformer/test_training",
+    "icl/baselines/test_bayes",
+    *(["icl/kernels/test_lasso"] if find_spec("sklearn") else []),
+    "icl/kernels/test_triton",
+    "icl/scoring/test_scorer",
+    "studies/transformer/test_training",
 ]
 
 
 @dataclass(frozen=True)
 class Scale:
+    """The sizes of the timed work: full on a GPU, and tiny in a rehearsal."""
+
     device: str
     backend: Backend  # forced on a card, so that a kernel that fails is not timed as torch
     ridge_prompts: int
@@ -65,6 +67,7 @@ class Scale:
     def report(
         self, work: str, seconds: float, baseline: float, floor: float, target: str, met: bool
     ) -> None:
+        """Print one row of the table. `floor` is the least time that an H100 could take."""
         times = [
             f"{t:.3g} s" if t >= 1 else f"{1e3 * t:.3g} ms" for t in (seconds, baseline, floor)
         ]
@@ -92,7 +95,7 @@ def rehearsal_scale() -> Scale:
 
 
 def time_fused_and_torch(call: Callable[..., torch.Tensor], scale: Scale) -> tuple[float, float]:
-    """Seconds for a public call, input checks included: by its kernel, and by the torch path."""
+    """Time a public call, input checks included: with its fused kernel, and with torch."""
     calls = {"fused": partial(call, backend=scale.backend), "torch": partial(call, backend="torch")}
     torch.testing.assert_close(calls["fused"](), calls["torch"](), atol=5e-3, rtol=0)
     seconds = medians(calls, scale.repeats)
@@ -104,7 +107,7 @@ def prompts_on(device: str, prompts: int) -> list[torch.Tensor]:
 
 
 def time_dmmse(scale: Scale) -> float:
-    """Returns the torch path's rate, in prompts × tasks × K a second."""
+    """Time dMMSE, and return the torch path's rate, in prompts × tasks × K a second."""
     x, y = prompts_on(scale.device, scale.dmmse_prompts)
     pool = ridgelab.sample_pool(DIM, scale.dmmse_tasks).to(scale.device)
     seconds, baseline = time_fused_and_torch(partial(ridgelab.dmmse, x, y, pool, NOISE), scale)

@@ -13,10 +13,10 @@ import tempfile
 from concurrent.futures import Executor, ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from timing import medians
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -30,14 +30,14 @@ def use_version(checkout: Path, threads: int) -> None:
 
 
 @cache
-def inputs(prompts: int) -> tuple[Any, ...]:
+def inputs(prompts: int) -> tuple[torch.Tensor, ...]:
     import ridgelab
 
     return *ridgelab.sample_prompts(DIM, POINTS, NOISE, prompts), ridgelab.sample_pool(DIM, SIZE)
 
 
-def compute(call: str, prompts: int) -> Any:
-    """`evaluate` scores that many prompts from each of its two distributions."""
+def compute(call: str, prompts: int) -> NDArray[np.floating]:
+    """Run the public function `call`. `evaluate` scores `prompts` on each of two distributions."""
     import ridgelab
 
     x, y, pool = inputs(prompts)
@@ -48,7 +48,7 @@ def compute(call: str, prompts: int) -> Any:
     return result.by_k.mse.to_numpy()
 
 
-def compute_in(process: Executor, call: str, prompts: int) -> Any:
+def compute_in(process: Executor, call: str, prompts: int) -> NDArray[np.floating]:
     return process.submit(compute, call, prompts).result()
 
 

@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import sklearn
@@ -25,7 +24,7 @@ import ridgelab
 
 PROMPTS, POINTS, DIM, NOISE, ALPHA = 1280, 41, 20, 0.25, 0.01
 
-Array = NDArray[Any]
+Array = NDArray[np.float64]
 
 
 def for_each_k(weights: Callable[[Array, Array], Array], x: Array, y: Array) -> Array:
@@ -36,7 +35,7 @@ def for_each_k(weights: Callable[[Array, Array], Array], x: Array, y: Array) -> 
     return predictions
 
 
-def by_scikit_learn(model: Any, x: Array, y: Array, **options: Any) -> Callable[[], Array]:
+def by_scikit_learn(model: type, x: Array, y: Array, **options: float) -> Callable[[], Array]:
     estimator = model(ALPHA, fit_intercept=False, **options)
     return partial(for_each_k, lambda xs, ys: estimator.fit(xs, ys).coef_, x, y)
 
@@ -67,11 +66,11 @@ def main() -> None:
     x, y = (part[: options.subset].double().numpy() for part in prompts)
     exact = for_each_k(optimum, x, y)
 
-    def error(call: Callable[[], Any]) -> float:
+    def error(call: Callable[[], object]) -> float:
         return float(abs(np.asarray(call())[: len(x)] - exact).max())
 
     ours = partial(ridgelab.baseline("lasso", alpha=ALPHA), *prompts)
-    calls: dict[str, Callable[[], Any]] = {
+    calls: dict[str, Callable[[], object]] = {
         "ridgelab": ours,
         "`LassoLars`": by_scikit_learn(LassoLars, x, y),
         "`Lasso`, default tolerance": by_scikit_learn(Lasso, x, y),

@@ -8,7 +8,7 @@ import torch
 
 
 def medians(calls: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, float]:
-    """Seconds for each call, which must be warmed up. The clock waits for a card in use."""
+    """Return the median seconds of each call, GPU work included. Warm the calls up first."""
     wait = torch.cuda.synchronize if torch.cuda.is_initialized() else lambda: None
     times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(repeats):

@@ -1,4 +1,4 @@
-"""The time of a training step on one core, and whether to batch several models would shorten it.
+"""The time of a training step on one core, and whether batching several models shortens it.
 
 python benchmarks/training.py
 """
@@ -6,7 +6,6 @@ python benchmarks/training.py
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import torch
 import yaml
@@ -41,12 +40,13 @@ class Stacked(torch.nn.Module):
         return call(weights, shares).flatten(0, 1)
 
 
-def study_in(name: str) -> Any:
+def study_in(name: str) -> Study:
     section = yaml.safe_load((ROOT / name).read_text(encoding="utf-8"))["transformer"]
     return load({"transformer": section}, []).section(Study)
 
 
-def step(study: Any, batch_size: int, models: int = 1) -> Callable[[], object]:
+def step(study: Study, batch_size: int, models: int = 1) -> Callable[[], object]:
+    """Return a call that takes one training step, already warmed up."""
     shape = {key: value for key, value in study.model if key != "initialisation"}
     networks = [
         Transformer(study.setting.dim, study.setting.points, **shape) for _ in range(models)

@@ -1,6 +1,7 @@
 """Is a transformer's Δ to dMMSE at M = 2 set by the pool, by the seed or by the initialisation?
 
-Trains the default model on each of three pools, from three starts. That takes about half an hour.
+Δ is the mean squared difference of their predictions, and M is the number of tasks in the pool.
+This trains the default model on each of three pools, from three starts, in about half an hour.
 """
 
 import tempfile

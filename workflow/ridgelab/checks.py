@@ -5,7 +5,8 @@ from numbers import Integral
 from typing import Any
 
 
-def whole(name: str, value: Any, least: int = 1) -> int:
+def whole(name: str, value: object, least: int = 1) -> int:
+    """Return `value` as an int, if it is a whole number of at least `least`."""
     if isinstance(value, float) and value.is_integer():  # such as 1e6
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
@@ -14,6 +15,7 @@ def whole(name: str, value: Any, least: int = 1) -> int:
 
 
 def nonnegative(name: str, value: Any, *, or_zero: bool = True) -> float:
+    """Return `value` as a float, if it is finite and positive, or is 0 and `or_zero` is set."""
     if getattr(value, "requires_grad", False):
         raise ValueError(f"{name} is a constant here, and would get no gradient: detach it")
     try:

@@ -10,12 +10,14 @@ _BUILDS = "https://pytorch.org/get-started/locally lists the builds"
 
 @dataclass(frozen=True)
 class Probe:
-    cards: int = 0  # that are visible, if torch can use them
-    fault: str = ""  # if there is a card that torch cannot use: why, and what to install
+    """What `probe` found."""
+
+    cards: int = 0  # how many GPUs are visible; 0 if torch cannot use them
+    fault: str = ""  # if there is a GPU that torch cannot use: why, and what to install
 
 
 def probe(device: str = "cuda") -> Probe:
-    """Run a kernel: `is_available` only counts cards, also those that torch has no code for."""
+    """Try a kernel on the GPU. Torch's `is_available` is true even if it has no code for it."""
     import torch
 
     with warnings.catch_warnings(record=True) as caught:  # torch gives its reasons as warnings
@@ -32,12 +34,13 @@ def probe(device: str = "cuda") -> Probe:
 
 
 def require(device: str) -> None:
-    """A job that asked for a card fails without one, and never uses the CPU instead."""
+    """Raise if `device` is a GPU that torch cannot use, so that no job silently uses the CPU."""
     if device.startswith("cuda") and not (found := probe(device)).cards:
         raise ValueError(f"device {device} is asked for, but {why_not(found)}")
 
 
 def why_not(found: Probe) -> str:
+    """Explain a probe that found no usable GPU."""
     return found.fault or "torch finds no GPU on this machine."
 
 

@@ -9,10 +9,10 @@ from typing import Any
 import numba
 
 
-def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """`numba.njit`, without the GIL, and cached on disk where there is a place to write."""
+def jit(**options: object) -> Callable[[Callable[..., object]], Any]:
+    """Like `numba.njit`, but release the GIL, and cache on disk if a folder is writable."""
 
-    def compile_(function: Callable[..., Any]) -> Any:
+    def compile_(function: Callable[..., object]) -> Any:
         settings = {"nogil": True, "error_model": "numpy", **options}
         # numba checks its cache against the kernel's own file, and would miss an edit to a helper
         # in another. It names the cache after the function, so the name takes a hash of every file

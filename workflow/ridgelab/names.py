@@ -1,18 +1,17 @@
-"""Names that users give or look up: their checks, and the form that one takes in a path."""
+"""Check the names that users give, suggest corrections, and make names safe for file paths."""
 
 import re
 import unicodedata
 import zlib
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
-from typing import Any
 
 _LONGEST = 200
 _FIT_FOR_A_PATH = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,59}")
 
 
-def checked(name: Any) -> str:
-    """A name is any one line of text."""
+def checked(name: object) -> str:
+    """Return `name` if it can name an estimator or the like: any one line of text can."""
     if not isinstance(name, str) or not name.strip():
         raise ValueError(f"a name must be text, and not blank; got {name!r}")
     if len(name) > _LONGEST:
@@ -23,7 +22,7 @@ def checked(name: Any) -> str:
 
 
 def for_path(name: str) -> str:
-    """`name` itself if it is safe in a path. Otherwise its safe parts, and a hash of the whole."""
+    """Return `name` if it is safe in a path, and otherwise its safe parts and a hash of it."""
     if _FIT_FOR_A_PATH.fullmatch(name):
         return name
     words = "_".join(re.findall("[A-Za-z0-9]+", name))[:40]
@@ -35,13 +34,13 @@ def refuse_repeats(what: str, names: Sequence[str]) -> None:
         raise ValueError(f"{what}: {twice[0]} is listed twice; give each a name of its own")
 
 
-def suggest(wrong: Any, names: Sequence[str]) -> str:
-    """The end of a message about a name that is not one of `names`."""
+def suggest(wrong: object, names: Sequence[str]) -> str:
+    """Advise on a wrong name, for the end of a message: the nearest of `names`, or all of them."""
     nearest = get_close_matches(str(wrong).lower(), names, n=1, cutoff=0.7)
     return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
 
 
-def refuse_unknown(what: str, name: Any, known: Collection[str]) -> None:
+def refuse_unknown(what: str, name: object, known: Collection[str]) -> None:
     if not isinstance(name, str) or name not in known:
         raise ValueError(f"unknown {what} {name!r}; {suggest(name, [*known])}")
 

@@ -1,4 +1,4 @@
-"""Progress lines for long jobs, fit for a log file."""
+"""Report the progress of long jobs, in plain lines that suit a log file."""
 
 import sys
 import time
@@ -10,7 +10,7 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 def progress(items: Collection[T], label: str) -> Iterator[T]:
-    """Yield `items`; work that lasts gets a line on stderr every ten seconds."""
+    """Yield `items`, and every ten seconds print the share done and the time left on stderr."""
     started = reported = time.monotonic()
     for done, item in enumerate(items):
         now = time.monotonic()

@@ -1,4 +1,4 @@
-"""Read a `.pt` file that no stamp vouches for."""
+"""Read a `.pt` file safely, and detect damage without a checksum file beside it."""
 
 import io
 import os
@@ -12,13 +12,13 @@ class DamagedError(ValueError):
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Its content, on the CPU. This runs no code from the file.
+    """Load the file's content onto the CPU. This runs no code from the file.
 
     The file is a zip archive. Torch does not check its checksums, and fills a tensor with
     arbitrary numbers if the archive's index is damaged. So `zipfile`, which does check, copies
     each entry to a new archive, and torch reads that.
     """
-    import torch  # late, since a step must set its thread limits first
+    import torch  # not at the top: a job must set its thread limits before torch loads
 
     checked = io.BytesIO()
     with Path(path).open("rb") as stream:

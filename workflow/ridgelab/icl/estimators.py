@@ -1,22 +1,21 @@
-"""Ridge and dMMSE as public calls: check the arguments, choose a precision, and dispatch."""
+"""The public calls for ridge and dMMSE (the discrete minimum mean squared error estimator).
 
-from typing import Any, Generic, NamedTuple, TypeVar
+Each checks its arguments, chooses a precision, and sends the prompts to a kernel.
+"""
+
+from typing import Generic, NamedTuple
 
 import torch
-from numpy.typing import NDArray
-from torch import Tensor
 
 from ridgelab import checks
 from ridgelab.icl import tensor_checks
 from ridgelab.icl.kernels import dispatch, precision
 from ridgelab.icl.kernels.dispatch import Backend
-from ridgelab.icl.tensor_checks import LARGEST, like
-
-Values = TypeVar("Values", Tensor, NDArray[Any])
+from ridgelab.icl.tensor_checks import LARGEST, TensorOrArray, Values, like
 
 
 class Posterior(NamedTuple, Generic[Values]):
-    """What ridge believes at each column j, given the first j examples."""
+    """Ridge's posterior at each column j, given the first j examples."""
 
     mean: Values  # (B, K), of the label
     variance: Values  # (B, K), of the label, noise included
@@ -24,7 +23,7 @@ class Posterior(NamedTuple, Generic[Values]):
 
 
 def ridge(x: Values, y: Values, noise_variance: float, *, backend: Backend = "auto") -> Values:
-    """The posterior mean for tasks from N(0, I): w = (XᵀX + σ²I)⁻¹Xᵀy over the context.
+    """Predict by the posterior mean for tasks from N(0, I): w = (XᵀX + σ²I)⁻¹Xᵀy over the context.
 
     x is (B, K, D) and y is (B, K) or (B, K, 1). Column j of the (B, K) result predicts `y[:, j]`
     from the first j examples, as scikit-learn's `Ridge(noise_variance, fit_intercept=False)`
@@ -35,17 +34,17 @@ def ridge(x: Values, y: Values, noise_variance: float, *, backend: Backend = "au
     `backend` may be "torch", to take neither, or "triton", to raise if that kernel does not work.
     """
     xs, ys = tensor_checks.prompts(x, y)
-    variance = checks.nonnegative("noise_variance", noise_variance)
-    arithmetic = precision.for_ridge(xs, ys, variance)
-    return like(dispatch.ridge(xs, ys, variance, arithmetic, backend), x)
+    noise_variance = checks.nonnegative("noise_variance", noise_variance)
+    arithmetic = precision.for_ridge(xs, ys, noise_variance)
+    return like(dispatch.ridge(xs, ys, noise_variance, arithmetic, backend), x)
 
 
 def ridge_posterior(x: Values, y: Values, noise_variance: float) -> Posterior[Values]:
-    """`ridge`'s predictions, with their variances and weights, in one pass over the prompt."""
+    """Compute `ridge`'s predictions, with their variances and weights, in one pass."""
     xs, ys = tensor_checks.prompts(x, y)
-    variance = checks.nonnegative("noise_variance", noise_variance)
-    arithmetic = precision.for_ridge(xs, ys, variance)
-    packed = dispatch.ridge_posterior(xs, ys, variance, arithmetic, "auto", 2 + xs.shape[2])
+    noise_variance = checks.nonnegative("noise_variance", noise_variance)
+    arithmetic = precision.for_ridge(xs, ys, noise_variance)
+    packed = dispatch.ridge_posterior(xs, ys, noise_variance, arithmetic, "auto", 2 + xs.shape[2])
     parts = (packed[..., 0], packed[..., 1], packed[..., 2:])
     return Posterior(*(like(part.contiguous(), x) for part in parts))
 
@@ -53,21 +52,21 @@ def ridge_posterior(x: Values, y: Values, noise_variance: float) -> Posterior[Va
 def dmmse(
     x: Values,
     y: Values,
-    pool: Tensor | NDArray[Any],
+    pool: TensorOrArray,
     noise_variance: float,
     *,
     backend: Backend = "auto",
 ) -> Values:
-    """The posterior mean for tasks drawn uniformly from `pool`, of shape (M, D).
+    """Predict by the posterior mean for tasks drawn uniformly from `pool`, of shape (M, D).
 
     Each task weighs exp(−‖y − Xw‖² / 2σ²) over the context; at σ² = 0 the best-fitting tasks share
     all the weight. Shapes and `backend` are as in `ridge`. Memory does not grow with B × M.
     """
     xs, ys = tensor_checks.prompts(x, y)
     tasks = tensor_checks.pool(pool, xs.shape[2]).to(xs.device)
-    variance = checks.nonnegative("noise_variance", noise_variance)
-    arithmetic = precision.for_dmmse(xs, ys, tasks, variance)
+    noise_variance = checks.nonnegative("noise_variance", noise_variance)
+    arithmetic = precision.for_dmmse(xs, ys, tasks, noise_variance)
     # Beyond this the tasks all tie, as far as float64 can tell, and the squares would overflow.
     if ys.dtype == torch.float64:
         ys = ys.clamp(-LARGEST, LARGEST)
-    return like(dispatch.dmmse(xs, ys, tasks, variance, arithmetic, backend), x)
+    return like(dispatch.dmmse(xs, ys, tasks, noise_variance, arithmetic, backend), x)

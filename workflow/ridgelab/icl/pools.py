@@ -1,4 +1,4 @@
-"""Pools of tasks, in NumPy alone, so that the job that stores them is quick."""
+"""Draw pools of tasks. This needs no torch, so the job that stores them starts quickly."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,7 +7,7 @@ from ridgelab.streams import stream
 
 
 def draw_pool(dim: int, size: int, seed: int, index: int) -> NDArray[np.float32]:
-    """NumPy fills an array in order, so a smaller pool is a prefix of a larger."""
+    """Draw pool number `index`. NumPy fills it in order, so it is a prefix of any larger pool."""
     return stream(seed, "pool", dim, index).standard_normal((size, dim), np.float32)
 
 

@@ -1,6 +1,7 @@
-"""The exact risk of ridge on Gaussian tasks."""
+"""The exact risk (expected squared error) of ridge on Gaussian tasks."""
 
 import math
+from functools import cache
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -13,39 +14,38 @@ _NODES = 24  # Gauss-Legendre nodes in each panel of the quadrature
 
 
 def ridge_risk(dim: int, points: int, noise_variance: float) -> NDArray[np.float64]:
-    """Ridge's MSE on `gaussian` for K = 1 … points: σ² + σ² E tr (XᵀX + σ²I)⁻¹, by quadrature."""
+    """Compute ridge's MSE on `gaussian` for K = 1 … points: σ² + σ² E tr (XᵀX + σ²I)⁻¹."""
     dim, points = checks.whole("dim", dim), checks.whole("points", points)
-    variance = checks.nonnegative("noise_variance", noise_variance)
+    noise_variance = checks.nonnegative("noise_variance", noise_variance)
     unseen = np.maximum(dim - np.arange(points), 0.0)  # directions that the context has not met
-    if variance == 0:
+    if noise_variance == 0:
         return unseen
     if dim > LARGEST_DIM:
         raise ValueError(f"ridge_risk is verified for dim up to {LARGEST_DIM}, got {dim}")
-    seen = [_shrinkage(min(k, dim), max(k, dim), variance) if k else 0.0 for k in range(points)]
-    return variance + unseen + np.array(seen)
+    seen = [_shrinkage(min(n, dim), max(n, dim), noise_variance) for n in range(1, points)]
+    return noise_variance + unseen + np.array([0.0, *seen])
 
 
-def _shrinkage(rank: int, length: int, variance: float) -> float:
+def _shrinkage(rank: int, length: int, noise_variance: float) -> float:
     """E Σ f(s), f = σ² / (s² + σ²), over the singular values s of a rank × length Gaussian matrix.
 
     Their joint density is a determinant of functions φᵢ(s). By de Bruijn's formula, E Π g(s) is
     then the Pfaffian of Aᵢⱼ = ∫∫ sign(t − s) gφᵢ(s) gφⱼ(t), bordered by ∫ gφᵢ if the rank is odd.
     With g = 1 + εf, the derivative of its logarithm in ε is the sum that we want: ½ tr A⁻¹A′.
+    The integrals are taken by quadrature.
     """
     centre, half_width = math.sqrt(length), math.sqrt(rank) + 8
     edges = np.arange(max(0.0, centre - half_width), centre + half_width, 0.5)
     # f falls from 1 to 0 around s = σ, so the panels halve in width until they are that small.
     if edges[0] == 0:
-        halvings = np.arange(max(2, 2 - math.log2(variance) / 2), 1, -1).astype(int)
+        halvings = np.arange(max(2, 2 - math.log2(noise_variance) / 2), 1, -1).astype(int)
         edges = np.concatenate([[0], 0.5**halvings, edges[1:]])
-    nodes, weights = legendre.leggauss(_NODES)
+    nodes, weights, within = _quadrature()
     radii = np.diff(edges)[:, None] / 2
     s, ds = edges[:-1, None] + radii * (1 + nodes), radii * weights
     phi = _laguerre_functions(rank, length - rank, s)
 
     # ∫ φ from 0 to each node: whole panels, and the rest by the panel's interpolating polynomial.
-    to_coefficients = np.linalg.inv(legendre.legvander(nodes, _NODES - 1))
-    within = legendre.legval(nodes, legendre.legint(to_coefficients, lbnd=-1))
     panels = (phi * ds).sum(2, keepdims=True)
     whole = panels.sum(1, keepdims=True)
     signed = whole - 2 * (panels.cumsum(1) - panels + radii * np.tensordot(phi, within, 1))
@@ -60,7 +60,16 @@ def _shrinkage(rank: int, length: int, variance: float) -> float:
 
     plain = moments(ds)
     plain[:rank, :rank] /= 2
-    return float(np.trace(np.linalg.solve(plain, moments(ds * variance / (s**2 + variance))))) / 2
+    derivative = moments(ds * noise_variance / (s**2 + noise_variance))
+    return float(np.trace(np.linalg.solve(plain, derivative))) / 2
+
+
+@cache
+def _quadrature() -> tuple[NDArray[np.float64], ...]:
+    """Nodes and weights on [−1, 1], and the matrix that integrates from −1 up to each node."""
+    nodes, weights = legendre.leggauss(_NODES)
+    to_coefficients = np.linalg.inv(legendre.legvander(nodes, _NODES - 1))
+    return nodes, weights, legendre.legval(nodes, legendre.legint(to_coefficients, lbnd=-1))
 
 
 def _laguerre_functions(count: int, power: int, s: NDArray[np.float64]) -> NDArray[np.float64]:

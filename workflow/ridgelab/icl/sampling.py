@@ -1,4 +1,4 @@
-"""What a distribution is, and the one sampler that draws prompts from any of them."""
+"""Draw prompts from a distribution in separately seeded blocks, and bring them to a device."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -22,7 +22,7 @@ Array = NDArray[Any]
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """Where prompts come from. `ridgelab.distribution` makes one.
+    """A source of prompts, as `ridgelab.distribution` makes it.
 
     `draw(sampler, block, count)` gives x and y for the first `count` prompts of that block. With
     `separate_queries`, the query at K is not the K-th example, and two more arrays of the same
@@ -31,7 +31,7 @@ class Distribution:
 
     name: str
     draw: Callable[["Sampler", int, int], tuple[Array, ...]] = field(repr=False)
-    family: str | None = None  # the built-in that it is
+    family: str | None = None  # the built-in distribution's name; None for a user's
     options: Mapping[str, Any] = field(default_factory=dict)
     separate_queries: bool = field(default=False, repr=False)
     shape: tuple[int, ...] | None = None  # of x, if it is a fixed set of prompts
@@ -47,11 +47,11 @@ class Sampler:
     noise_variance: float
     pool: Array | None
     seed: int
-    index: int
-    training_step: int | None = None
+    index: int  # the number of the pool, or in training of the replicate
+    training_step: int | None = None  # None for the prompts that models are scored on
 
     def available(self, count: int) -> int:
-        """`count`, or all that there are of a fixed set."""
+        """Limit `count` to the number of prompts that the distribution has."""
         shape = self.distribution.shape
         return min(count, shape[0]) if shape else count
 
@@ -81,36 +81,34 @@ class Sampler:
 
 
 def as_array(pool: Tensor | None) -> Array | None:
-    """The same values, with no copy of a pool that is on the CPU in float32 or float64."""
+    """Turn a pool into an array. A float32 or float64 pool on the CPU is not copied."""
     if pool is None:
         return None
     return pool.detach().cpu().to(torch.promote_types(pool.dtype, torch.float32)).numpy()
 
 
-# Bring batches of prompts to a device, drawn on as many threads as torch may use.
-
-
 class Batch(NamedTuple):
+    """A request for `size` of a sampler's prompts, from number `start`."""
+
     sampler: Sampler
     start: int  # a multiple of BLOCK
     size: int
 
 
 def feed(batches: Iterable[Batch], device: str) -> Iterator[tuple[Tensor, ...]]:
-    """The tensors of each batch. A GPU works on one batch while the next is drawn.
+    """Yield the tensors of each batch on `device`. A GPU works on one while the next is drawn.
 
-    On the CPU the same cores would both draw and compute, so there it is quicker not to overlap the
-    two.
+    On the CPU the same cores both draw and compute, so there it is quicker to take turns.
     """
     if torch.device(device).type == "cpu":
         return (sampler.draw(size, start) for sampler, start, size in batches)
-    # A copy from pinned memory is only queued, so the host does not wait for the card.
+    # A copy from pinned memory is only queued, so the host does not wait for the GPU.
     drawn = drawn_ahead(batches, pinned=torch.device(device).type == "cuda")
     return (tuple(part.to(device, non_blocking=True) for part in batch) for batch in drawn)
 
 
 def drawn_ahead(batches: Iterable[Batch], pinned: bool) -> Iterator[tuple[Tensor, ...]]:
-    """The tensors of each batch, on the CPU. Threads draw the next while this one is in use."""
+    """Yield the tensors of each batch on the CPU, while threads draw the next batch."""
     empty = partial(torch.empty, dtype=torch.float32, device="cpu", pin_memory=pinned)
     pending: deque[tuple[tuple[Tensor, ...], list[Future[None]]]] = deque()
 

@@ -1,4 +1,4 @@
-"""Spread compiled code, which frees the GIL, over torch's own threads."""
+"""Spread code that releases the GIL over torch's own threads."""
 
 import ctypes
 import math
@@ -16,7 +16,10 @@ _openmp = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
 
 
 def in_slices(kernel: Callable[[int, int], None], count: int, multiple: int, work: int) -> None:
-    """Call `kernel(start, stop)` over `range(count)`, on as many threads as torch may use."""
+    """Call `kernel(start, stop)` over `range(count)`, on as many threads as torch may use.
+
+    Each `start` is a multiple of `multiple`. `work` is the total number of multiplications.
+    """
     threads = min(torch.get_num_threads(), work // _WORK_PER_THREAD)
     if threads <= 1:
         kernel(0, count)

@@ -7,17 +7,20 @@ from torch.func import debug_unwrap
 
 
 def is_transformed(tensor: Tensor) -> bool:
-    """Inside `torch.func.grad` this holds for constants too, since every result is wrapped."""
+    """Whether a transform has wrapped the tensor. `torch.func.grad` wraps even constants."""
     result = tensor.detach()
     return debug_unwrap(result) is not result
 
 
 def is_followed(tensor: Tensor) -> bool:
-    """If so, only torch's own operations may compute with it."""
+    """Whether autograd or a transform tracks the tensor, so only torch may compute with it."""
     needs_gradient = torch.is_grad_enabled() and tensor.requires_grad
     return needs_gradient or is_transformed(tensor) or unpack_dual(tensor).tangent is not None
 
 
 def readable(tensor: Tensor) -> Tensor:
-    """The values, to check and never to compute with. Under `vmap` they are those of every call."""
+    """Unwrap a tensor so that its values can be checked. Never compute with the result.
+
+    Under `vmap`, the result holds the values of all the mapped calls.
+    """
     return debug_unwrap(tensor.detach())

@@ -17,28 +17,29 @@ from ridgelab.studies.entries import Distribution, Estimator
 DMMSE_RATE = 2e10  # of prompts × K × D × M a second, on one core, if few tasks can be skipped
 LIBRARIES_MB = {"cpu": 1500, "cuda": 3500}  # torch on that device, with the batches in hand
 
-_ALWAYS = ("ridge", "dmmse")
+_ALWAYS = ("ridge", "dmmse")  # scored whether they are listed or not
 _LITTLE_WORK = 8  # seconds: about what it takes to start CUDA and to load and check its kernels
 
 
 @dataclass(frozen=True)
 class Cost:
-    """In seconds on one core."""
+    """A job's work, in seconds on one core."""
 
-    on_cpu: float  # work that stays on the CPU even beside a card: drawing, QR and SVDs
-    on_device: float
+    on_cpu: float  # work that stays on the CPU even in a job with a GPU: drawing, QR and SVDs
+    on_device: float  # work that a GPU would take over
 
     @property
     def worth_a_card(self) -> bool:
         return self.on_device > _LITTLE_WORK
 
     def threads(self, device: str) -> int:
+        """How many threads the job should have: a power of two that grows with its CPU work."""
         if device == "cuda":
             return _threads_for(self.on_cpu, seconds_each=4, most=4)
         return _threads_for(self.on_cpu + self.on_device, seconds_each=40, most=16)
 
     def minutes(self, device: str, threads: int) -> int:
-        """With a fivefold margin, and taking a card for no more than 16 cores."""
+        """The time to ask for. It has a fivefold margin, and counts a GPU as only 16 cores."""
         seconds = self.on_cpu / threads + self.on_device / (16 if device == "cuda" else threads)
         return math.ceil(5 * seconds / 60)
 
@@ -50,15 +51,15 @@ def estimate(
     size: int = 0,
     distribution: Distribution | None = None,
 ) -> Cost:
-    """For `prompts` in all: from `distribution`, or else from `gaussian` and a pool of `size`.
+    """Estimate the cost of scoring `estimators` on `prompts` prompts in all.
 
-    The scorer always computes ridge, dMMSE if there is a pool, and `bayes` if there is one. So
-    those count whether they are listed or not.
+    The prompts come from `distribution`, or else from `gaussian` and a pool of `size` tasks. The
+    scorer computes ridge, dMMSE and `bayes` wherever it can, so they count even if not listed.
     """
     dim, built_in = setting.dim, [each for each in estimators if each.built_in]
     declared = {BASELINES[each.function].ridge_penalty(**each.all_options) for each in built_in}
     penalties = {setting.noise_variance, *(each for each in declared if each is not None)}
-    on_cpu = dim * (1000 if distribution else 25)  # to draw: one may be a network, or a user's
+    on_cpu = dim * (1000 if distribution else 25)  # to draw, perhaps by a network or a user's code
     on_cpu += sum(_factorisations(setting, penalty) for penalty in penalties)
     on_device = 7.5 * dim + 0.5 * dim**2  # to sum the errors, and for ridge's recursion
     on_device += _dmmse(dim, size) + _bayes(dim, distribution)
@@ -69,7 +70,7 @@ def estimate(
 
 
 def _factorisations(setting: Setting, penalty: float) -> int:
-    """The time of ridge where it has no recursion: a QR at 0, and else an SVD for each K."""
+    """The time of ridge where it cannot use its recursion: a QR at penalty 0, or else SVDs."""
     dim, rank = setting.dim, min(setting.dim, setting.points)
     if penalty == 0:
         return 1000 + 200 * dim + 10 * rank**2
@@ -78,7 +79,7 @@ def _factorisations(setting: Setting, penalty: float) -> int:
 
 
 def _bayes(dim: int, distribution: Distribution | None) -> float:
-    """The time of `bayes` on `distribution`. On `gaussian` or a pool, it is already counted."""
+    """The time of `bayes` on `distribution`. On `gaussian` or a pool, it is ridge or dMMSE."""
     if distribution is None:
         return 0
     family, options = distribution.built_in, distribution.all_options

@@ -19,23 +19,26 @@ from ridgelab.config import (
 )
 from ridgelab.icl.baselines import registry as baselines
 from ridgelab.icl.distributions.registry import DISTRIBUTIONS, options_of
+from ridgelab.icl.options import Options
 from ridgelab.sources import Code, UserInput, refuse_namesakes
 
 
 class Entry(Section):
-    _what: ClassVar[str]
+    """What estimators and distributions share. Each is built in, or is the user's own."""
+
+    _what: ClassVar[str]  # the noun for messages
     _built_ins: ClassVar[Collection[str]]
     _positional: ClassVar[int]  # how many arguments a user's function gets before its options
 
     name: Name
     inputs: list[str] = []
     function: str = ""  # a built-in name or file.py:name; by default, the name
-    options: dict[str, Any] = {}
+    options: Options = {}
     _folders: tuple[Path, ...] = PrivateAttr(())  # where `inputs` are looked for
 
     @model_validator(mode="before")
     @classmethod
-    def _from_name(cls, value: Any) -> Any:
+    def _from_name(cls, value: object) -> object:
         if isinstance(value, str) and ":" in value:
             raise ValueError(
                 f'give your {cls._what} a name, as in {{name: mine, function: "{value}"}}'
@@ -44,8 +47,10 @@ class Entry(Section):
 
     @field_validator("function")
     @classmethod
-    def _known(cls, function: str, info: ValidationInfo) -> str:
-        if "name" not in info.data or not (function := cls._resolved(function, info.data)):
+    def _check_function(cls, function: str, info: ValidationInfo) -> str:
+        if "name" not in info.data:
+            return function
+        if not (function := cls._function_or_default(function, info.data)):
             return function
         if ".py" in function or ":" in function:
             return user_function(function, info).reference
@@ -54,7 +59,7 @@ class Entry(Section):
 
     @field_validator("options")
     @classmethod
-    def _typed(cls, options: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+    def _check_options(cls, options: Options, info: ValidationInfo) -> Options:
         function = info.data.get("function")
         if function in cls._built_ins:
             given = {key: _as_numbers(value) for key, value in options.items()}
@@ -64,7 +69,7 @@ class Entry(Section):
             refuse_unknown_keywords(function, cls._positional, options)
         elif function == "":
             names.refuse_unknown_options("an entry with no function", options, [])
-        return _with_numbers(options)
+        return {key: _with_numbers(value) for key, value in options.items()}
 
     @model_validator(mode="after")
     def _remember_folders(self, info: ValidationInfo) -> Self:
@@ -73,11 +78,13 @@ class Entry(Section):
         return self
 
     @classmethod
-    def _resolved(cls, function: str, earlier: dict[str, Any]) -> str:
+    def _function_or_default(cls, function: str, earlier: dict[str, Any]) -> str:
+        """Apply the default for `function`, given the fields that are checked before it."""
         raise NotImplementedError
 
     @classmethod
-    def _completed(cls, function: str, options: dict[str, Any]) -> dict[str, Any]:
+    def _completed(cls, function: str, options: Options) -> Options:
+        """Check the options of a built-in, and fill in its defaults."""
         raise NotImplementedError
 
     @property
@@ -86,21 +93,21 @@ class Entry(Section):
 
     @property
     def code(self) -> Code | None:
-        """A user's function."""
+        """The user's function, or None if the entry has no function or a built-in one."""
         return Code(self.function) if self.function and not self.built_in else None
 
     @property
-    def all_options(self) -> dict[str, Any]:
-        """With a built-in's defaults filled in."""
+    def all_options(self) -> Options:
+        """The options, with a built-in's defaults filled in."""
         return self._completed(self.function, self.options) if self.built_in else self.options
 
     def for_job(self, inputs: Sequence[object]) -> dict[str, object]:
-        """The entry as an argument of a call."""
+        """Turn the entry into a job's argument. `inputs` are its files for that job."""
         functions = {"built_in": self.built_in, "factory": self.code}
         return {"name": self.name, **functions, "options": self.options, "inputs": inputs}
 
-    def files(self, study: str, **fields: Any) -> list[UserInput]:
-        """The `inputs`, with `fields` filled in."""
+    def files(self, study: str, **fields: object) -> list[UserInput]:
+        """List the `inputs`, with placeholders such as {M} filled in from `fields`."""
         place = f"config.{study}.{self._what}s, inputs of {self.name}"
         try:
             return [UserInput(name.format(**fields), self._folders, place) for name in self.inputs]
@@ -111,6 +118,8 @@ class Entry(Section):
 
 
 class Estimator(Entry):
+    """An estimator to score. A user's function is `factory(condition, pool, **options)`."""
+
     _what, _built_ins, _positional = "estimator", baselines.BASELINES, 2
 
     replicates: Replicates = 1
@@ -137,29 +146,29 @@ class Estimator(Entry):
             entry |= {"factory": code, "options": self.all_options}
         return entry
 
-    def files_of_replicates(self, study: str, **fields: Any) -> list[list[UserInput]]:
+    def files_of_replicates(self, study: str, **fields: object) -> list[list[UserInput]]:
         return [self.files(study, **fields, replicate=index) for index in range(self.replicates)]
 
     @model_validator(mode="after")
-    def _not_a_changed_reference(self) -> Self:
+    def _ridge_keeps_its_penalty(self) -> Self:
         if self.name == "ridge" and self.options.get("penalty") is not None:
             raise ValueError("the name ridge is the baseline's: give ridge with a penalty another")
         return self
 
     @classmethod
-    def _resolved(cls, function: str, earlier: dict[str, Any]) -> str:
+    def _function_or_default(cls, function: str, earlier: dict[str, Any]) -> str:
         name = earlier["name"]
         if name in ("ridge", "dmmse") and function not in ("", name):
             raise ValueError(f"the name {name} is the baseline's: give this estimator another")
         return function or name
 
     @classmethod
-    def _completed(cls, function: str, options: dict[str, Any]) -> dict[str, Any]:
+    def _completed(cls, function: str, options: Options) -> Options:
         return baselines.options_of(function, options)
 
 
 class Distribution(Entry):
-    """With `inputs` and no `function`, it is the prompts that those files hold."""
+    """A distribution of prompts. With `inputs` and no `function`, those files hold the prompts."""
 
     _what, _built_ins, _positional = "distribution", DISTRIBUTIONS, 4
 
@@ -172,33 +181,34 @@ class Distribution(Entry):
         return self
 
     @classmethod
-    def _resolved(cls, function: str, earlier: dict[str, Any]) -> str:
+    def _function_or_default(cls, function: str, earlier: dict[str, Any]) -> str:
         return function or ("" if earlier.get("inputs") else earlier["name"])
 
     @classmethod
-    def _completed(cls, function: str, options: dict[str, Any]) -> dict[str, Any]:
+    def _completed(cls, function: str, options: Options) -> Options:
         return options_of(function, options)
 
 
 def refuse_clashes(**lists: Sequence[Entry]) -> None:
+    """Raise if a list repeats a name, or if users' files import different modules by one name."""
     for key, entries in lists.items():
         names.refuse_repeats(key, [entry.name for entry in entries])
     refuse_namesakes(code for entries in lists.values() for e in entries if (code := e.code))
 
 
-def _as_numbers(value: Any) -> Any:
-    """A built-in's options are all numbers. One that is not is left for its own check to name."""
+def _as_numbers(value: object) -> object:
+    """Parse a built-in's option as numbers. Leave anything else for the option's check to name."""
     if isinstance(value, list):
         return [_as_numbers(item) for item in value]
     try:
-        value = number(value)
+        parsed = number(value)
     except ValueError:
         return value
-    return int(value) if value == int(value) and abs(value) < 2**53 else value
+    return int(parsed) if parsed == int(parsed) and abs(parsed) < 2**53 else parsed
 
 
-def _with_numbers(value: Any) -> Any:
-    """YAML leaves `1e-3` as text. Dates go back to text, as every job will see them."""
+def _with_numbers(value: object) -> object:
+    """Put a user's option in the form that a job gets: `1e-3` as a number, and a date as text."""
     if isinstance(value, dict):
         return {key: _with_numbers(item) for key, item in value.items()}
     if isinstance(value, list):

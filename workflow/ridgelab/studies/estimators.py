@@ -1,9 +1,9 @@
-"""Turn the config's estimators into the scorer's."""
+"""Turn the estimators that a job is given into those that the scorer takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict
 
 import torch
 from torch import Tensor
@@ -16,14 +16,24 @@ from ridgelab.icl.scoring.scorer import Estimators
 from ridgelab.streams import stream
 
 
+class JobEntry(TypedDict):
+    """An estimator as `Estimator.for_job` describes it, with its function and files loaded."""
+
+    name: str
+    built_in: str | None
+    factory: Callable[..., Predictor]
+    options: dict[str, object]
+    inputs: list[Any]  # paths for each replicate; in the study `icl`, such a list for each pool
+
+
 def estimators_of(
-    entries: Sequence[Mapping[str, Any]],
+    entries: Sequence[JobEntry],
     condition: Condition,
     pool: Tensor | None,
     distributions: Sequence[Distribution],
     fallback: CpuFallback | None,
 ) -> Estimators:
-    """An entry is as `Entry.for_job` makes it, with the files of each replicate as `inputs`."""
+    """Set each built-in estimator's options, and make and check each user's predictors."""
     estimators: dict[str, Baseline | list[Predictor]] = {}
     for entry in entries:
         name = entry["name"]
@@ -37,7 +47,8 @@ def estimators_of(
     return estimators
 
 
-def _make(entry: Mapping[str, Any], pool: Tensor | None, condition: Condition) -> Any:
+def _make(entry: JobEntry, pool: Tensor | None, condition: Condition) -> Predictor:
+    """Call a user's factory with its replicate's files, a seeded torch and a copy of the pool."""
     condition = replace(condition, inputs=tuple(entry["inputs"][condition.replicate]))
     seed = condition.seed  # for factories that sample
     if condition.replicate:

@@ -1,9 +1,9 @@
 """How a built-in distribution is drawn. Each changes one or two steps of `gaussian`'s recipe."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,10 @@ from ridgelab.streams import stream
 
 
 class Block(NamedTuple):
-    """The prompts being drawn.
+    """A block of prompts that is being drawn, with the generators that a recipe may use.
 
-    Each generator is drawn from once, a prompt after a prompt, so that fewer prompts are a prefix
-    of more.
+    Draw from each generator only once, with prompts along the first axis, so that fewer prompts
+    are a prefix of more.
     """
 
     sampler: Sampler
@@ -32,25 +32,34 @@ def gaussian_tasks(block: Block) -> Array:
     return block.for_task.standard_normal((block.size, block.sampler.dim))
 
 
-def choices(generator: np.random.Generator, shape: Any, among: Any) -> Array:
-    """Uniform whole numbers below `among`, each from exactly one draw."""
+def choices(
+    generator: np.random.Generator, shape: int | tuple[int, ...], among: int | Array
+) -> Array:
+    """Draw uniform whole numbers below `among`, each from exactly one random number."""
     return (generator.random(shape) * among).astype(np.int64)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`inputs` and `queries` start from z ~ N(0, I), of shape (B, K, D). `labels` has no noise."""
+    """The steps that draw a block of prompts. The defaults give `gaussian`.
+
+    `inputs` and `queries` transform z ~ N(0, I), of shape (B, K, D). `labels` gives the labels of
+    x before noise is added.
+    """
 
     inputs: Callable[[Block, Array], Array] = lambda block, z: z
     queries: Callable[[Block, Array], Array] | None = None
     labels: Callable[[Block, Array], Array] = lambda block, x: linear(x, gaussian_tasks(block))
-    noise_sd: Callable[[Block], Any] = lambda block: math.sqrt(block.sampler.noise_variance)
+    noise_sd: Callable[[Block], float | Array] = lambda block: math.sqrt(
+        block.sampler.noise_variance
+    )
 
-    def as_distribution(self, name: str, family: str, options: dict[str, Any]) -> Distribution:
+    def as_distribution(self, name: str, family: str, options: Mapping[str, float]) -> Distribution:
         def draw(sampler: Sampler, number: int, size: int) -> tuple[Array, ...]:
             purpose = "evaluation" if sampler.training_step is None else "training prompts"
-            # M, σ² and the options are left out of the address, and so is the family, `pool` aside.
-            # Conditions then share z, w and the noise, and differ only by what is being studied.
+            # The stream does not depend on M, σ² or the options, and of the families only `pool`
+            # has its own. So conditions share z, w and the noise, and differ only by what is
+            # being studied.
             address = (sampler.dim, sampler.points, sampler.index, int(family != "pool"))
             parent = stream(sampler.seed, purpose, *address, sampler.training_step or 0, number)
             for_z, for_task, for_noise, for_choices = parent.spawn(4)
@@ -82,7 +91,7 @@ def _pool_labels(block: Block, x: Array) -> Array:
     return linear(x, tasks)
 
 
-# These two are here, and not with the others, so that training's key does not follow new ones.
+# Training uses these. They are not in `built_in.py`, so that a new distribution retrains no model.
 FROM_POOL = Recipe(labels=_pool_labels)
 _UNSCALED = {"input_scale": 1.0, "task_scale": 1.0}
 POOL = FROM_POOL.as_distribution("pool", "pool", _UNSCALED)

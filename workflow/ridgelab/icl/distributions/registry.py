@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ridgelab import names
-from ridgelab.icl.options import Option, complete, count, real, reals
+from ridgelab.icl.options import Option, Options, complete, count, real, reals
 
 MOST_COMPONENTS = 2**16  # of a prior that `bayes` sums over
 
 
 @dataclass(frozen=True)
 class Family:
-    """A function of the same name in `built_in.py` draws it."""
+    """A built-in distribution. The function of the same name in `built_in.py` gives its recipe."""
 
     bayes: str | None  # the function in `baselines/bayes.py` that gives the posterior mean
     options: Mapping[str, Option] = field(default_factory=dict)
@@ -40,7 +40,8 @@ DISTRIBUTIONS = {
 }
 
 
-def options_of(family: str, given: Mapping[str, Any]) -> dict[str, Any]:
+def options_of(family: str, given: Mapping[str, object]) -> Options:
+    """Check a distribution's name and the options given for it, and fill in the defaults."""
     names.refuse_unknown("distribution", family, DISTRIBUTIONS)
     return complete(family, {**DISTRIBUTIONS[family].options, **SCALES}, given)
 
@@ -52,11 +53,15 @@ def refuse_small_dim(family: str, options: Mapping[str, Any], dim: int) -> None:
 
 
 def rank_of_x(options: Mapping[str, Any], dim: int) -> int:
+    """The dimension of the space that x spans: `dim`, unless the distribution has a `rank`."""
     return (options["rank"] or max(1, dim // 2)) if "rank" in options else dim
 
 
 def why_no_bayes(family: str | None, options: Mapping[str, Any], dim: int | None) -> str:
-    """Empty if `bayes` can be computed. With no `dim`, its size is not looked at."""
+    """Say why the Bayes predictor cannot be computed, or return "" if it can.
+
+    If `dim` is None, the number of terms in its sum is not checked.
+    """
     if family is None:
         return "the prior of a user's distribution is not known"
     if DISTRIBUTIONS[family].bayes is None:
@@ -67,7 +72,7 @@ def why_no_bayes(family: str | None, options: Mapping[str, Any], dim: int | None
 
 
 def components_of(family: str, options: Mapping[str, Any], dim: int) -> int:
-    """How many terms `bayes` sums over, a pool's tasks aside."""
+    """Count the terms that the Bayes predictor sums over. A pool counts as one."""
     if family == "sign":
         return 2**dim
     if family == "sparse":

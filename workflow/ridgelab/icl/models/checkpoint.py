@@ -18,11 +18,12 @@ Checkpoint = Mapping[str, Any]
 
 
 def load_transformer(path: str | os.PathLike[str], step: int | None = None) -> Transformer:
-    """The model in a checkpoint, on the CPU and in eval mode. By default, at its last step."""
+    """Load a checkpoint's model on the CPU, in eval mode: at `step`, or else at its last step."""
     return network_in(read(path), step)
 
 
 def read(path: str | os.PathLike[str]) -> Checkpoint:
+    """Read a checkpoint file. If it cannot be used, raise a `ValueError` that says why."""
     if not isinstance(path, str | os.PathLike):
         raise ValueError(f"path must name one file, got {path!r}")
     try:
@@ -37,6 +38,7 @@ def read(path: str | os.PathLike[str]) -> Checkpoint:
 
 
 def network_in(checkpoint: Checkpoint, step: int | None = None) -> Transformer:
+    """Build the model with the weights that it had at `step`, or else at its last step."""
     steps = list(checkpoint["weights"])
     if (step := max(steps) if step is None else step) not in steps:
         raise ValueError(f"the checkpoint has no step {step!r}; choose from {steps}")

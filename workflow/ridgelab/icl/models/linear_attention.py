@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ridgelab import checks
 
@@ -31,25 +31,29 @@ _LARGEST = 1e60  # as for the estimators' pools
 
 
 def linear_attention_risk(
-    dim: int, points: int, noise_variance: float, pool: Any = None
+    dim: int, points: int, noise_variance: float, pool: ArrayLike | None = None
 ) -> dict[str, Array]:
-    """The exact MSE for K = 1 … points, on `pool` and `gaussian`, of the layer trained on `pool`.
+    """Compute the exact MSE, for K = 1 … points, of one attention layer trained on `pool`.
 
-    With no pool it is trained on `gaussian`, and both entries are its risk there.
+    The result has an entry for prompts from `pool`, and one for `gaussian`. With no pool the layer
+    is trained on `gaussian`, and both entries are its risk there.
     """
     dim, points = checks.whole("dim", dim), checks.whole("points", points)
-    variance = checks.nonnegative("noise_variance", noise_variance)
+    noise_variance = checks.nonnegative("noise_variance", noise_variance)
     examples = np.arange(points)
     if pool is None:
-        risk = variance + dim / (1 + examples / (dim + 1 + variance))
+        risk = noise_variance + dim / (1 + examples / (dim + 1 + noise_variance))
         return {"pool": risk, "gaussian": risk.copy()}
-    layer, size = train(_checked(pool, dim), variance), max(1, _CHUNK_VALUES // dim)
+    layer, size = train(_checked(pool, dim), noise_variance), max(1, _CHUNK_VALUES // dim)
     parts = [layer.risks(examples[at : at + size]) for at in range(0, points, size)]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 class Weights(NamedTuple):
-    """A row for each n. On a layer's axes and in its unit, w is gain ∘ h + slope (t − centre·h)."""
+    """A layer's Γ, with a row for each number of examples n.
+
+    On the layer's axes and in its unit, the estimate of w is gain ∘ h + slope (t − centre·h).
+    """
 
     gain: Array
     slope: Array
@@ -58,7 +62,10 @@ class Weights(NamedTuple):
 
 @dataclass(frozen=True)
 class Layer:
-    """The moments of a pool, which fix Γ at every n. Vectors are on `axes`, and in `unit`."""
+    """A trained layer, held as the moments of its pool, which fix Γ at every n.
+
+    Vectors are given on `axes`, and in `unit`.
+    """
 
     noise_variance: float
     unit: float  # tasks and labels are divided by it, so that fourth powers stay in range
@@ -70,8 +77,8 @@ class Layer:
     mean_rr: float
     spread: float  # ⟨s (‖w − m‖² + σ²)⟩
 
-    def weights(self, examples: NDArray[Any]) -> Weights:
-        """Where many Γ fit equally well, the one of least norm. With no example, Γ = 0."""
+    def weights(self, examples: NDArray[np.integer]) -> Weights:
+        """Solve for Γ at each n. Of several equal fits, take that of least norm; at n = 0, 0."""
         n = examples[:, None].astype(float)
         mean_s = self.mean_s or 1.0  # if every label is 0, any positive value gives Γ = 0
         diagonal = (n + 1) * self.spectrum + mean_s  # of n E hhᵀ
@@ -85,33 +92,33 @@ class Layer:
             slope = gain * self.unit * m / (m @ m + len(self.axes) ** 2)
         return Weights(gain, slope, self.m + explained)
 
-    def risks(self, examples: NDArray[Any]) -> dict[str, Array]:
+    def risks(self, examples: NDArray[np.integer]) -> dict[str, Array]:
         """The MSE on each distribution, after each number of examples."""
         gain, slope, centre = self.weights(examples)
         dim, rank = self.axes.shape
-        variance, n = self.noise_variance, np.maximum(examples, 1)
+        noise_variance, n = self.noise_variance, np.maximum(examples, 1)
         # A least-squares fit leaves E‖w‖² − E w·ŵ of the task unexplained.
         through_t = slope * (self.mean_rw - self.spectrum * (centre - self.m))
-        on_pool = variance + self.unit**2 * ((1 - gain) @ self.spectrum - through_t.sum(1))
+        on_pool = noise_variance + self.unit**2 * ((1 - gain) @ self.spectrum - through_t.sum(1))
 
         # On Gaussian tasks h and t are uncorrelated. h's matrix is G = diag(gain) − slope centreᵀ.
         cross, slope_squared = slope * centre, (slope**2).sum(1)
         rank_one = slope_squared * (centre**2).sum(1)
         size = (gain * (gain - 2 * cross)).sum(1) + rank_one  # ‖G‖²
         bias = dim - rank + ((1 - gain) * (1 - gain + 2 * cross)).sum(1) + rank_one  # ‖I − G‖²
-        rms_s = math.hypot(dim + variance, math.sqrt(2 * dim))
+        rms_s = math.hypot(dim + noise_variance, math.sqrt(2 * dim))
         from_t = (1 + 2 / n) * (np.sqrt(slope_squared) * rms_s / self.unit) ** 2
-        on_gaussian = variance + bias + (dim + 1 + variance) / n * size + from_t
+        on_gaussian = noise_variance + bias + (dim + 1 + noise_variance) / n * size + from_t
         return {"pool": on_pool, "gaussian": on_gaussian}
 
 
-def train(pool: NDArray[Any], noise_variance: float) -> Layer:
-    """The layer for a finite (M, D) pool, which is read in chunks and never copied whole."""
+def train(pool: NDArray[np.floating], noise_variance: float) -> Layer:
+    """Fit the layer to an (M, D) pool of finite values, which is never copied whole."""
     count, dim = pool.shape
     largest = max(pool.argmax(), pool.argmin(), key=lambda at: abs(float(pool.flat[at])))
     scale = max(abs(float(pool.flat[largest])), math.sqrt(noise_variance))
     unit = 2.0 ** (math.frexp(scale)[1] - 1)  # a power of two, so that dividing by it is exact
-    variance = noise_variance / unit / unit
+    scaled_noise = noise_variance / unit / unit
     # Tasks are measured from one of them, so that equal tasks differ from m by exactly 0.
     anchor = pool[largest // dim].astype(float) / unit
 
@@ -119,7 +126,7 @@ def train(pool: NDArray[Any], noise_variance: float) -> Layer:
         size = max(dim, _CHUNK_VALUES // dim)
         for at in range(0, count, size):
             w = pool[at : at + size].astype(float) / unit
-            yield w, np.einsum("md,md->m", w, w) + variance
+            yield w, np.einsum("md,md->m", w, w) + scaled_noise
 
     sum_s, sum_offsets = 0.0, np.zeros(dim)
     for w, s in chunks():
@@ -130,10 +137,10 @@ def train(pool: NDArray[Any], noise_variance: float) -> Layer:
     sum_rw, sum_rr, spread = np.zeros(dim), 0.0, 0.0
     for w, s in chunks():
         offsets = w - anchor - shift
-        r = np.einsum("md,md->m", w, offsets) + variance
+        r = np.einsum("md,md->m", w, offsets) + scaled_noise
         sum_rw += r @ w
         sum_rr += r @ r
-        spread += s @ (np.einsum("md,md->m", offsets, offsets) + variance)
+        spread += s @ (np.einsum("md,md->m", offsets, offsets) + scaled_noise)
     # ⟨rw⟩ is exactly 0 for a symmetric pool, and at D = 1 without noise. If such a pool is tiny,
     # the far larger t of Gaussian tasks would magnify what rounding left.
     if np.linalg.norm(sum_rw) < _ROUNDING * math.sqrt(sum_rr * sum_s):
@@ -157,8 +164,8 @@ def train(pool: NDArray[Any], noise_variance: float) -> Layer:
     )
 
 
-def _checked(pool: Any, dim: int) -> NDArray[Any]:
-    """As an array. `tensor_checks` would import torch, which the exact risk does not need."""
+def _checked(pool: Any, dim: int) -> NDArray[np.floating]:
+    """Check a pool and return it as an array. Unlike `tensor_checks`, this loads no torch."""
     try:
         if hasattr(pool, "detach"):
             narrow = pool.is_floating_point() and pool.itemsize < 4  # NumPy has no bfloat16

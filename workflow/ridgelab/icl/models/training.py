@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -11,16 +11,17 @@ from torch import Tensor, nn
 
 Precision = Literal["float32", "tf32", "bfloat16"]
 Step = Callable[[Tensor, Tensor], Tensor]
+Moments = dict[int, dict[str, Tensor]]  # Adam's state, by the number of each weight tensor
 
 _GRAPH_DEVICES = {"cuda"}
 _WARM_UP_STEPS = 3
 
 
 class Trainer:
-    """Trains `network`, which is on its device, on batches of one shape. Use it in `settings`.
+    """Trains `network` on batches of one shape. Call `step` inside `with settings(...)`.
 
-    `weight_decay` is AdamW's, on the matrices of the blocks. `moments` resumes an earlier trainer,
-    from its `moments()`.
+    `network` must be on its device already. `weight_decay` is AdamW's, and applies to the matrices
+    of the blocks. To resume training, pass the `moments()` of the earlier trainer.
     """
 
     def __init__(
@@ -28,17 +29,20 @@ class Trainer:
         network: nn.Module,
         precision: Precision,
         weight_decay: float = 0,
-        moments: Mapping[int, Any] | None = None,
+        moments: Moments | None = None,
     ) -> None:
         self.network, self.precision = network, precision
         self.device = next(network.parameters()).device
         self.graphed = self.device.type in _GRAPH_DEVICES
-        decayed: dict[str, Any] = {"params": [], "weight_decay": weight_decay}
-        others: dict[str, Any] = {"params": [], "weight_decay": 0}
+        decayed: list[Tensor] = []
+        others: list[Tensor] = []
         for name, weight in network.named_parameters():
-            group = decayed if name.startswith("blocks.") and weight.ndim == 2 else others
-            group["params"].append(weight)
-        self.optimiser = torch.optim.AdamW([decayed, others], fused=True, capturable=self.graphed)
+            (decayed if name.startswith("blocks.") and weight.ndim == 2 else others).append(weight)
+        groups: list[dict[str, object]] = [
+            {"params": decayed, "weight_decay": weight_decay},
+            {"params": others, "weight_decay": 0},
+        ]
+        self.optimiser = torch.optim.AdamW(groups, fused=True, capturable=self.graphed)
         if moments:
             self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
         # A graph would freeze a Python number at its first value, but reads a tensor at each
@@ -47,7 +51,7 @@ class Trainer:
         self.replay: Step | None = None
 
     def step(self, x: Tensor, y: Tensor, rate: float) -> Tensor:
-        """The loss before the step. On a card this only queues the work."""
+        """Take one step, and return the loss before it. On a GPU this only queues the work."""
         current = self.rate.fill_(rate) if self.graphed else rate
         for group in self.optimiser.param_groups:
             group["lr"] = current
@@ -56,7 +60,7 @@ class Trainer:
         self.replay = self.replay or self._record(x.clone(), y.clone())
         return self.replay(x, y)
 
-    def moments(self) -> dict[int, Any]:
+    def moments(self) -> Moments:
         return self.optimiser.state_dict()["state"]
 
     def _eager_step(self, x: Tensor, y: Tensor) -> Tensor:
@@ -71,7 +75,7 @@ class Trainer:
         return loss.detach()
 
     def _record(self, fixed_x: Tensor, fixed_y: Tensor) -> Step:
-        """A graph replays the same kernels on the same memory, so each batch is copied in."""
+        """Record a step as a CUDA graph. Each replay first copies its batch into the inputs."""
         # Libraries and Adam set themselves up in their first steps, which cannot be recorded.
         with self._restoring_state(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*capturable=True")
@@ -111,7 +115,7 @@ class Trainer:
 
 @contextmanager
 def settings(precision: Precision, device: str) -> Iterator[None]:
-    """Torch's global settings for training at `precision` that repeats bit for bit."""
+    """Set torch, for the length of the block, to train at `precision` and repeat bit for bit."""
     if device == "cpu":
         yield
         return

@@ -13,6 +13,8 @@ Initialisation = Literal["fan_in", "gpt2"]
 
 
 class Block(nn.Module):
+    """One layer: causal self-attention and then an MLP, each after a layer norm."""
+
     def __init__(self, width: int, heads: int, gelu: Gelu) -> None:
         super().__init__()
         self.heads, self.gelu = heads, nn.GELU("tanh" if gelu == "tanh" else "none")
@@ -21,7 +23,7 @@ class Block(nn.Module):
         self.mlp_in, self.mlp_out = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
 
     def forward(self, h: Tensor, stride: int = 1) -> Tensor:
-        """The new state of every `stride`-th token."""
+        """Return the new state of every `stride`-th token."""
         projected = self.attention_in(self.attention_norm(h)).unflatten(2, (3, self.heads, -1))
         query, key, value = projected.permute(2, 0, 3, 1, 4)
         attended = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
@@ -65,7 +67,7 @@ class Transformer(nn.Module):
         return self.read_out(self.norm(h))[..., 0]
 
     def initialise(self, generator: np.random.Generator, scheme: Initialisation = "fan_in") -> None:
-        """Drawn by NumPy, so that every device starts from the same weights."""
+        """Draw the first weights. NumPy draws them, so they are the same on every device."""
         for name, weight in self.named_parameters():
             if weight.ndim == 2:
                 deviation = self._deviation(name, weight.shape[1], scheme)
@@ -74,7 +76,10 @@ class Transformer(nn.Module):
                 weight.data.zero_()
 
     def _deviation(self, name: str, fan_in: int, scheme: Initialisation) -> float:
-        """GPT-2's fixed 0.02 suits wide models, and leaves a narrow one learning slowly."""
+        """The standard deviation of a matrix's first weights.
+
+        GPT-2's fixed 0.02 suits wide models, but a narrow model learns slowly from it.
+        """
         if scheme == "fan_in":
             return 0.1 if name == "positions" else 1 / math.sqrt(3 * fan_in)
         adds_to_the_residual = name.endswith(("attention_out.weight", "mlp_out.weight"))

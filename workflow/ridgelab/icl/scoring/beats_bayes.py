@@ -10,11 +10,11 @@ _STANDARD_ERRORS = 4  # for one comparison alone
 
 
 def over_bayes(rows: pd.DataFrame) -> pd.DataFrame:
-    """A row for each comparison in the scorer's `rows`, the one nearest to a real lead first.
+    """Compare each estimator in the scorer's `rows` with Bayes, at each K and over all K together.
 
-    An estimator is compared at each K, and over all K together. `lead` is the Bayes predictor's
-    MSE less its own, and chance takes it past `allowed`, in any row, as rarely as it takes one
-    normal mean past 4 standard errors.
+    `lead` is the Bayes predictor's MSE minus the estimator's. Chance takes any row's lead past its
+    `allowed` as rarely as it takes one normal mean past 4 standard errors. The rows are sorted by
+    lead / allowed, largest first.
     """
     first = rows[rows.K == 1]
     together = first.assign(

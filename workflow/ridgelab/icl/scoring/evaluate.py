@@ -1,7 +1,7 @@
 """Score a model of one's own against the Bayesian baselines."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -31,18 +31,23 @@ from ridgelab.icl.scoring.scorer import DEFAULT_PROMPTS, default_distributions, 
 
 _LARGEST_BATCH = 2**28  # numbers in x: 1 GiB, of which scoring holds several copies
 
+Model = Callable[..., object] | Sequence[Callable[..., object]]  # a predictor, or its replicates
+
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The scores that `evaluate` returns. docs/tables.md describes their columns."""
+
     by_k: pd.DataFrame  # shaped as mse_vs_k.csv
     summary: pd.DataFrame  # shaped as mse_vs_m.csv
     _paired_se: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False)
 
     def compare(self, a: str, b: str) -> pd.DataFrame:
-        """On each `distribution`, the `difference` of MSE/D, a − b, and its standard error `se`.
+        """Compare two estimators: the `difference` a − b of MSE/D on each `distribution`.
 
-        Both saw the same prompts, so `se` comes from the differences prompt by prompt. It covers
-        the luck of the prompts, and not that of training, which `replicate_sd` measures.
+        Both saw the same prompts, so the standard error `se` comes from the differences prompt by
+        prompt. It covers the luck of the prompts, and not that of training, which `replicate_sd`
+        measures.
         """
         for name in (a, b):
             names.refuse_unknown("estimator", name, list(self.summary.estimator.unique()))
@@ -51,12 +56,12 @@ class Evaluation:
         se = pd.Series([self._paired_se[each].loc[a, b] for each in both.distribution])
         return both[["distribution"]].assign(
             difference=both.mse_per_dim_x - both.mse_per_dim_y,
-            se=se.where(both.se_x.notna() & both.se_y.notna()),  # or else there is no variance
+            se=se.where(both.se_x.notna() & both.se_y.notna()),  # NaN if either has no variance
         )
 
 
 def evaluate(
-    predictors: Any = None,
+    predictors: Model | Mapping[str, Model] | None = None,
     *,
     dim: int,
     points: int,
@@ -69,7 +74,7 @@ def evaluate(
     name: str = "model",
     device: str | torch.device = "auto",
     batch_size: int = BLOCK,
-    predictor: Any = None,
+    predictor: Model | Mapping[str, Model] | None = None,
 ) -> Evaluation:
     """Score one predictor, or `{name: predictor}`, on the prompts that the workflow uses.
 
@@ -88,7 +93,7 @@ def evaluate(
     argument.
     """
     dim, points = checks.whole("dim", dim), checks.whole("points", points)
-    variance = checks.nonnegative("noise_variance", noise_variance)
+    noise_variance = checks.nonnegative("noise_variance", noise_variance)
     prompts = None if prompts is None else checks.whole("prompts", prompts, 2)
     batch_size, seed = checks.whole("batch_size", batch_size), checks.whole("seed", seed, 0)
     _refuse_large(dim, points, prompts or DEFAULT_PROMPTS)
@@ -106,7 +111,7 @@ def evaluate(
 
     size = None if pool is None else len(pool)
     place = _resolve_device(device, chain(*models.values()))
-    condition = Condition(dim, points, variance, size, 0, seed, place)
+    condition = Condition(dim, points, noise_variance, size, 0, seed, place)
     fallback = guard.CpuFallback() if device == "auto" else None
     vetted = {
         name: guard.vetted_replicates(name, each, condition, pool, chosen, batch_size, fallback)
@@ -132,13 +137,13 @@ def _refuse_large(dim: int, points: int, prompts: int) -> None:
         )
 
 
-def _as_list(values: Any) -> list[Any]:
-    return (
-        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    )
+def _as_list(values: object) -> list[Any]:
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return list(values)
+    return [values]
 
 
-def _baselines(given: Any, has_pool: bool) -> dict[str, Baseline]:
+def _baselines(given: Iterable[str], has_pool: bool) -> dict[str, Baseline]:
     if isinstance(given, Mapping) or any(map(callable, given := _as_list(given))):
         raise ValueError(
             "baselines must be a list of names; for other options, pass "
@@ -148,8 +153,8 @@ def _baselines(given: Any, has_pool: bool) -> dict[str, Baseline]:
     return {each.built_in: each for each in found}
 
 
-def _named(predictors: Any, name: str, baselines: Iterable[str]) -> dict[str, list[Any]]:
-    """The replicates of each model."""
+def _named(predictors: object, name: str, baselines: Iterable[str]) -> dict[str, list[object]]:
+    """Check the predictors' names, and return each model's replicates under its name."""
     if not isinstance(predictors, Mapping | torch.nn.ModuleDict):
         predictors = {names.checked(name): predictors}
     elif name != "model":
@@ -162,16 +167,16 @@ def _named(predictors: Any, name: str, baselines: Iterable[str]) -> dict[str, li
     return models
 
 
-def _replicates(model: Any) -> list[Any]:
-    """A subclass of `ModuleList` may have a `forward` of its own, and is one model."""
+def _replicates(model: object) -> list[object]:
+    """List a model's replicates. A subclass of `ModuleList` counts as one model."""
     is_list = isinstance(model, list | tuple) and not callable(model)
-    return list(model) if is_list or type(model) is torch.nn.ModuleList else [model]
+    return _as_list(model) if is_list or type(model) is torch.nn.ModuleList else [model]
 
 
-def _distributions(sources: Any, pool: Tensor | None, dim: int, points: int) -> list[Distribution]:
-    if sources is None:
+def _distributions(given: object, pool: Tensor | None, dim: int, points: int) -> list[Distribution]:
+    if given is None:
         return default_distributions(pool)
-    if isinstance(sources, Mapping) or not (sources := _as_list(sources)):
+    if isinstance(given, Mapping) or not (sources := _as_list(given)):
         raise ValueError("distributions must be a list of one or more; `distribution` names each")
     if all(isinstance(source, np.ndarray | Tensor) for source in sources):
         sources = [sources]  # one pair (x, y)
@@ -183,7 +188,7 @@ def _distributions(sources: Any, pool: Tensor | None, dim: int, points: int) -> 
     return chosen
 
 
-def _resolve_device(device: str | torch.device, predictors: Iterable[Any]) -> str:
+def _resolve_device(device: str | torch.device, predictors: Iterable[object]) -> str:
     if device == "auto":
         for module in map(guard.module_of, predictors):
             for weight in () if module is None else module.parameters():

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -23,9 +22,9 @@ _ONE_CALL_AT_A_TIME = threading.RLock()
 
 @dataclass(frozen=True)
 class Factory:
-    """Stands for a predictor that is made only once its device is known."""
+    """Wraps a function that makes a predictor, to be called once the device is known."""
 
-    make: Callable[[Condition], Any]
+    make: Callable[[Condition], object]
 
 
 class CpuFallback:
@@ -37,7 +36,7 @@ class CpuFallback:
     def attempt(
         self, name: str, prepare: Callable[[Condition], Predictor], condition: Condition
     ) -> Predictor:
-        """`prepare(condition)`, or if that fails, the same with the CPU as its device."""
+        """Return `prepare(condition)`. If that fails on a GPU, try it again on the CPU."""
         try:
             return prepare(condition)
         except Exception as failure:  # each library rejects a GPU's tensors in its own way
@@ -69,17 +68,17 @@ def _brief(error: Exception) -> str:
 
 def vetted_replicates(
     name: str,
-    predictors: Sequence[Any],
+    predictors: Sequence[object],
     condition: Condition,
     pool: Tensor | None,
     distributions: Sequence[Distribution],
     batch_size: int = BLOCK,
     fallback: CpuFallback | None = None,
 ) -> list[Predictor]:
-    """A user's predictors, ready for `score`, once they have been seen not to read ahead.
+    """Check that a user's predictors do not read ahead, and wrap them for `score`.
 
-    If one samples from torch, its draws depend on the condition and on its place in the list, and
-    not on who else is scored. A `Factory` in the list is called to make its predictor.
+    If a predictor samples from torch, its draws depend on the condition and on its place in the
+    list, and not on what else is scored. A `Factory` in the list is called to make its predictor.
     """
     vetted = []
     for index, predictor in enumerate(predictors):
@@ -92,7 +91,7 @@ def vetted_replicates(
 
 def _vetted(
     name: str,
-    predictor: Any,
+    predictor: object,
     pool: Tensor | None,
     distributions: Sequence[Distribution],
     batch_size: int,
@@ -120,8 +119,8 @@ def _vetted(
     return repeatable
 
 
-def guarded(name: str, predictor: Any, batch_size: int, device: torch.device) -> Predictor:
-    """`predictor`, called on copies of at most `batch_size` prompts, with its results checked."""
+def guarded(name: str, predictor: object, batch_size: int, device: torch.device) -> Predictor:
+    """Wrap `predictor` to get copies of at most `batch_size` prompts, and check its results."""
     if not callable(predictor):
         raise ValueError(f"{name} must be callable as predictor(x, y), got {predictor!r}")
     dtype, uses_autograd = torch.float32, False
@@ -134,8 +133,8 @@ def guarded(name: str, predictor: Any, batch_size: int, device: torch.device) ->
                 module, predictor = copy.deepcopy((module, predictor))
             module.to(device)
 
-    def call(x: Tensor, y: Tensor) -> Any:
-        """Without gradients, which saves memory, until the predictor shows that it needs them."""
+    def call(x: Tensor, y: Tensor) -> object:
+        """Call the predictor without gradients, to save memory, until it fails for want of one."""
         nonlocal uses_autograd
         try:
             with torch.set_grad_enabled(uses_autograd):
@@ -171,8 +170,8 @@ def guarded(name: str, predictor: Any, batch_size: int, device: torch.device) ->
     return predict
 
 
-def module_of(predictor: Any) -> nn.Module | None:
-    """The module that `predictor` is, or is a method of."""
+def module_of(predictor: object) -> nn.Module | None:
+    """Return `predictor` if it is a module, or its owner if it is a method of one."""
     owner = getattr(predictor, "__self__", predictor)
     return owner if isinstance(owner, nn.Module) else None
 

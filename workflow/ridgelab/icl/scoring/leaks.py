@@ -6,10 +6,10 @@ from torch import Tensor
 from ridgelab.icl.predictor import Predictor
 
 PROBE_PROMPTS = 64
-_CONFIRMATIONS = 4
-# Rounding to 16 bits recurs about every other time, so a change of its size needs more of them.
-_CONFIRMATIONS_IF_SMALL = 16
-# These are shares of y's spread.
+# How many random moves in a row a prediction must react to. Rounding to 16 bits looks like a
+# reaction about every other time, so a change of that size needs more confirmations.
+_CONFIRMATIONS, _CONFIRMATIONS_IF_SMALL = 4, 16
+# These two are shares of y's spread.
 _SMALLEST_LEAK = 1e-4
 _BEYOND_ANY_ROUNDING = 0.05
 _USUAL_CAUSES = (
@@ -23,7 +23,7 @@ _USUAL_CAUSES = (
 def refuse_leaks(name: str, predict: Predictor, x: Tensor, y: Tensor) -> None:
     """Raise if moving y from column j on, and x after it, moves a prediction up to column j.
 
-    `predict` gets the same random numbers from torch in every call.
+    `predict` must get the same random numbers from torch in every call.
     """
     # A few prompts are repeated, so that a predictor's own noise does not recur by chance.
     chosen = torch.arange(PROBE_PROMPTS) % len(x)
@@ -46,10 +46,11 @@ def refuse_leaks(name: str, predict: Predictor, x: Tensor, y: Tensor) -> None:
 
 
 class _Probe:
-    """An honest predictor may move too, by rounding or because it samples.
+    """Moves later labels and inputs, and tells a leak from a predictor's own noise.
 
-    So a change counts only if it recurs when the same move is made from a slightly different
-    start, or if it is far above any rounding in a predictor that otherwise repeats itself.
+    An honest prediction may change too, by rounding or because the predictor samples. So a change
+    counts only if it recurs when the same move is made from a slightly different start, or if it
+    is far above any rounding in a predictor that otherwise repeats itself.
     """
 
     def __init__(self, predict: Predictor, x: Tensor, y: Tensor) -> None:
@@ -58,15 +59,15 @@ class _Probe:
         predict(x, y)  # A first call may draw more random numbers, as when it is retried.
         self.original = predict(x, y)
         self.spread = float(y.square().mean().sqrt()) or 1.0
-        self.rounding, self.certain = torch.zeros_like(self.original), torch.inf
+        self.rounding, self.beyond_rounding = torch.zeros_like(self.original), torch.inf
         if torch.equal(self.original, predict(x, y)):
             size = max(self.spread, float(self.original.square().mean().sqrt()))
-            self.certain = _BEYOND_ANY_ROUNDING * size
+            self.beyond_rounding = _BEYOND_ANY_ROUNDING * size
             # A prediction that is sensitive to its context magnifies its own rounding as much, as
-            # a sharp softmax does. What a tiny change to every label does to it measures that.
+            # a sharp softmax does. So measure how far it moves when every label moves a little.
             shaken = [predict(x, y + self._noise(_SMALLEST_LEAK)) for _ in range(4)]
             sensitivity = (torch.stack(shaken) - self.original).abs().amax(0)
-            self.rounding = (4 * sensitivity).clamp_max(self.certain)
+            self.rounding = (4 * sensitivity).clamp_max(self.beyond_rounding)
 
     def leaking_column(self, j: int, move_x: bool, move_y: bool) -> int | None:
         """The last column up to j that reacts to several random moves in a row."""
@@ -95,7 +96,7 @@ class _Probe:
         # near 0.
         recurs = 4 * (first * second).sum(0) > (first**2 + second**2).sum(0)
         jumps = self._change(self.original, nudged, j).abs().amax(0)
-        return first.square().mean(0).sqrt() * (moved & (recurs | (jumps > self.certain)))
+        return first.square().mean(0).sqrt() * (moved & (recurs | (jumps > self.beyond_rounding)))
 
     def _noise(self, spreads: float) -> Tensor:
         return spreads * self.spread * torch.randn(self.y.shape, generator=self.generator)

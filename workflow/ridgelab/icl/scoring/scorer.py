@@ -1,7 +1,7 @@
-"""The one scorer: estimators on the same prompts of each distribution, beside the baselines."""
+"""Score estimators on the same prompts of each distribution, beside ridge, dMMSE and Bayes."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
@@ -14,11 +14,11 @@ from torch import Tensor
 from ridgelab.icl.baselines.bayes import posterior_mean
 from ridgelab.icl.baselines.problem import Baseline, Problem, Ridge
 from ridgelab.icl.distributions.recipe import GAUSSIAN, POOL
-from ridgelab.icl.distributions.registry import why_no_bayes
+from ridgelab.icl.distributions.registry import DISTRIBUTIONS, rank_of_x, why_no_bayes
 from ridgelab.icl.kernels.dmmse.order import neighbours_together
 from ridgelab.icl.predictor import Condition, Predictor
 from ridgelab.icl.sampling import BLOCK, Batch, Distribution, Sampler, feed
-from ridgelab.icl.scoring import beats_bayes, heavy_tails
+from ridgelab.icl.scoring import beats_bayes
 from ridgelab.icl.scoring.tally import Tally
 from ridgelab.progress import progress
 
@@ -29,9 +29,11 @@ DEFAULT_PROMPTS = 16_384  # for a distribution that is not a fixed set
 _BATCH_VALUES = {"cpu": 2**21, "cuda": 2**22}
 _MAX_BLOCKS_PER_BATCH = 64
 _SAMPLE_VALUES = 2**20  # the most numbers that are drawn to choose a precision
-_UNLISTED_BAYES = ""  # no estimator can have this name
+_UNLISTED_BAYES = ""  # names the Bayes predictor where it is not listed; no estimator can
+# On these, least squares predicts 0 or a fitted value, so its error always has a variance.
+_LIGHT_TAILED = ("orthogonal_query", "repeated_query")
 
-# A user's estimator is a list of replicates, each vetted. Most have one.
+# A user's estimator is a list of replicates, usually one, from `guard.vetted_replicates`.
 Estimators = Mapping[str, Baseline | Sequence[Predictor]]
 
 
@@ -46,10 +48,11 @@ def score(
     prompts: int | None,
     distributions: Sequence[Distribution] | None = None,
 ) -> pd.DataFrame:
-    """A row for each distribution, estimator and K. Ridge, and dMMSE with a pool, are added.
+    """Score the estimators, and return a row for each distribution, estimator and K.
 
-    An estimator with replicates also has rows for each of them, in which `replicate` is set.
-    `bayes` is left out where there is none. A user's predictor that beats it gets a warning.
+    Ridge is always added, and so is dMMSE if there is a pool. An estimator with replicates also
+    has rows for each of them, in which `replicate` is set. `bayes` is left out where it cannot be
+    computed. A user's predictor that beats the Bayes predictor gets a warning.
     """
     return score_with_paired_se(estimators, condition, pool, prompts, distributions)[0]
 
@@ -62,7 +65,7 @@ def score_with_paired_se(
     distributions: Sequence[Distribution] | None,
     with_bayes: bool = True,
 ) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
-    """`score`, and `Tally.paired_se` on each distribution, by its name.
+    """Return `score`'s rows, and each distribution's `Tally.paired_se` under its name.
 
     Without `with_bayes`, the Bayes predictor is not computed, which can save most of the time.
     """
@@ -83,12 +86,12 @@ def score_with_paired_se(
         paired_se[distribution.name] = tally.paired_se()
     rows = pd.concat(parts, ignore_index=True)
     if own := [name for name, each in estimators.items() if not isinstance(each, Baseline)]:
-        _warn_of_leads(rows[rows.estimator.isin(own)])
+        _warn_if_bayes_is_beaten(rows[rows.estimator.isin(own)])
     return rows, paired_se
 
 
 def _for_baselines(pool: Tensor, device: str) -> Tensor:
-    """The pool on `device`, in the order that suits dMMSE there. Prompts are drawn from `pool`."""
+    """Put a pool on `device`, in the order that makes dMMSE fastest. Do not draw from it."""
     tasks = pool.detach().to(device)
     return neighbours_together(tasks) if tasks.is_cpu else tasks
 
@@ -130,7 +133,7 @@ def _on_distribution(
     unpenalised = [
         n for n, (p, *_) in predictors.items() if isinstance(p, Ridge) and p.noise_variance == 0
     ]
-    heavy_tails.mark(rows, unpenalised, sampler)
+    _mark_heavy_tails(rows, unpenalised, sampler)
     # Δ between the two baselines goes into every row, since a table need not keep their rows.
     return rows.assign(baseline_gap=rows.delta_ridge[rows.estimator == "dmmse"].max()), tally
 
@@ -142,7 +145,7 @@ def _build(
     sampler: Sampler,
     with_bayes: bool = True,
 ) -> tuple[dict[str, Sequence[Predictor]], str | None]:
-    """The predictors on one distribution, and which is its Bayes predictor, listed or not."""
+    """Make the predictors for one distribution. Also return the Bayes predictor's name."""
     # Later prompts may hold somewhat larger values than these, for which `precision` leaves room.
     count = max(1, min(BLOCK, _SAMPLE_VALUES // (condition.points * condition.dim)))
     x, y, *_ = sampler.draw(sampler.available(count))
@@ -167,7 +170,7 @@ def _build(
 
 
 def _predictions(batch: Sequence[Tensor], predictor: Predictor) -> Tensor:
-    """Column j answers the query at K = j + 1."""
+    """Run a predictor on a batch. Column j of the result answers the query at K = j + 1."""
     if len(batch) == 2:
         return predictor(*batch)
     x, y, queries, labels = batch
@@ -182,7 +185,39 @@ def _predictions(batch: Sequence[Tensor], predictor: Predictor) -> Tensor:
     return torch.stack(columns, 1)
 
 
-def _warn_of_leads(rows: pd.DataFrame) -> None:
+def _mark_heavy_tails(rows: pd.DataFrame, least_squares: Collection[str], sampler: Sampler) -> None:
+    """Mark in `rows` where the error of the estimators `least_squares` has no mean or variance.
+
+    Unless the labels are exactly linear, the error has no mean where the number of examples is
+    within 1 of x's rank, and no variance within 3. Those are the limits of the inverse Wishart's
+    moments. A sample's mean there is a finite number that estimates nothing, so it becomes
+    infinite, and a standard error becomes NaN.
+    """
+    family, options = sampler.distribution.family, sampler.distribution.options
+    if family is None or family in _LIGHT_TAILED:
+        return
+    noisy = max(options.get("variances", [sampler.noise_variance])) > 0
+    if DISTRIBUTIONS[family].linear and not noisy:
+        return
+    # With no example the prediction is 0. With one, a noiseless label may shrink as x does.
+    chosen = rows.estimator.isin(least_squares)
+    at_k = (rows.K - 1 - rank_of_x(options, sampler.dim)).abs().where(rows.K > (1 if noisy else 2))
+    distance = at_k.where(chosen)
+    means = ["mse", "excess", "delta_ridge_at_k", "delta_dmmse_at_k"]
+    rows.loc[distance <= 1, means] += np.inf  # NaN stays NaN
+    rows.loc[distance <= 3, ["se", "excess_se"]] = np.nan
+    averages = [column for column in rows if f"{column}_se" in rows and column != "excess"]
+    if (distance <= 1).any():
+        rows.loc[chosen, averages] = rows.loc[chosen, averages].abs() + np.inf
+        rows.loc[chosen, ["excess_less_delta", "delta_difference"]] = np.nan
+        if "ridge" in least_squares:  # at σ² = 0, so every other estimator is infinitely far off
+            rows["delta_ridge"], rows["delta_ridge_se"] = np.where(chosen, 0, np.inf), np.nan
+            rows.loc[at_k <= 1, "delta_ridge_at_k"] = rows.delta_ridge
+    if (distance <= 3).any():
+        rows.loc[chosen, [f"{column}_se" for column in averages]] = np.nan
+
+
+def _warn_if_bayes_is_beaten(rows: pd.DataFrame) -> None:
     found = beats_bayes.over_bayes(rows).query("lead > allowed")
     for row in found.drop_duplicates(["distribution", "estimator"]).itertuples():
         warnings.warn(

@@ -1,4 +1,4 @@
-"""From the rows of single pools to the tables against K and against M."""
+"""Average the scorer's rows over pools, into tables against K (examples) and M (pool size)."""
 
 from collections.abc import Sequence
 
@@ -13,9 +13,10 @@ _DELTAS = ["delta_ridge", "delta_dmmse"]
 
 
 def over_pools(rows: pd.DataFrame, keys: Sequence[str], errors: dict[str, str]) -> pd.DataFrame:
-    """Average each quantity in `errors`, which also names the column of its standard error.
+    """Average quantities over pools. `errors` maps each quantity to its standard error's column.
 
-    Its spread is given between pools, and between replicates that are each averaged over pools.
+    Each quantity also gets its standard deviation between pools, and that between replicates. For
+    the second, each replicate is first averaged over pools.
     """
     own = rows[rows.replicate.isna()]
     own = own.assign(**{se: own[se] ** 2 for se in errors.values()})
@@ -39,9 +40,9 @@ def over_pools(rows: pd.DataFrame, keys: Sequence[str], errors: dict[str, str]) 
 
 
 def averages(rows: pd.DataFrame) -> pd.DataFrame:
-    """Every quantity that is averaged over K. The rows repeat them at each K."""
+    """Tabulate every quantity that is a mean over K. The scorer repeats those in each K's row."""
     errors = {se.removesuffix("_se"): se for se in rows.columns if se.endswith("_se")}
-    del errors["excess"]  # which is at each K
+    del errors["excess"]  # this one differs from K to K
     first = rows[rows.K == 1]
     table = over_pools(first, KEYS, errors)
     own = first[first.replicate.isna()]
@@ -56,17 +57,18 @@ def averages(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _dmmse_weight(rows: pd.DataFrame) -> pd.Series:
-    """The w that brings w dMMSE + (1 − w) ridge nearest to an estimator, if the two differ."""
+    """The a for which a·dMMSE + (1 − a)·ridge is nearest an estimator; NaN if dMMSE is ridge."""
     gap = rows.baseline_gap
     return 0.5 + rows.delta_difference / (2 * gap.where((gap > 0) & (gap < np.inf)))
 
 
 def against_k(rows: pd.DataFrame) -> pd.DataFrame:
+    """Make the table of mse_vs_k.csv, with ridge's exact risk where that is known."""
     table = over_pools(rows, [*KEYS, "K"], {"mse": "se"}).assign(exact=np.nan)
     known = table[(table.estimator == "ridge") & (table.distribution == "gaussian")]
-    for (dim, points, variance), part in known.groupby(SETTING):
-        if variance == 0 or dim <= LARGEST_DIM:
-            table.loc[part.index, "exact"] = ridge_risk(dim, points, variance)[part.K - 1]
+    for (dim, points, noise_variance), part in known.groupby(SETTING):
+        if noise_variance == 0 or dim <= LARGEST_DIM:
+            table.loc[part.index, "exact"] = ridge_risk(dim, points, noise_variance)[part.K - 1]
     table = table.rename(columns=lambda name: name.removeprefix("mse_").replace("_at_k", ""))
     spreads = [
         "pool_sd",
@@ -78,6 +80,7 @@ def against_k(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def against_m(rows: pd.DataFrame) -> pd.DataFrame:
+    """Make the table of mse_vs_m.csv, whose errors are means over K, divided by D."""
     table = averages(rows).rename(columns=lambda name: name.removeprefix("mse_per_dim_"))
     columns = [*KEYS, "mse_per_dim", "se", "pool_sd", *_DELTAS, "prompts", "pools"]
     columns += [f"{delta}_{kind}" for kind in ("se", "pool_sd") for delta in _DELTAS]

@@ -1,9 +1,13 @@
-"""Reduce predictions to means over prompts, in float64 on their own device."""
+"""Reduce predictions to means over prompts, in float64, on the device that made them.
+
+An estimator's Δ (`delta`) to a baseline is the mean squared difference of their predictions. Its
+`excess` over a baseline is its MSE minus the baseline's.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +18,7 @@ from torch import Tensor
 from ridgelab.icl.sampling import BLOCK
 
 _MEDIAN_VALUES = 2**22  # squared errors of each estimator that are kept for its medians
-_BASELINES = ("ridge", "dmmse")  # to which Δ is also kept at each K
+_BASELINES = ("ridge", "dmmse")  # Δ to these is kept at each K, as well as on average
 # Each is averaged over K and divided by D. Claims compare estimators prompt by prompt, and need
 # the standard errors of the differences too.
 _AVERAGES = (
@@ -30,22 +34,22 @@ _AVERAGES = (
 
 
 class _Totals(NamedTuple):
-    """All that is kept of the prompts, as views of one tensor, which leaves a card in one copy."""
+    """The running totals. They are views of one tensor, so one copy fetches them from a GPU."""
 
     # sums[0] adds up values, and sums[1] their squares. In each row, the values are the squared
     # error at each K, its excess over the best at each K, and then `_AVERAGES`.
     sums: Tensor
-    deltas: Tensor
-    paired_squares: Tensor
+    deltas: Tensor  # to each of `_BASELINES`, at each K
+    paired_squares: Tensor  # of the difference in MSE/D between each two rows
     label_squares: Tensor
     errors: Tensor  # squared, of each predictor on the first prompts, in float32
 
 
 class Tally:
-    """Running sums for some estimators on one distribution, of which `best` is Bayes' if known.
+    """Running sums of the estimators' errors on one distribution.
 
-    `replicates` says how many each estimator has. Each is scored, and the estimator's score on a
-    prompt is the mean of theirs.
+    `best` names the Bayes predictor, if there is one. `replicates` says how many predictors each
+    estimator has. An estimator's score on a prompt is the mean of its predictors' scores.
 
     Prompts lie along each tensor's last axis. Torch sums such an axis in one order, whatever the
     number of threads.
@@ -62,7 +66,8 @@ class Tally:
     ) -> None:
         self.best, self.dim, self.prompts_seen = best, dim, 0
         # There is a row for each predictor, and then one for the mean of each set of replicates.
-        # A row is labelled by its estimator and its replicate, or None for the estimator's own.
+        # A row is labelled by its estimator and its replicate, which is None for a mean or an
+        # estimator with one predictor.
         self.labels: list[tuple[str, int | None]] = []
         self.sets: dict[str, slice] = {}
         for name, count in replicates.items():
@@ -90,7 +95,7 @@ class Tally:
 
     @cached_property
     def _final(self) -> _Totals:
-        """The totals on the CPU, after the last batch. This is the one wait for a card."""
+        """The totals on the CPU, after the last batch. This is the only wait for a GPU."""
         return self._totals_in(self._memory.cpu())
 
     def add(self, predictions: Sequence[Tensor], y: Tensor) -> None:
@@ -121,7 +126,7 @@ class Tally:
         self.prompts_seen += count
 
     def _add_deltas(self, residuals: Tensor) -> dict[str | None, Tensor]:
-        """Sum each Δ at each K. Returns them averaged over K, by the estimator that they are to."""
+        """Add the batch's Δs to the totals. Return their means over K, by the baseline's name."""
         found = {}
         for name in {*_BASELINES, self.best}:
             squares = self._with_means((residuals - self._row_of(name, residuals)).square_())
@@ -131,6 +136,7 @@ class Tally:
         return found
 
     def _averages(self, deltas: Mapping[str | None, Tensor], losses: Tensor) -> Tensor:
+        """Compute `_AVERAGES` for each row and prompt, not yet divided by D."""
         found = {"mse_per_dim": losses}
         for role, name in {"ridge": "ridge", "dmmse": "dmmse", "bayes": self.best}.items():
             found[f"delta_{role}"] = deltas[name]
@@ -140,7 +146,7 @@ class Tally:
         return torch.stack([found[name] for name in _AVERAGES], 1)
 
     def _with_means(self, values: Tensor) -> Tensor:
-        """From a row for each predictor to one for each label."""
+        """Append to the predictors' rows a row for the mean of each set of replicates."""
         means = [values[rows].mean(0, keepdim=True) for rows in self.sets.values()]
         return torch.cat([values, *means]) if means else values
 
@@ -148,8 +154,8 @@ class Tally:
         label = (name, None)
         return values[self.labels.index(label)] if label in self.labels else torch.nan
 
-    def columns(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Each row's estimator, and its columns of a condition's table."""
+    def columns(self) -> Iterator[tuple[str, dict[str, object]]]:
+        """Yield each row's estimator, and its columns for a condition's table."""
         totals = self._final
         means, squares = totals.sums.numpy() / self.prompts_seen
         points = totals.errors.shape[1]
@@ -158,7 +164,7 @@ class Tally:
                 raise ValueError(f"{name or 'bayes'} returned NaN or infinite predictions")
         ses, deltas = self._se(means, squares), totals.deltas.numpy() / self.prompts_seen
         medians = self._with_means(torch.from_numpy(_medians(totals.errors.numpy())).double())
-        label_variance = float(totals.label_squares.mean()) / self.prompts_seen  # about 0
+        label_variance = float(totals.label_squares.mean()) / self.prompts_seen  # taken about 0
         for row, (name, replicate) in enumerate(self.labels):
             mean, se = means[row], ses[row]
             columns = {"mse": mean[:points], "se": se[:points], "median": medians[row].numpy()}
@@ -171,7 +177,7 @@ class Tally:
             yield name, columns | {"replicate": np.nan if replicate is None else replicate}
 
     def paired_se(self) -> pd.DataFrame:
-        """Estimators by estimators: the standard error of the difference of their MSE/D."""
+        """Tabulate the standard error of the difference in MSE/D between each two estimators."""
         totals = self._final
         at = 2 * totals.errors.shape[1] + _AVERAGES.index("mse_per_dim")
         losses = totals.sums[0, :, at].numpy() / self.prompts_seen
@@ -181,7 +187,7 @@ class Tally:
         rows = list(own.values())
         return pd.DataFrame(ses[np.ix_(rows, rows)], index=list(own), columns=list(own))
 
-    def _se(self, means: NDArray[Any], squares: NDArray[Any]) -> NDArray[Any]:
+    def _se(self, means: NDArray[np.float64], squares: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.sqrt(np.maximum(squares - means**2, 0) / (self.prompts_seen - 1))
 
 

@@ -1,6 +1,6 @@
-"""The risk of the estimator `linear_attention`, on the prompts that the scorer would draw.
+"""Measure the risk of the estimator `linear_attention`, on the prompts that the scorer draws.
 
-The scorer itself would add dMMSE, whose cost grows as M.
+The scorer is not used, since it would add dMMSE, whose cost grows with the pool size M.
 """
 
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ from ridgelab.icl.sampling import BLOCK, Sampler
 def against_pool_size(
     dim: int, points: int, noise_variance: float, pool_sizes: Sequence[int], prompts: int, seed: int
 ) -> pd.DataFrame:
+    """Tabulate MSE/D for each pool size, on the pool's tasks and on Gaussian ones."""
     tasks, rows = draw_pool(dim, max(pool_sizes), seed, 0), []
     for size in pool_sizes:
         pool = tasks[:size]

@@ -13,28 +13,27 @@ from ridgelab.icl.predictor import Condition
 from ridgelab.icl.scoring.guard import CpuFallback
 from ridgelab.icl.scoring.scorer import default_distributions, score
 from ridgelab.progress import progress
-from ridgelab.studies.estimators import estimators_of
+from ridgelab.studies.estimators import JobEntry, estimators_of
 
 
 def evaluate_condition(
     setting: Mapping[str, Any],
     pools: NDArray[np.float32],
     prompts: int,
-    estimators: Sequence[Mapping[str, Any]],
+    estimators: Sequence[JobEntry],
     seed: int,
     backend: Backend,
     device: str,
     cpu_fallback: bool = False,
 ) -> pd.DataFrame:
-    """`estimators` hold the `inputs` of each pool, and within those of each replicate."""
+    """Score the estimators on each of `pools` (pools, M, D), and on Gaussian tasks beside each."""
     tables, fallback = [], CpuFallback() if cpu_fallback else None
-    for index, pool in enumerate(
-        progress(torch.from_numpy(pools).unbind(), f"M = {pools.shape[1]}")
-    ):
+    each_pool = progress(torch.from_numpy(pools).unbind(), f"M = {pools.shape[1]}")
+    for index, pool in enumerate(each_pool):
         condition = Condition(
             **setting, M=len(pool), pool=index, seed=seed, device=device, backend=backend
         )
-        entries = [{**entry, "inputs": entry["inputs"][index]} for entry in estimators]
+        entries = [entry | {"inputs": entry["inputs"][index]} for entry in estimators]
         built = estimators_of(entries, condition, pool, default_distributions(pool), fallback)
         tables.append(score(built, condition, pool, prompts))
     rows = pd.concat(tables, ignore_index=True)

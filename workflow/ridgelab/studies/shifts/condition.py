@@ -1,6 +1,6 @@
 """One condition of the study of shifts: every estimator, on one distribution."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -15,19 +15,20 @@ from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import Array, Distribution
 from ridgelab.icl.scoring.guard import CpuFallback
 from ridgelab.icl.scoring.scorer import score
-from ridgelab.studies.estimators import estimators_of
+from ridgelab.studies.estimators import JobEntry, estimators_of
 
 
 def evaluate_condition(
     setting: Mapping[str, Any],
     distribution: Mapping[str, Any],
     prompts: int,
-    estimators: Sequence[Mapping[str, Any]],
+    estimators: Sequence[JobEntry],
     seed: int,
     backend: Backend,
     device: str,
     cpu_fallback: bool = False,
 ) -> pd.DataFrame:
+    """Score the estimators on `distribution`, an entry as `Entry.for_job` describes it."""
     chosen = _distribution_of(**distribution)
     make.refuse_wrong_size(chosen, setting["dim"], setting["points"])
     make.refuse_single_prompt(chosen)
@@ -41,7 +42,11 @@ def evaluate_condition(
 
 
 def _distribution_of(
-    name: str, built_in: str | None, factory: Any, options: dict[str, Any], inputs: Sequence[Path]
+    name: str,
+    built_in: str | None,
+    factory: Callable[..., object] | None,
+    options: dict[str, object],
+    inputs: Sequence[Path],
 ) -> Distribution:
     if built_in:
         return make.distribution(built_in, name, **options)

@@ -1,4 +1,4 @@
-"""What the models of one study must have in common. Stored ones may come from anywhere."""
+"""Check that the models of one study were trained alike, since stored ones may not have been."""
 
 import pandas as pd
 
@@ -8,6 +8,7 @@ RECIPE += ["learning_rate", "warmup", "weight_decay"]
 
 
 def refuse_mixed(models: pd.DataFrame) -> None:
+    """Raise if the rows of `models` differ in any recorded column of `RECIPE`."""
     for key in RECIPE:
         if len(values := models[key].dropna().unique()) > 1:
             raise ValueError(

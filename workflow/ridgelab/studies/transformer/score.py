@@ -24,9 +24,10 @@ from ridgelab.studies.transformer.recipes import RECIPE, refuse_mixed
 
 
 class _Models:
-    """The replicates that the workflow trained, as `checkpoints`, or else those `stored`.
+    """The replicates of one model, ready to be scored at any step that they all kept.
 
-    `pools` holds one file of pools, or none for Gaussian tasks.
+    They are `checkpoints` if the workflow trained them, and otherwise the user's `stored` files.
+    `pools` is [an array (1, M, D)], or is empty for Gaussian tasks.
     """
 
     def __init__(
@@ -55,22 +56,26 @@ class _Models:
         self.steps = sorted(set.intersection(*(set(each["weights"]) for each in self.checkpoints)))
 
     def score(
-        self, step: int, prompts: int, places: Sequence[Distribution] | None = None
+        self, step: int, prompts: int, distributions: Sequence[Distribution] | None = None
     ) -> pd.DataFrame:
         networks = [network_in(each, step) for each in self.checkpoints]
         probed = default_distributions(self.pool)
         vetted = vetted_replicates("transformer", networks, self.condition, self.pool, probed)
-        rows = score({"transformer": vetted}, self.condition, self.pool, prompts, places)
+        rows = score({"transformer": vetted}, self.condition, self.pool, prompts, distributions)
         return rows.assign(step=step, **self.labels)
 
 
-def _record(checkpoint: Checkpoint) -> dict[str, Any]:
+def _record(checkpoint: Checkpoint) -> dict[str, object]:
+    """All that a checkpoint says of its model's shape and training."""
     last_step = max(checkpoint["weights"])
     return {"steps": last_step, **checkpoint["shape"], **checkpoint.get("trained_with", {})}
 
 
-def _stored(path: Path, expected: Mapping[str, Any]) -> Checkpoint:
-    """Against another pool than its own, a model would get scores that look right and are not."""
+def _stored(path: Path, expected: Mapping[str, object]) -> Checkpoint:
+    """Read a user's checkpoint, and raise if it was not trained with the `expected` settings.
+
+    Scored against another pool than its own, a model would get plausible but wrong numbers.
+    """
     checkpoint = read(path)
     recorded = _record(checkpoint)
     if unknown := [f"{key} = {value}" for key, value in expected.items() if key not in recorded]:
@@ -87,7 +92,7 @@ def _stored(path: Path, expected: Mapping[str, Any]) -> Checkpoint:
 
 
 def over_training(prompts: int, snapshot_prompts: int, **arguments: Any) -> pd.DataFrame:
-    """The rows of an in-context condition, at each `step`. `arguments` are those of `_Models`."""
+    """Score the models at each training `step` that was kept. `arguments` go to `_Models`."""
     models = _Models(**arguments)
     *earlier, last = models.steps
     parts = [models.score(step, min(prompts, snapshot_prompts)) for step in earlier]
@@ -95,17 +100,22 @@ def over_training(prompts: int, snapshot_prompts: int, **arguments: Any) -> pd.D
 
 
 def along_paths(prompts: int, positions: int, **arguments: Any) -> pd.DataFrame:
-    """MSE/D on tasks between two of the pool's. Each prompt keeps its pair, x and noise."""
+    """Score the final models on tasks that lie between two of the pool's.
+
+    Each prompt keeps its two tasks, its x and its noise at all of the `positions` along the path.
+    """
     models = _Models(**arguments)
     shape = (prompts, models.condition.points, models.condition.dim)
-    places = {alpha: on_paths(alpha, shape) for alpha in np.arange(positions) / (positions - 1)}
-    table = tables.against_m(models.score(models.steps[-1], prompts, list(places.values())))
-    alpha_of = {place.name: alpha for alpha, place in places.items()}
+    distributions = {
+        alpha: on_paths(alpha, shape) for alpha in np.arange(positions) / (positions - 1)
+    }
+    table = tables.against_m(models.score(models.steps[-1], prompts, list(distributions.values())))
+    alpha_of = {each.name: alpha for alpha, each in distributions.items()}
     return table.assign(alpha=table.distribution.map(alpha_of), **models.labels)
 
 
 def on_paths(alpha: float, shape: tuple[int, int, int]) -> Distribution:
-    """A fixed set of prompts, each with its task at `alpha` between two of the pool's."""
+    """Make a fixed set of prompts whose tasks are `alpha` of the way between two pool tasks."""
 
     def draw(sampler: Sampler, block: int, count: int) -> tuple[Array, Array]:
         pool = sampler.pool
@@ -123,8 +133,8 @@ def on_paths(alpha: float, shape: tuple[int, int, int]) -> Distribution:
     return Distribution(f"paths at {alpha}", draw, shape=shape)
 
 
-def between(start: NDArray[Any], end: NDArray[Any], alpha: float) -> NDArray[np.float64]:
-    """The direction of (1 − α) start + α end, at the mean of the two ends' norms."""
+def between(start: Array, end: Array, alpha: float) -> NDArray[np.float64]:
+    """Mix tasks as (1 − α) start + α end, and rescale to the mean of the two ends' norms."""
     mixed = (1 - alpha) * start.astype(float) + alpha * end
     norms = [np.linalg.norm(tasks, axis=1, keepdims=True) for tasks in (start, end, mixed)]
     return mixed * (norms[0] + norms[1]) / 2 / norms[2]

@@ -1,4 +1,4 @@
-"""Train one model."""
+"""Train one transformer, in a way that can resume after the job is killed."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -19,11 +19,11 @@ _SECONDS_BETWEEN_SAVES = 60
 
 
 class Store(Protocol):
-    """Keeps unfinished work where it outlasts a kill."""
+    """Saves unfinished work, for a killed job to resume from."""
 
     def load(self) -> dict[str, Any] | None: ...
 
-    def save(self, state: dict[str, Any]) -> None: ...
+    def save(self, state: dict[str, object]) -> None: ...
 
 
 def train(
@@ -43,9 +43,9 @@ def train(
     device: str,
     resume: Store,
 ) -> dict[str, Any]:
-    """A checkpoint, as `icl/checkpoint.py` describes it.
+    """Train a model, and return its checkpoint, which `icl/models/checkpoint.py` describes.
 
-    `pools` holds one file of pools, or none for Gaussian tasks. Replicates share the pool, and
+    `pools` is [an array (1, M, D)], or is empty for Gaussian tasks. Replicates share the pool, and
     differ in their first weights and in their prompts.
 
     A step's prompts and rate depend on its number alone, so the weights and Adam's state are all
@@ -93,7 +93,7 @@ def train(
 
 
 def spaced(steps: int, count: int, spacing: str) -> set[int]:
-    """Up to `count` steps that end with the last, evenly spaced in the step or in its logarithm."""
+    """Choose up to `count` steps, ending with the last, evenly on a linear or a log scale."""
     parts = range(1, count + 1)
     if spacing == "log":
         return {round(steps ** (part / count)) for part in parts}
@@ -101,6 +101,9 @@ def spaced(steps: int, count: int, spacing: str) -> set[int]:
 
 
 def triangle(step: int, steps: int, warmup: float) -> float:
-    """Up from 0 to 1 over the first `warmup` of the run, then down to 0, at mid-step."""
+    """The share of the peak learning rate that `step` uses, taken at the middle of the step.
+
+    It rises from 0 to 1 over the first `warmup` of the run, and then falls to 0.
+    """
     position = (step - 0.5) / steps
     return position / warmup if position < warmup else (1 - position) / (1 - warmup)
