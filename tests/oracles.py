@@ -1,5 +1,7 @@
 """The estimators as their definitions state them: NumPy, float64, and a new solve for every K."""
 
+from functools import wraps
+
 import numpy as np
 import torch
 from scipy.special import softmax
@@ -13,12 +15,25 @@ def prompts(seed, batch, points, dim, noise=0.25, dtype=torch.float32):
     return torch.tensor(x, dtype=dtype), torch.tensor(y, dtype=dtype)
 
 
-def _arrays(*tensors):
-    return [tensor.detach().double().numpy() for tensor in tensors]
+def _on_arrays(oracle):
+    """Give `oracle` float64 arrays, and keep its last result, for the test of the next backend."""
+    last = {}
+
+    @wraps(oracle)
+    def on_tensors(*arguments):
+        *tensors, variance = arguments
+        arrays = [tensor.detach().double().numpy() for tensor in tensors]
+        key = (variance, *((array.shape, array.tobytes()) for array in arrays))
+        if key not in last:
+            last.clear()
+            last[key] = oracle(*arrays, variance)
+        return last[key].copy()
+
+    return on_tensors
 
 
+@_on_arrays
 def ridge(x, y, variance):
-    x, y = _arrays(x, y)
     out, dim = np.zeros(y.shape), x.shape[2]
     for b, k in np.ndindex(y.shape):
         if k:
@@ -27,11 +42,11 @@ def ridge(x, y, variance):
     return out
 
 
+@_on_arrays
 def dmmse(x, y, pool, variance):
-    x, y, pool = _arrays(x, y, pool)
-    out = np.zeros(y.shape)
+    out, squares = np.zeros(y.shape), (y[..., None] - x @ pool.T) ** 2
     for k in range(y.shape[1]):
-        errors = ((y[:, :k, None] - x[:, :k] @ pool.T) ** 2).sum(1)
+        errors = squares[:, :k].sum(1)
         if variance:
             weights = softmax(-errors / (2 * variance), axis=1)
         else:

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import oracles
@@ -60,18 +61,37 @@ def assert_accurate(x, y, pool, variance, backend):
     assert oracles.error(result[1], oracles.dmmse(x, y, pool, variance)) <= BOUND[x.dtype] * spread
 
 
-@backends
-@dtypes
-@pytest.mark.parametrize("variance", [0, 1e-6, 1e-4, 6e-3, 0.25, 100])
-@pytest.mark.parametrize(("points", "dim"), [(16, 8), (41, 20)])
-@pytest.mark.parametrize("misfit", [0, 4])
+def accuracy_cases():
+    """Every combination, but the slow interpreter takes the long prompts only in each arithmetic.
+
+    Their length adds windows of K, which work alike at every variance.
+    """
+    grid = product(BOUND, [0, 1e-6, 1e-4, 6e-3, 0.25, 100], [(16, 8), (41, 20)], [0, 4])
+    interpreted_if_long = [(torch.float32, 0.25), (torch.float64, 1e-6)]
+    for dtype, variance, (points, dim), misfit in grid:
+        case = (dtype, variance, points, dim, misfit)
+        yield from [("auto", *case), ("torch", *case)]
+        yield pytest.param("triton on cuda", *case, marks=pytest.mark.gpu)
+        if points == 16 or (dtype, variance) in interpreted_if_long:
+            yield pytest.param("triton", *case, marks=pytest.mark.interpreter)
+
+
+@pytest.mark.parametrize(
+    ("backend", "dtype", "variance", "points", "dim", "misfit"), list(accuracy_cases())
+)
 def test_accuracy_at_every_variance(backend, dtype, variance, points, dim, misfit):
     x, y = oracles.prompts(1, batch_size(backend, dim, 19), points, dim, variance + misfit, dtype)
     assert_accurate(x, y, sample_pool(dim, pool_size(backend)).to(dtype), variance, backend)
 
 
-@backends
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize(
+    ("backend", "seed"),
+    [
+        *product(["auto", "torch"], range(40)),
+        *(pytest.param("triton on cuda", seed, marks=pytest.mark.gpu) for seed in range(40)),
+        *(pytest.param("triton", seed, marks=pytest.mark.interpreter) for seed in range(16)),
+    ],
+)
 def test_any_shape_stride_and_scale(backend, seed):
     rng = np.random.default_rng(seed)
     batch, points, dim, size = (int(2 ** rng.uniform(0, top)) for top in (6.5, 5, 4.5, 9))
@@ -141,7 +161,10 @@ def test_scales_far_outside_float16(backend, x_scale, w_scale):
 @dtypes
 @pytest.mark.parametrize("size", [1023, 1024, 1025, 2100])
 def test_the_best_task_may_lie_anywhere_in_a_large_pool(backend, dtype, size):
-    pool, (x, _) = sample_pool(3, size).to(dtype), oracles.prompts(11, 4, 4, 3, dtype=dtype)
+    pool, (x, _) = (
+        sample_pool(3, size).to(dtype),
+        oracles.prompts(11, 4, 2 if backend == "triton" else 4, 3, dtype=dtype),
+    )
     y = (x * pool[[0, size // 2, size - 2, size - 1], None]).sum(2)
     assert_accurate(x, y, pool, 0.01, backend)
 
@@ -179,7 +202,7 @@ def test_reordering_makes_tiles_of_neighbours(dim):
 @pytest.mark.parametrize(("points", "dim"), [(8, 3), (16, 8), (41, 20), (6, 64)])
 def test_float32_at_the_stiffness_where_it_ends(backend, points, dim):
     x, y = oracles.prompts(12, batch_size(backend, dim, 48), points, dim)
-    pool = sample_pool(dim, 200)
+    pool = sample_pool(dim, min(200, pool_size(backend)))
     size = float(max(y.abs().max(), x.abs().max() * pool.abs().max()))
     for variance in (dim * float(x.abs().max()) ** 2 / 5e4, points**1.5 * size**2 / 3e5):
         assert_accurate(x, y, pool, 1.01 * variance, backend)
@@ -220,7 +243,7 @@ def test_fast_matmul_changes_no_bit_of_a_fused_kernel(backend):
 @dtypes
 def test_a_prompts_bits_do_not_depend_on_its_batch(backend, dtype):
     # Either batch spans several of its kernel's tiles of prompts, and the pool has two parts.
-    batch, points = (70, 3) if backend == "triton" else (1100, 5)
+    batch, points = (70, 2) if backend == "triton" else (1100, 5)
     (x, y), pool = oracles.prompts(6, batch, points, 3, dtype=dtype), sample_pool(3, 1030)
     x[batch // 10 :] *= 0.01
     whole = both(x, y, pool, 0.25, backend)

@@ -14,12 +14,14 @@ def run_python(code, **variables):
 
 
 def test_a_million_tasks_fit_in_a_gibibyte_on_both_paths():
-    # K = 2 keeps this quick: the prompts × M values alone would take 4 GiB.
+    # K = 2 keeps this quick. The prompts × M values alone would take 4 GiB, and 1 GiB for the
+    # quarter of the prompts that takes the slower torch path.
     peak = run_python("""
 import resource, sys, ridgelab
 pool, (x, y) = ridgelab.sample_pool(8, 2**20), ridgelab.sample_prompts(8, 2, 0.25, 1024)
 fused = ridgelab.dmmse(x, y, pool, 0.25)
-assert (ridgelab.dmmse(x.requires_grad_(), y, pool, 0.25) - fused).abs().max() < 1e-3
+by_torch = ridgelab.dmmse(x[:256].requires_grad_(), y[:256], pool, 0.25)
+assert (by_torch - fused[:256]).abs().max() < 1e-3
 if sys.platform == "linux":  # where ru_maxrss would start from the parent's
     print(1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
 else:
@@ -28,19 +30,19 @@ else:
     assert int(peak) < 2**30
 
 
-def test_importing_is_light_and_the_library_needs_no_snakemake():
-    run_python("""
+def test_importing_is_light_and_needs_neither_snakemake_nor_a_writable_cache():
+    code = """
 import sys, ridgelab
 assert not {"torch", "numba", "pandas", "numpy"} & set(sys.modules)
 ridgelab.plot_mse_vs_k
 assert "torch" not in sys.modules
 [getattr(ridgelab, name) for name in ("ridge", "evaluate", "solve", "fit_polynomial")]
 assert not {"snakemake", "triton"} & set(sys.modules)
-""")
 
-
-def test_kernels_run_where_no_cache_can_be_written():
-    code = (
-        "import ridgelab as r, torch; x = torch.ones(1, 2, 1); print(float(r.ridge(x, x, 1).sum()))"
-    )
-    assert float(run_python(code, NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator")) == 0.5
+# numba looks for a cache when a kernel is defined, so one small kernel shows that all compile.
+import ridgelab.icl.kernels.dmmse.in_numba, ridgelab.icl.kernels.lasso.in_numba
+import ridgelab.icl.kernels.ridge.in_numba
+from ridgelab.jit import jit
+assert jit()(lambda a: a + 1)(1) == 2
+"""
+    run_python(code, NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator")

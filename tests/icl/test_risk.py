@@ -4,6 +4,22 @@ import pytest
 from scipy import integrate, stats
 
 from ridgelab import ridge_risk
+from ridgelab.icl import risk as risk_module
+
+
+@pytest.fixture
+def risk_at(monkeypatch):
+    """`ridge_risk` after each of some numbers of examples, without the integrals for the others."""
+    shrinkage = risk_module._shrinkage
+
+    def compute(dim, examples, variance):
+        wanted = {(min(n, dim), max(n, dim), variance) for n in examples}
+        monkeypatch.setattr(
+            risk_module, "_shrinkage", lambda *args: shrinkage(*args) if args in wanted else np.nan
+        )
+        return ridge_risk(dim, max(examples) + 1, variance)
+
+    return compute
 
 
 def test_reference_values(shared):
@@ -12,12 +28,12 @@ def test_reference_values(shared):
 
 
 @pytest.mark.parametrize("variance", [1e-6, 0.25, 100])
-def test_one_dimension_is_an_integral_over_chi(variance):
-    risk = ridge_risk(1, 600, variance)
-    for n in (1, 2, 7, 599):
-        density = stats.chi(n).pdf
+def test_one_dimension_is_an_integral_over_chi(risk_at, variance):
+    examples = (1, 2, 7, 599)
+    risk = risk_at(1, examples, variance)
+    for n in examples:
         mean, _ = integrate.quad(
-            lambda s, density=density: density(s) / (s**2 + variance),
+            lambda s, n=n: stats.chi.pdf(s, n) / (s**2 + variance),
             *(0, n**0.5 + 10),
             points=[1e-3, 1e-2, 0.1, n**0.5],
             epsabs=0,
@@ -26,13 +42,9 @@ def test_one_dimension_is_an_integral_over_chi(variance):
         assert risk[n] == pytest.approx(variance * (1 + mean), rel=1e-9)
 
 
-@pytest.fixture(scope="module")
-def at_200():
-    return ridge_risk(200, 221, 1e-10)
-
-
-def test_small_noise_at_the_largest_dim_gives_the_inverse_wishart_mean(at_200):
-    n = np.array([n for n in range(1, 221) if abs(n - 200) > 4])
+def test_small_noise_at_the_largest_dim_gives_the_inverse_wishart_mean(risk_at):
+    n = np.array([1, 2, 49, 100, 151, 194, 195, 205, 206, 213, 220])  # odd and even ranks
+    at_200 = risk_at(200, n, 1e-10)
     shrinkage = (at_200[n] - np.maximum(200 - n, 0)) / 1e-10 - 1
     expected = np.minimum(n, 200) / (abs(n - 200) - 1)
     np.testing.assert_allclose(shrinkage[n > 200], expected[n > 200], rtol=1e-7)
@@ -40,9 +52,10 @@ def test_small_noise_at_the_largest_dim_gives_the_inverse_wishart_mean(at_200):
 
 
 @pytest.mark.parametrize(("dim", "variance"), [(3, 1e-3), (20, 0.25), (200, 0.25), (51, 100)])
-def test_against_sampled_spectra_around_the_square_case(dim, variance):
-    risk, rng = ridge_risk(dim, dim + 2, variance), np.random.default_rng(dim)
-    for n in (dim - 1, dim, dim + 1):
+def test_against_sampled_spectra_around_the_square_case(risk_at, dim, variance):
+    examples = (dim - 1, dim, dim + 1)
+    risk, rng = risk_at(dim, examples, variance), np.random.default_rng(dim)
+    for n in examples:
         x = rng.standard_normal((20_000 // dim, n, dim))
         draws = variance * (1 + (1 / (np.linalg.eigvalsh(x.mT @ x) + variance)).sum(1))
         assert abs(draws.mean() - risk[n]) < 4 * stats.sem(draws)

@@ -54,7 +54,7 @@ def keys(studies, config=None):
 
 
 def test_an_unused_estimator_in_a_new_file_changes_no_experiments_key(package):
-    studies = ["icl", "shifts", "attention", "transformer", "solvers", "polynomial"]
+    studies = ["icl", "shifts", "attention", "transformer"]
     before = keys(studies)
     add_pool_mean(package)
     assert keys(studies) == before

@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import oracles
 import pytest
@@ -53,6 +55,21 @@ def test_the_minimum_at_any_scale(backend, device, scale, alpha):
     assert_minimum(*sample_prompts(8, 16, 0, 32, distribution=scaled), alpha, backend, device)
 
 
+@cache
+def fits_of_least_norm(name, exact_labels):
+    """Prompts, and by (prompt, n) the exact fit of least L1 norm, from a linear program."""
+    x, y = (part.double() for part in sample_prompts(20, 16, 0, 12, distribution=name))
+    if exact_labels:  # with no rounding to float32 for further weights to fit
+        y = x[..., :3] @ x.new_tensor([1, -0.5, 1e-4]) if name == "sparse" else x.sum(2)
+    fits = {}
+    for b in range(len(x)):
+        for n in (4, 10, 15):
+            context, labels = x[b, :n].numpy(), y[b, :n].numpy()
+            parts = linprog(np.ones(40), A_eq=np.hstack([context, -context]), b_eq=labels).x
+            fits[b, n] = parts[:20] - parts[20:]
+    return x, y, fits
+
+
 @backends
 @pytest.mark.parametrize("name", ["sparse", "gaussian"])
 @pytest.mark.parametrize("exact_labels", [False, True])
@@ -60,15 +77,10 @@ def test_the_minimum_at_any_scale(backend, device, scale, alpha):
 def test_a_tiny_penalty_gives_the_fit_of_least_norm(
     backend, device, name, exact_labels, scale, alpha
 ):
-    x, y = (part.double() for part in sample_prompts(20, 16, 0, 12, distribution=name))
-    if exact_labels:  # with no rounding to float32 for further weights to fit
-        y = x[..., :3] @ x.new_tensor([1, -0.5, 1e-4]) if name == "sparse" else x.sum(2)
+    x, y, fits = fits_of_least_norm(name, exact_labels)
     found = dispatch.lasso((scale * x).to(device), (scale * y).to(device), alpha, backend).cpu()
-    for b in range(len(x)):
-        for n in (4, 10, 15):
-            context, labels = x[b, :n].numpy(), y[b, :n].numpy()
-            parts = linprog(np.ones(40), A_eq=np.hstack([context, -context]), b_eq=labels).x
-            assert oracles.error(found[b, n], parts[:20] - parts[20:]) < 1e-5, (b, n)
+    for at, expected in fits.items():
+        assert oracles.error(found[at], expected) < 1e-5, at
 
 
 @backends

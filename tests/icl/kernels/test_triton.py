@@ -69,20 +69,25 @@ def launches(monkeypatch):
     return dtypes
 
 
-@pytest.mark.parametrize("capability", [80, 90, 120])
-def test_every_tile_compiles_and_the_papers_setting_spills_nothing(capability):
+CAPABILITIES = ["80", "90", "120"]
+
+
+def test_every_tile_compiles_and_the_papers_setting_spills_nothing():
     environment = {key: value for key, value in os.environ.items() if key != "TRITON_INTERPRET"}
     environment["PYTHONPATH"] = str(Path(ridgelab.__file__).parent.parent)
-    command = [sys.executable, Path(__file__).with_name("compile_kernels.py"), str(capability)]
+    command = [sys.executable, Path(__file__).with_name("compile_kernels.py"), *CAPABILITIES]
     lines = subprocess.check_output(command, env=environment).splitlines()
     built = [json.loads(line) for line in lines]
     # One binary serves every size, so the check at first use meets the code that runs later.
-    assert set(Counter((k["name"], k["dim"], k["bytes"]) for k in built).values()) == {1}
+    binaries = Counter((k["capability"], k["name"], k["dim"], k["bytes"]) for k in built)
+    assert set(binaries.values()) == {1}
+    assert len({k["hash"] for k in built if k["dim"] == 8}) == 6 * len(CAPABILITIES)
     assert max(k["shared"] for k in built) <= 99 * 1024  # what sm_120 gives a program
     assert [k for k in built if k["rough"]] == []
-    papers = {(k["name"], k["bytes"]): k for k in built if k["dim"] == 8}
-    assert [k["spilled"] for k in papers.values()] == [0] * 6
-    assert papers["_sum_over_part", 4]["tensor_cores"]
+    papers = [k for k in built if k["dim"] == 8]
+    assert [k["spilled"] for k in papers] == [0] * 6 * len(CAPABILITIES)
+    in_float32 = [k for k in papers if (k["name"], k["bytes"]) == ("_sum_over_part", 4)]
+    assert [k["tensor_cores"] for k in in_float32] == [True] * len(CAPABILITIES)
 
 
 @interpreted
@@ -182,7 +187,9 @@ def test_without_triton(monkeypatch, as_on_a_card, module):
 
 @interpreted
 @kernels
-def test_a_sound_kernel_is_used_in_silence_and_draws_nothing_from_torch(as_on_a_card, module):
+def test_a_sound_kernel_is_used_in_silence_and_draws_nothing_from_torch(
+    card_tiles, as_on_a_card, module
+):
     state = torch.get_rng_state()
     with warnings.catch_warnings(action="error"):
         assert torch.equal(CALLS[module](), CALLS[module](backend="triton"))

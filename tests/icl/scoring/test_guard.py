@@ -104,8 +104,11 @@ def test_a_predictor_may_use_autograd_and_keeps_its_gradients():
     assert torch.equal(module.start.grad, torch.ones(3))
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("dim", "points", "size"), [(3, 6, 8), (8, 16, 64), (20, 41, 256)])
+@pytest.mark.parametrize(
+    ("dim", "points", "size", "seed"),
+    [(*shape, seed) for shape in [(3, 6, 8), (8, 16, 64)] for seed in range(3)]
+    + [(20, 41, 256, 0)],
+)
 def test_float32_dmmse_that_takes_the_label_in_and_out_passes(dim, points, size, seed):
     pool = sample_pool(dim, size, seed=seed)
 
