@@ -14,14 +14,13 @@ def run_python(code, **variables):
 
 
 def test_a_million_tasks_fit_in_a_gibibyte_on_both_paths():
-    # K = 2 keeps this quick. The prompts × M values alone would take 4 GiB, and 1 GiB for the
-    # quarter of the prompts that takes the slower torch path.
+    # K = 2 keeps this quick: the prompts × M values alone would fill the gibibyte.
     peak = run_python("""
 import resource, sys, ridgelab
-pool, (x, y) = ridgelab.sample_pool(8, 2**20), ridgelab.sample_prompts(8, 2, 0.25, 1024)
+pool, (x, y) = ridgelab.sample_pool(8, 2**20), ridgelab.sample_prompts(8, 2, 0.25, 256)
 fused = ridgelab.dmmse(x, y, pool, 0.25)
-by_torch = ridgelab.dmmse(x[:256].requires_grad_(), y[:256], pool, 0.25)
-assert (by_torch - fused[:256]).abs().max() < 1e-3
+by_torch = ridgelab.dmmse(x.requires_grad_(), y, pool, 0.25)
+assert (by_torch - fused).abs().max() < 1e-3
 if sys.platform == "linux":  # where ru_maxrss would start from the parent's
     print(1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
 else:

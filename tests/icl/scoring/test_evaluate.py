@@ -48,7 +48,7 @@ def test_tables_against_a_direct_computation():
 def test_reference_values(shared, size, pools, prompts):
     setting = {"dim": 8, "points": 16, "noise_variance": 0.25, "prompts": prompts}
     runs = pd.concat(
-        evaluate(half_ridge, **setting, pool=sample_pool(8, size, seed=seed), seed=seed).summary
+        evaluate({}, **setting, pool=sample_pool(8, size, seed=seed), seed=seed).summary
         for seed in range(pools)
     )
     for row in pd.read_csv(shared / "reference/dmmse.csv").query("M == @size").itertuples():

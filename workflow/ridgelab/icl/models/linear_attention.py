@@ -78,7 +78,7 @@ class Layer:
     spread: float  # ⟨s (‖w − m‖² + σ²)⟩
 
     def weights(self, examples: NDArray[np.integer]) -> Weights:
-        """Solve for Γ at each n. Of several equal fits, take that of least norm; at n = 0, 0."""
+        """Solve for Γ at each n, taking the least norm among equal fits. At n = 0, Γ is 0."""
         n = examples[:, None].astype(float)
         mean_s = self.mean_s or 1.0  # if every label is 0, any positive value gives Γ = 0
         diagonal = (n + 1) * self.spectrum + mean_s  # of n E hhᵀ
