@@ -65,7 +65,7 @@ def _shrinkage(rank: int, length: int, noise_variance: float) -> float:
 
 
 @cache
-def _quadrature() -> tuple[NDArray[np.float64], ...]:
+def _quadrature() -> tuple[NDArray[np.floating], ...]:
     """Nodes and weights on [−1, 1], and the matrix that integrates from −1 up to each node."""
     nodes, weights = legendre.leggauss(_NODES)
     to_coefficients = np.linalg.inv(legendre.legvander(nodes, _NODES - 1))
