@@ -58,7 +58,7 @@ def is_current(folder: Path, setup: Setup) -> bool:
     for part, function in parts.items():
         stamp = folder / part / Keys().of(getattr(grid, function)(setup))
         listed = stamp.read_text().split()[1::2] if stamp.exists() else []
-        if not stamps.matches(stamp, [stamp.parent / name for name in listed]):
+        if not stamps.matches_tables(stamp, [stamp.parent / name for name in listed]):
             return False
     return True
 

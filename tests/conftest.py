@@ -1,8 +1,10 @@
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
@@ -42,16 +44,20 @@ def shared():
 class Project:
     """The workflow in a folder of its own, to run and to edit."""
 
+    warm_python = None  # see warm_python.py; the fixture `new_project` sets this
+
     def __init__(self, folder):
         self.folder = folder
 
     @classmethod
-    def create(cls, folder, config):
+    def create(cls, folder, config, outlines):
         for name in ("profiles", "envs"):
             shutil.copytree(ROOT / name, folder / name)
         (folder / "workflow").symlink_to(ROOT / "workflow")  # to share numba's compiled kernels
-        for name in ("Snakefile", ".gitignore"):
+        for name in ("Snakefile", ".gitignore", ".gitattributes"):
             shutil.copy(ROOT / name, folder)
+        (folder / ".snakemake/ridgelab").mkdir(parents=True)
+        (folder / ".snakemake/ridgelab/outlines").symlink_to(outlines)  # of ridgelab's source files
         project = cls(folder)
         project.configure(config)
         return project
@@ -69,8 +75,9 @@ class Project:
             shutil.copytree(ROOT / "workflow", self / "workflow")
         return self / "workflow" / name
 
-    def start(self, *arguments, cores=2, variables=(), **options):
-        command = [sys.executable, "-m", "snakemake", *map(str, arguments)]
+    def start(self, *arguments, cores=2, variables=(), python=sys.executable, **options):
+        """Start snakemake, and return its process."""
+        command = [python, "-m", "snakemake", *map(str, arguments)]
         command += ["--cores", str(cores)] if cores else []
         environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
         return subprocess.Popen(
@@ -83,9 +90,13 @@ class Project:
             **options,
         )
 
-    def run(self, *arguments, fails=False, **options):
-        """Run snakemake, check whether it failed, and return what it printed."""
-        process = self.start(*arguments, **options)
+    def run(self, *arguments, fails=False, cold=False, **options):
+        """Run snakemake, check whether it failed, and return what it printed.
+
+        With `cold`, Snakemake and its jobs start in new interpreters, as they do for a user.
+        """
+        python = sys.executable if cold else self.warm_python
+        process = self.start(*arguments, python=python, **options)
         output, _ = process.communicate()
         assert bool(process.returncode) == fails, output
         return output
@@ -107,10 +118,35 @@ class Project:
 
 
 @pytest.fixture(scope="session")
-def new_project(tmp_path_factory):
-    """`new_project(config)` makes a `Project`, in a folder with a space in its name."""
+def warm_python():
+    """The path of a `python` that has the large libraries imported already."""
     pytest.importorskip("snakemake")
-    return lambda config: Project.create(tmp_path_factory.mktemp("project") / "my study", config)
+    script = Path(__file__).with_name("warm_python.py")
+    with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
+        python, address = Path(folder, "python"), f"{folder}/socket"
+        client = shlex.join([sys.executable, "-IS", str(script), "call", address])
+        python.write_text(f'#!/bin/sh\nexec {client} "$@"\n')
+        python.chmod(0o755)
+        unset = {"PYTHONPATH", "PYTHONDONTWRITEBYTECODE"}
+        environment = {key: value for key, value in os.environ.items() if key not in unset}
+        environment |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # forks lose threads
+        command = [sys.executable, script, "serve", address, python]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(command, env=environment, **pipes) as server:
+            assert server.stdout.readline()
+            yield python
+
+
+@pytest.fixture(scope="session")
+def new_project(tmp_path_factory, warm_python):
+    """`new_project(config)` makes a `Project`, in a folder with a space in its name."""
+    Project.warm_python = warm_python
+    outlines = tmp_path_factory.mktemp("outlines")
+
+    def create(config):
+        return Project.create(tmp_path_factory.mktemp("project") / "my study", config, outlines)
+
+    return create
 
 
 TINY = {
@@ -171,6 +207,7 @@ def clone(project, tmp_path):
     if not shutil.which("git"):
         pytest.skip("needs git")
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
-    for command in ("init -q", "add -A", "commit -qm results", "clone -q . ../clone"):
+    clone = "clone -q -c core.autocrlf=true . ../clone"  # as Git for Windows is set up
+    for command in ("init -q", "add -A", "commit -qm results", clone):
         subprocess.run([*git, *command.split()], cwd=project.folder, check=True)
     return type(project)(tmp_path / "clone")

@@ -35,8 +35,8 @@ def test_a_script_that_no_font_has_is_refused_in_front_and_reported_elsewhere(mo
     with pytest.raises(
         ValueError, match=r"config\.paper: no font has the characters 明 王; install"
     ):
-        typeset.choose("王明 and Zoë", "")
-    typeset.choose("Zoë", "模型 σ²")
+        typeset._choose_fonts("王明 and Zoë", "")
+    typeset._choose_fonts("Zoë", "模型 σ²")
     assert "shows boxes for 型 模; install" in capsys.readouterr().err
 
 

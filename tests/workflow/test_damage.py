@@ -147,6 +147,6 @@ def test_a_write_that_runs_out_of_room_leaves_no_file(project, tiny):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))
 
-    assert "cannot write results/icl/pools" in project.run(fails=True, preexec_fn=limit)
+    assert "cannot write results/icl/pools" in project.run(fails=True, cold=True, preexec_fn=limit)
     assert not list(project.folder.glob("results/icl/pools/*/*M100000*"))
     assert project.pending()["evaluate_estimators"] == 1

@@ -45,7 +45,7 @@ def f(x, y):
 def test_jobs_print_whole_lines_and_the_log_keeps_an_unfinished_one(new_project, tiny):
     project = new_project(tiny(estimators=[{"name": "a", "function": "a.py:f"}], pool_sizes=[2]))
     (project / "a.py").write_text(HALF_PRINTED_LINES)
-    output = project.run(fails=True, variables={"PYTHONUNBUFFERED": "1"})
+    output = project.run(fails=True, cold=True, variables={"PYTHONUNBUFFERED": "1"})
     assert output.splitlines().count("the start and the end") >= 2
     assert "the starta line" not in output
     [log] = project.folder.glob("logs/icl/conditions/**/*.log")

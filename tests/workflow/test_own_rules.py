@@ -1,4 +1,4 @@
-"""The examples that open docs/extending.md, run as they are written."""
+"""The examples of rules, modules and studies in docs/extending.md, run as they are written."""
 
 import re
 import shutil
@@ -63,3 +63,39 @@ def test_a_module_takes_a_section_of_the_config_and_a_rule_with_other_resources(
     (folder / "Snakefile").write_text(module + "    resources:\n        runtime=123,\n")
     folder.configure({"lab": tiny(pool_sizes=[2, 4, 8]), "samples": ["a"]})
     assert folder.run("lab_summarise_icl", "--dry-run").count("runtime=123") == 3
+
+
+def test_a_module_may_take_only_some_of_the_rules(folder):
+    chosen = "sample_pools, evaluate_estimators, summarise_icl"
+    use = "rule count:\n  input: rules.lab_summarise_icl.output[0]\n"
+    (folder / "Snakefile").write_text(f"{MODULE.replace('rule *', f'rule {chosen}')}\n{use}")
+    assert folder.pending("count") == {
+        "lab_sample_pools": 2,
+        "lab_evaluate_estimators": 2,
+        "lab_summarise_icl": 1,
+    }
+
+
+def test_the_toy_study_needs_only_its_new_files_and_one_line(project, tiny):
+    recipe = PAGE.partition("## Add a study")[2].partition("\n## ")[0]
+    files = re.findall(
+        r"^`workflow/(\S+)` [^\n]*(?:\n[^\n]+)*\n\n```\w+\n(.*?)```", recipe, re.S | re.M
+    )
+    assert len(files) == 8
+    for name, text in files:
+        file = project.source(name)
+        assert not file.exists()
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(text)
+    listing = project.source("ridgelab/studies/__init__.py")
+    listing.write_text(listing.read_text().replace("STUDIES = (", 'STUDIES = ("mean", '))
+    project.configure(tiny() | {"studies": ["icl", "mean"], "mean": {"sizes": [1, 4]}})
+
+    output = project.run()
+    new_jobs = {"sample_means": 2, "summarise_means": 1, "plot_mean_variance": 1}
+    assert project.jobs_in(output) == new_jobs | {"join_claims": 1, "typeset_paper": 1}
+    assert "mean: 2 of 2 claims hold" in output
+    assert project.table("mean/variance").variance.tolist() == pytest.approx([1, 1 / 4], rel=0.2)
+    assert r"\rlMeanVariance" in (project / "results/numbers.tex").read_text()
+    refusal = project.run("--config", "mean={size: [1]}", fails=True)
+    assert "config.mean.size: unknown key; did you mean sizes?" in refusal

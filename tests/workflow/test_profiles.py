@@ -166,7 +166,7 @@ def test_training_whose_time_is_cut_is_submitted_again(new_project):
     section = {"pool_sizes": [2], "replicates": 1, "training": training}
     project = new_project({"studies": ["transformer"], "transformer": section})
     edit_profile(project, "generic", {"default-resources": {"max_runtime": 6}})
-    with project.source("ridgelab/pipeline/resume.py").open("a") as code:
+    with project.source("ridgelab/pipeline/step.py").open("a") as code:
         code.write(STOPPED_AT_THE_FIRST_SAVE)
     [checkpoint] = re.findall(r"output: (\S+\.pt)", project.run("transformer", "-n"))
     project.run(checkpoint, *GENERIC, **with_qsub(project))

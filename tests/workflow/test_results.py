@@ -65,6 +65,10 @@ def test_report_has_captions_and_tables(project):
     for text in ("mse_vs_m.csv", "mse_vs_k.png", "numbers.tex", "between independent pools"):
         assert text in page
     assert "or for an estimator with replicates" not in page
+    rules = page[page.index("var rules =") :]
+    for function in ("draw_pools", "condition:evaluate_condition", "figures:mse_vs_k", ":typeset"):
+        assert function in rules
+    assert "params.function" not in page
     output = project.run("--report", "old.html", "--config", "seed=1", fails=True)
     assert "is stale: run snakemake before --report" in output
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from ridgelab.sources import Code
+
 ROOT = Path(__file__).parents[2]
 STUDIES = {"icl", "shifts", "attention", "solvers", "polynomial", "transformer"}
 TARGETS = {"all", "figures", "paper", "summarise_solvers", *STUDIES}
@@ -21,17 +23,37 @@ plot_solver_map plot_solver_unbiased plot_polynomial_curves plot_polynomial_degr
 plot_polynomial_surface plot_polynomial_digits join_claims typeset_paper"""
 
 
-def test_every_released_rule_is_written_out():
+def test_every_released_rule_is_listed_with_its_purpose_and_the_base_rule_is_not(finished):
+    listed = dict(re.findall(r"^(\w+) \((.+)\)$", finished.run("--list-rules"), re.M))
+    assert set(listed) >= TARGETS | set(RELEASED.split())
+    assert set(listed) == set(written_rules()) - {
+        "RULE_NAME",
+        "plot_mse_vs_noise",
+        "plot_mse_vs_dim",
+    }
+
+
+def written_rules():
     files = [ROOT / "workflow/Snakefile", *ROOT.glob("workflow/rules/*.smk")]
-    text = "\n".join(file.read_text() for file in files)
-    rules = dict(re.findall(r"^ *rule (\w+):\n((?: +.*\n)+)", text, re.M))
-    assert set(rules) >= TARGETS | set(RELEASED.split())
-    for name, body in rules.items():
-        assert re.match(r' +""".+"""\n', body), name
+    text = "\n".join(file.read_text() for file in files if file.stem != "base")
+    return dict(
+        re.findall(r"^ *(?:rule|use rule .* as) (\w+)(?: with)?:\n((?: +.*\n)+)", text, re.M)
+    )
+
+
+def test_each_working_rule_names_a_function_that_exists():
+    for name, body in written_rules().items():
         if name not in {*TARGETS, "refuse_unlisted_table"}:
-            assert all(f" {part}:" in body for part in ("output", "threads", "resources")), name
+            [function] = re.findall(r'"([\w.]+:\w+)"', body)
+            assert Code(function).load(), name
         is_experiment = name in WRITE_THEIR_TABLE or re.search(r'output:\s+"\S+{key}', body)
         assert ("benchmark:" in body) == bool(is_experiment), name
+
+
+def test_a_rule_that_names_another_function_than_its_grid_is_refused(project):
+    rules = project.source("rules/icl.smk")
+    rules.write_text(rules.read_text().replace("pools:draw_pools", "pools:draw_pool"))
+    assert "but its grid calls icl.pools:draw_pools" in project.run("--dry-run", fails=True)
 
 
 def test_the_mathematics_imports_nothing_of_the_workflow():

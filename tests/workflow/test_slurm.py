@@ -87,7 +87,7 @@ def test_a_gpu_partition_gives_jobs_a_gpu_whatever_config_flags_there_are(
         f"import os; print('Cards:', os.getenv('CUDA_VISIBLE_DEVICES'))\n{spy.read_text()}"
     )
     # The test cluster's GPU is a dummy, so the job must fail, and not fall back to the CPU.
-    output = project.run(*PROFILE, "--config", "seed=1", fails=True)
+    output = project.run(*PROFILE, "--config", "seed=1", fails=True, cold=True)
     [job] = submitted(project)
     assert "Partition=gpus" in job
     assert re.findall(r"TresPer(?:Job|Node)=\S+", job.replace("gres/gpu", "gres:gpu")) == [asked]
@@ -100,7 +100,7 @@ def test_timing_jobs_get_the_node_and_the_other_studies_equal_a_local_run(new_pr
     targets = ["summarise_solvers", "summarise_polynomial"]
     set_in_profile(cluster, slurm_extra="'--nice=7'", gpu_model="dummy")
     local.run(*targets)
-    cluster.run(*targets, *PROFILE)
+    cluster.run(*targets, *PROFILE, cold=True)
     tables = [
         path.relative_to(local.folder) for path in local.folder.glob("results/polynomial/*.csv")
     ]

@@ -19,6 +19,14 @@ def test_a_clone_redraws_from_committed_tables_and_then_computes_the_same_bytes(
     assert "Nothing to be done" in clone.run()
 
 
+def test_tables_whose_line_endings_git_has_changed_are_current(clone):
+    """As in a folder from an earlier release, which has no .gitattributes."""
+    assert b"\r" not in (clone / TABLES[0]).read_bytes()
+    for file in [*(clone / name for name in TABLES), *clone.folder.glob("results/icl/stamp/*")]:
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    assert clone.pending("figures") == PLOTS
+
+
 @pytest.mark.parametrize("target", ["paper", "figures/mse_vs_k.pdf", "results/icl/mse_vs_m.csv"])
 def test_a_clone_notices_a_new_config(clone, tiny, target):
     clone.configure(tiny(prompts=1501))

@@ -161,9 +161,7 @@ def test_the_fit_is_of_least_norm(count):
 
 
 def test_only_the_sampled_risk_needs_torch():
-    modules = ", ".join(
-        f"ridgelab.studies.attention.{m}" for m in ("exact", "gap", "descent", "summary")
-    )
+    modules = ", ".join(f"ridgelab.studies.attention.{m}" for m in ("exact", "descent", "summary"))
     code = f"import sys, {modules}; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -274,7 +274,7 @@ class Summary(SingleJob):
         if self._study in self.run.blocked:
             raise ValueError(self.run.blocked[self._study])
         stamp, tables = self._stamp(rule.outputs), _tables_among(rule.outputs)
-        if not stamps.matches(stamp, map(Path, tables)):
+        if not stamps.matches_tables(stamp, map(Path, tables)):
             if stamp.exists():
                 logger.warning(f"The {self._study} tables are not the ones that their stamp lists.")
             return False

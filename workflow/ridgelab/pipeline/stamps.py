@@ -4,6 +4,7 @@ Each experiment's result has a stamp beside it, which reveals damage. Tables and
 names, so their stamp is named by their cache key, and shows which config and code made them.
 """
 
+import hashlib
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -24,9 +25,18 @@ def matches(
 ) -> bool:
     """Tell whether the stamp exists, and lists exactly these files with their present content."""
     try:
-        return stamp.read_bytes() == _listing(stamp, paths, hash_of)
+        return _with_unix_lines(stamp) == _listing(stamp, paths, hash_of)
     except FileNotFoundError:
         return False
+
+
+def matches_tables(stamp: Path, tables: Iterable[Path]) -> bool:
+    """Check a committed stamp, ignoring the line endings that git's `core.autocrlf` changes."""
+    return matches(stamp, tables, lambda path: hashlib.sha256(_with_unix_lines(path)).hexdigest())
+
+
+def _with_unix_lines(path: Path) -> bytes:
+    return path.read_bytes().replace(b"\r\n", b"\n")
 
 
 def _listing(stamp: Path, paths: Iterable[Path], hash_of: Callable[[Path], str]) -> bytes:
