@@ -59,7 +59,8 @@ def serve(address, python):
             caller.send(bytes([os.waitstatus_to_exitcode(os.waitpid(command, 0)[1]) % 256]))
             os._exit(0)
         sys.executable = python  # so that Snakemake's jobs are forked too
-        return _run_command_of(caller)
+        _run_command_of(caller)
+        break
 
 
 def _run_command_of(caller):

@@ -109,7 +109,7 @@ def test_a_card_has_its_own_conditions_and_the_same_stamps(default):
         ("icl/models/linear_attention.py", SCORING | ATTENTION),
         ("studies/attention/summary.py", {"attention.summary"}),
         ("icl/models/transformer.py", TRANSFORMER),
-        ("solvers/sgd.py", SOLVERS | {"polynomial.digits", "polynomial.summary"}),
+        ("solvers/descent.py", SOLVERS | {"polynomial.digits", "polynomial.summary"}),
         ("polynomial/fit.py", POLYNOMIAL),
         ("studies/solvers/summary.py", {"solvers.summary"}),
         ("plots/theme.py", {"plots"}),

@@ -1,4 +1,4 @@
-"""Each use of Snakemake's private parts, tried on a toy workflow. These fail if Snakemake changes."""
+"""Each use of Snakemake's private parts, tried on a toy workflow. These fail if a part changes."""
 
 import inspect
 import json
@@ -84,7 +84,7 @@ def toy(new_project):
     (project / "work/lab").mkdir(parents=True)
     for name in ("lab/in", "lab/in2", "outside"):
         (project / "work" / name).touch()
-    project.output = project.run(*FLAGS, "--configfile", "more.yaml", "--config", "c=3", cores=3)
+    project.output = project.run(*FLAGS, "--configfile", "more.yaml", "--config", "flag=3", cores=3)
     project.seen = seen_in(project.output)
     return project
 
@@ -100,10 +100,10 @@ def test_how_snakemake_was_started(toy):
 
 def test_the_layers_of_the_config(toy):
     assert set(toy.seen["config_files"]) == {str(toy / "config.yaml"), str(toy / "more.yaml")}
-    assert toy.seen["root_config"] == {"part": {"a": 1}, "b": 2, "c": 3}
+    assert toy.seen["root_config"] == {"part": {"a": 1}, "b": 2, "flag": 3}
     assert toy.seen["read_config_files"] == [{"part": {"a": 1}}, {"b": 2}]
-    assert toy.seen["config_flags"] == {"c": 3}
-    assert toy.seen["config_overrides"] == {"b": 2, "c": 3}
+    assert toy.seen["config_flags"] == {"flag": 3}
+    assert toy.seen["config_overrides"] == {"b": 2, "flag": 3}
     assert toy.seen["config_files_of_jobs"] == [str(toy / "more.yaml")]
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ridgelab.solvers.descent import safe_gd_step
 from ridgelab.solvers.iterative import ConvergenceWarning
 from ridgelab.solvers.problem import make_problem
-from ridgelab.solvers.sgd import safe_gd_step
 from ridgelab.solvers.solve import solve
 
 pytestmark = pytest.mark.filterwarnings("error")

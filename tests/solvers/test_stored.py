@@ -19,7 +19,9 @@ X, Y = [[1, 0], [1, 1], [1, 2], [1, 3]], [1, 3, 5, 8]
 CALLS = {"qr": {}, "gd": {"method": "gd", "steps": 3, "step_size": 0.1, "tolerance": 0}}
 
 
-@pytest.mark.parametrize(("release", "history"), [("be85d90", False), ("b5c9b5a", False)])
+@pytest.mark.parametrize(
+    ("release", "history"), [("be85d90", False), ("b5c9b5a", False), ("b5c9b5a", True)]
+)
 def test_a_stored_solution_equals_todays(release, history):
     with (RELEASED / release / "stored/solutions.pickle").open("rb") as file:
         stored = [pickle.load(file) for _ in range(1 + history)][-1]

@@ -13,7 +13,7 @@ _HOMES = {
     "evaluate": "icl.scoring.evaluate",
     "fit_polynomial": "polynomial.fit",
     "linear_attention_risk": "icl.models.linear_attention",
-    "load_fit": "polynomial.saved",
+    "load_fit": "polynomial.fit",
     "load_transformer": "icl.models.checkpoint",
     "plot_mse_vs_k": "plots.in_context",
     "plot_mse_vs_m": "plots.in_context",

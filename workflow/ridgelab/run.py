@@ -1,4 +1,4 @@
-"""Where the workflow is. The Snakefile of every `ridgelab init` folder imports this."""
+"""`WORKFLOW`, the folder of ridgelab's rules. Every `ridgelab init` folder imports it from here."""
 
 from pathlib import Path
 

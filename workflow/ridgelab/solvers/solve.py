@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgelab.solvers.arrays import Array, is_tensor, namespace
+from ridgelab.solvers.descent import gd, sgd
 from ridgelab.solvers.normal import cholesky, inverse
 from ridgelab.solvers.orthogonal import qr, svd
 from ridgelab.solvers.problem import History, Options, Problem, Schedule, Solution, make_problem
-from ridgelab.solvers.sgd import gd, sgd
 
 if TYPE_CHECKING:
     import torch

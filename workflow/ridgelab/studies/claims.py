@@ -1,4 +1,4 @@
-"""Statements that a run checks against its own numbers."""
+"""Claims: statements of theory that a run checks against its own numbers, listed in claims.csv."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,13 +6,16 @@ from typing import Literal
 
 import pandas as pd
 
-STANDARD_ERRORS = 4  # what a statistical claim allows
+STANDARD_ERRORS = 4  # the usual tolerance of a statistical claim
 _COLUMNS = ["id", "kind", "claim", "expected", "measured", "tolerance", "holds", "relation"]
 
 
 @dataclass(frozen=True)
 class Claim:
-    """That `measured` stands in `relation` to `expected`. `claim` says what was measured."""
+    """The statement that `measured` stands in `relation` to `expected`, within `tolerance`.
+
+    `claim` says in words what was measured.
+    """
 
     id: str
     kind: Literal["exact", "statistical", "timing"]
@@ -24,7 +27,10 @@ class Claim:
 
     @property
     def holds(self) -> bool:
-        """The tolerance counts in favour of `equals` and `at least`, and against `above`."""
+        """Whether the claim is true.
+
+        A wider tolerance makes `equals` and `at least` easier to meet, and `above` harder.
+        """
         excess = self.measured - self.expected
         if self.relation == "equals":
             return bool(abs(excess) <= self.tolerance)
@@ -34,21 +40,22 @@ class Claim:
 
 
 def equal(name: str, text: str, expected: float, measured: float, tolerance: float) -> Claim:
-    """A statistical claim that `measured` is `expected`."""
+    """Claim that `measured` equals `expected`, up to sampling error."""
     return Claim(name, "statistical", text, expected, measured, tolerance)
 
 
 def not_negative(name: str, text: str, measured: float, tolerance: float) -> Claim:
-    """A statistical claim that `measured` is at least 0. It fails when the data say otherwise."""
+    """Claim that `measured` is at least 0. This fails only if it is clearly below 0."""
     return Claim(name, "statistical", text, 0.0, measured, tolerance, "at least")
 
 
 def positive(name: str, text: str, measured: float, tolerance: float) -> Claim:
-    """A statistical claim that `measured` is above 0. It holds when the data say so."""
+    """Claim that `measured` is above 0. This holds only if it is clearly above 0."""
     return Claim(name, "statistical", text, 0.0, measured, tolerance, "above")
 
 
 def table(claims: Iterable[Claim]) -> pd.DataFrame:
+    """Make a study's claims.csv, with numbers rounded to six digits."""
     rows = [[getattr(claim, column) for column in _COLUMNS] for claim in claims]
     frame = pd.DataFrame(rows, columns=_COLUMNS)
     for column in ("expected", "measured", "tolerance"):
@@ -57,4 +64,5 @@ def table(claims: Iterable[Claim]) -> pd.DataFrame:
 
 
 def join(**studies: pd.DataFrame) -> pd.DataFrame:
+    """Stack the studies' tables of claims, adding a column that names each study."""
     return pd.concat(studies, names=["study"]).reset_index(level="study")

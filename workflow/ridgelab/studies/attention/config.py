@@ -1,4 +1,4 @@
-"""The `attention` section."""
+"""The `attention` section of the config. config.yaml explains each key."""
 
 from typing import Annotated, Self
 
@@ -17,11 +17,15 @@ Repeats = Annotated[Count, Field(ge=2, le=10_000)]
 
 
 class Sampled(Section):
+    """The check of the exact risk on sampled prompts."""
+
     every: Count = 4
     prompts: Prompts = 16_384
 
 
 class Gap(Section):
+    """The gap between the risks on Gaussian tasks and on the pool, for several D."""
+
     dims: Annotated[
         list[Annotated[Count, Field(le=1024)]], Field(min_length=1, max_length=8), Distinct
     ] = [20, 40, 80, 160]
@@ -32,6 +36,8 @@ class Gap(Section):
 
 
 class Descent(Section):
+    """The double descent of a layer that is fitted to a finite number of prompts."""
+
     dim: Annotated[Count, Field(le=64)] = 20
     prompts_per_dim_squared: Ratios = [0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1.25, 1.5, 2, 3, 5]
     tasks_per_dim: Ratio = 2
@@ -40,7 +46,7 @@ class Descent(Section):
     repeats: Repeats = 12
 
     @model_validator(mode="after")
-    def _fits(self) -> Self:
+    def _refuse_too_large(self) -> Self:
         if self.features > _LARGEST_FIT:
             raise ValueError(
                 f"the largest of prompts_per_dim_squared × dim³ × (dim + 1) is {self.features:,}, "
@@ -62,7 +68,7 @@ class Attention(Study):
     descent: Descent = Descent()
 
     @model_validator(mode="after")
-    def _fits(self) -> Self:
+    def _refuse_too_large(self) -> Self:
         if (size := max(self.pool_sizes) * self.setting.dim) > _LARGEST_POOL:
             raise ValueError(
                 f"the largest of pool_sizes × dim is {size:,}, past the limit of {_LARGEST_POOL:,}"

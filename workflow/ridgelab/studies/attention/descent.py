@@ -1,4 +1,8 @@
-"""Fit Γ to finitely many prompts, and take the exact risk of the fit."""
+"""Fit linear attention to a finite number of prompts, which shows double descent.
+
+The layer predicts queryᵀ Γ features, where the features are a prompt's means of yᵢxᵢ and of yᵢ² /
+D. So fitting the matrix Γ is linear least squares.
+"""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +14,7 @@ from ridgelab.icl.models.linear_attention import Array
 from ridgelab.icl.pools import draw_pool
 from ridgelab.streams import stream
 
-_PENALTY = 1e-12  # of the Gram matrix's mean diagonal; it picks the fit of least norm
+_PENALTY = 1e-12  # times the Gram matrix's mean diagonal; it picks the fit of least norm
 
 
 def against_prompts(
@@ -22,44 +26,47 @@ def against_prompts(
     repeats: int,
     seed: int,
 ) -> pd.DataFrame:
-    """A row for each repeat, number of prompts and distribution. The ratios follow the counts."""
+    """Give the exact risk of a fit, for each repeat, number of training prompts and distribution.
+
+    The counts are rounded, and the columns of ratios are worked out from the rounded counts.
+    """
     size, examples = (max(1, round(ratio * dim)) for ratio in (tasks_per_dim, examples_per_dim))
     counts = sorted({max(1, round(ratio * dim**2)) for ratio in prompts_per_dim_squared})
     ratios = {"alpha": examples / dim, "kappa": size / dim, "rho": noise_per_dim}
-    variance, rows = noise_per_dim * dim, []
+    noise_variance, rows = noise_per_dim * dim, []
     for index in range(repeats):
         pool = draw_pool(dim, size, seed, index).astype(float)
         for count in counts:
             generator = stream(seed, "attention training", dim, index, count)
-            gamma = fit(*draw(generator, pool, count, examples, variance))
+            gamma = fit(*draw(generator, pool, count, examples, noise_variance))
             for name, tasks in {"pool": pool, "gaussian": None}.items():
                 labels = {"dim": dim, "M": size, **ratios, "prompts": count, "tau": count / dim**2}
-                mse = risk(gamma, tasks, examples, variance)
+                mse = risk(gamma, tasks, examples, noise_variance)
                 rows.append(labels | {"distribution": name, "mse_per_dim": mse / dim})
     return pd.DataFrame(rows)
 
 
 def draw(
-    generator: np.random.Generator, pool: Array, count: int, n: int, variance: float
+    generator: np.random.Generator, pool: Array, count: int, n: int, noise_variance: float
 ) -> tuple[Array, Array, Array]:
-    """The queries, features and labels of `count` prompts, without drawing their n examples.
+    """Draw the queries, features and labels of `count` prompts, without drawing their n examples.
 
-    With s = ‖w‖² + σ², Σyᵢ² is s times a χ² variable. Given its label, xᵢ is
-    N(wyᵢ / s, I − wwᵀ / s), so Σyᵢxᵢ is Gaussian too.
+    With s = ‖w‖² + σ², Σyᵢ² is s times a χ² variable. Given its label, xᵢ is N(wyᵢ / s, I − wwᵀ /
+    s), so Σyᵢxᵢ is Gaussian too.
     """
     dim = pool.shape[1]
     w = pool[generator.integers(len(pool), size=count)]
-    s = (w**2).sum(1, keepdims=True) + variance
+    s = (w**2).sum(1, keepdims=True) + noise_variance
     squares = s * generator.chisquare(n, (count, 1))
     z, queries = generator.standard_normal((2, count, dim))
-    z -= w * (w * z).sum(1, keepdims=True) / (s + np.sqrt(variance * s))
+    z -= w * (w * z).sum(1, keepdims=True) / (s + np.sqrt(noise_variance * s))
     features = np.hstack([w * squares / s + np.sqrt(squares) * z, squares / dim]) / n
-    labels = (w * queries).sum(1) + math.sqrt(variance) * generator.standard_normal(count)
+    labels = (w * queries).sum(1) + math.sqrt(noise_variance) * generator.standard_normal(count)
     return queries, features, labels
 
 
 def fit(queries: Array, features: Array, labels: Array) -> Array:
-    """The least-squares Γ, through the smaller of the two Gram matrices."""
+    """Find the least-squares Γ, through the smaller of the two Gram matrices."""
     design = (queries[:, :, None] * features[:, None]).reshape(len(labels), -1)
     wide = len(design) < design.shape[1]
     gram = design @ design.T if wide else design.T @ design
@@ -69,14 +76,14 @@ def fit(queries: Array, features: Array, labels: Array) -> Array:
     return gamma.reshape(queries.shape[1], -1)
 
 
-def risk(gamma: Array, pool: Array | None, n: int, variance: float) -> float:
-    """The exact MSE of any Γ after n examples, on a pool's tasks or else on Gaussian ones."""
+def risk(gamma: Array, pool: Array | None, n: int, noise_variance: float) -> float:
+    """Give the exact MSE of any Γ after n examples, on the pool's tasks or else on Gaussian ones."""
     dim = len(gamma)
     if pool is None:
-        ww, sw, mean_s = np.eye(dim), np.zeros((dim, 1)), dim + variance
+        ww, sw, mean_s = np.eye(dim), np.zeros((dim, 1)), dim + noise_variance
         mean_ss = mean_s**2 + 2 * dim
     else:
-        s = (pool**2).sum(1, keepdims=True) + variance
+        s = (pool**2).sum(1, keepdims=True) + noise_variance
         ww, sw = pool.T @ pool / len(pool), pool.T @ s / len(pool)
         mean_s, mean_ss = s.mean(), (s**2).mean()
     with_task = np.hstack([ww, sw / dim])

@@ -1,4 +1,4 @@
-"""The exact risks of linear attention and of ridge, against the size of the pool."""
+"""Exact risks of linear attention, which need no sampled prompts."""
 
 from collections.abc import Sequence
 
@@ -9,12 +9,16 @@ from ridgelab.icl.models.linear_attention import linear_attention_risk, train
 from ridgelab.icl.pools import draw_pool
 from ridgelab.icl.risk import LARGEST_DIM, ridge_risk
 
-_STEP = 1e-4  # of a central difference in σ², as a share of it
+_STEP = 1e-4  # of the central difference that gives df/dσ², as a fraction of σ²
 
 
 def against_pool_size(
     dim: int, points: int, noise_variance: float, pool_sizes: Sequence[int], seed: int
 ) -> pd.DataFrame:
+    """Give the risks of linear attention and of ridge, for each pool size and distribution.
+
+    `limit` is linear attention's risk with an infinite pool. All are means over K, divided by D.
+    """
     setting = {"dim": dim, "points": points, "noise_variance": noise_variance}
     tasks = draw_pool(dim, max(pool_sizes), seed, 0)
     ridge, ridge_bias = _ridge(dim, points, noise_variance)
@@ -32,21 +36,18 @@ def against_pool_size(
     return pd.DataFrame(rows)
 
 
-def _ridge(dim: int, points: int, variance: float) -> tuple[float, float]:
-    """Ridge's risk on `gaussian` and the squared bias within it, as means over K.
+def _ridge(dim: int, points: int, noise_variance: float) -> tuple[float, float]:
+    """Give ridge's risk on Gaussian tasks, and the squared bias within it, as means over K.
 
-    With G = XᵀX, the risk is σ² + f for f = E tr σ²(G + σ²I)⁻¹. The squared bias is
-    E tr σ⁴(G + σ²I)⁻², which is f − σ² df/dσ².
+    With G = XᵀX, the risk is σ² + f for f = E tr σ²(G + σ²I)⁻¹. The squared bias is E tr σ⁴(G +
+    σ²I)⁻², which is f − σ² df/dσ².
     """
-    if variance and dim > LARGEST_DIM:
+    if noise_variance and dim > LARGEST_DIM:
         return np.nan, np.nan
     below, risk, above = (
-        ridge_risk(dim, points, variance * (1 + step)).mean() for step in (-_STEP, 0, _STEP)
+        ridge_risk(dim, points, noise_variance * (1 + step)).mean() for step in (-_STEP, 0, _STEP)
     )
     return risk, risk - (above - below) / (2 * _STEP)
-
-
-# The gap between the exact risks on Gaussian tasks and on the pool, as D grows.
 
 
 def against_tasks(
@@ -57,7 +58,11 @@ def against_tasks(
     pools: int,
     seed: int,
 ) -> pd.DataFrame:
-    """A row for each D, pool and M. α and κ are those of the rounded counts."""
+    """Give the risk on Gaussian tasks less the risk on the pool, for each D, pool and M.
+
+    The counts of examples and tasks are rounded, and the columns `alpha` and `kappa` give the
+    rounded counts divided by D.
+    """
     rows = []
     for dim in dims:
         examples = max(1, round(examples_per_dim * dim))

@@ -1,12 +1,11 @@
-"""The calls of the study of linear attention: a function for each rule in `rules/attention.smk`."""
+"""The jobs of the study of linear attention. Each rule in `rules/attention.smk` has a function."""
 
 import math
-from typing import Any
 
 from ridgelab.studies.attention.config import Attention
 from ridgelab.studies.calls import Call, Setup
 
-# Both are a second's work on one core, with a wide margin.
+# How much one core does in a second, with a wide margin.
 _VALUES = 2e6  # numbers drawn and passed over
 _OPERATIONS = 1e9  # of dense linear algebra
 
@@ -68,8 +67,9 @@ def summary(setup: Setup) -> Call:
 
 
 def _call(
-    setup: Setup, function: str, arguments: dict[str, Any], megabytes: float, seconds: float
+    setup: Setup, function: str, arguments: dict[str, object], megabytes: float, seconds: float
 ) -> Call:
+    """Describe a job, from generous estimates of its memory and time."""
     return Call(
         f"studies.attention.{function}",
         {**arguments, "seed": setup.config.seed},

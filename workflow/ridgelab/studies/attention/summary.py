@@ -1,4 +1,7 @@
-"""The summary tables and claims of the study of linear attention."""
+"""Make the tables of the study of linear attention, beside its theory, and check its claims.
+
+The theory gives the risk as the dimension D → ∞, after Lu et al. (2025), arXiv:2405.11751.
+"""
 
 import math
 from collections.abc import Iterator
@@ -14,7 +17,7 @@ from ridgelab.studies.claims import STANDARD_ERRORS, Claim
 
 _RATIOS = ["alpha", "kappa", "rho"]
 _CURVE_POINTS = 200
-_CHANCE = NormalDist().cdf(-STANDARD_ERRORS)  # that a claim errs on one side
+_CHANCE = NormalDist().cdf(-STANDARD_ERRORS)  # that a true claim fails by chance, on one side
 _FEWEST_PROMPTS = 4096  # fewer miss the tail of the errors, and so understate their spread
 
 
@@ -25,7 +28,7 @@ def summarise(
     sampled = sampled.merge(risks)
     limits = _theory(gap[_RATIOS].drop_duplicates().assign(tau=math.inf))
     gap = gap.merge(limits[_RATIOS].assign(theory=limits.gap))
-    # The M of one pool share tasks, so a whole pool is the unit of the standard error.
+    # A pool's sizes share their tasks, so the standard error counts whole pools.
     by_pool = (gap.gap - gap.theory).abs().groupby([gap.dim, gap.pool]).mean()
     distance = by_pool.groupby("dim").agg(distance="mean", se="sem", pools="size").reset_index()
 
@@ -46,12 +49,13 @@ def summarise(
 
 
 def _theory(ratios: pd.DataFrame) -> pd.DataFrame:
+    """Add the theory's two risks, and their gap, to each row of ratios."""
     risks = pd.DataFrame([large_dim_risk(**row) for row in ratios.to_dict("records")], ratios.index)
     return ratios.join(risks).assign(gap=risks.gaussian - risks.pool)
 
 
 def _curves(gap: pd.DataFrame, descent: pd.DataFrame) -> pd.DataFrame:
-    """The theory on fine grids, for the figure. Each passes through 1, where its curve turns."""
+    """Evaluate the theory on fine grids for the figure. Both include 1, where the curves turn."""
     kappa = np.union1d(np.linspace(0, max(1.25, gap.kappa.max()), _CURVE_POINTS + 1)[1:], 1)
     low, high = min(0.5, descent.tau.min()), max(2, descent.tau.max())
     tau = np.union1d(np.geomspace(low, high, _CURVE_POINTS).round(9), 1)
@@ -64,6 +68,7 @@ def _curves(gap: pd.DataFrame, descent: pd.DataFrame) -> pd.DataFrame:
 
 
 def _sampled_is_exact(sampled: pd.DataFrame) -> Iterator[Claim]:
+    """Claim that the sampled risk equals the exact one, judged at the pool size that differs most."""
     for name, rows in sampled[sampled.prompts >= _FEWEST_PROMPTS].groupby("distribution"):
         z = -NormalDist().inv_cdf(_CHANCE / len(rows))
         # Squared errors are skewed, so a mean that is low by chance has a low standard error too.
@@ -79,6 +84,7 @@ def _sampled_is_exact(sampled: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _distance_falls(distance: pd.DataFrame) -> Iterator[Claim]:
+    """Claim that the exact gap approaches the theory as D grows, and does not level off."""
     if len(distance) < 2:
         return
     rows = list(distance.itertuples())
@@ -86,7 +92,7 @@ def _distance_falls(distance: pd.DataFrame) -> Iterator[Claim]:
     multiple = -stdtrit(last.pools - 1, _CHANCE)  # Student's, since the pools are few
 
     fall, tolerance = first.distance - last.distance, multiple * math.hypot(first.se, last.se)
-    if abs(fall) > tolerance:  # or else undecided
+    if abs(fall) > tolerance:  # otherwise the data cannot decide
         text = (
             f"The gap's distance to the large-D theory falls from D = {first.dim} to {last.dim} "
             "(the fall)"
@@ -105,13 +111,11 @@ def _distance_falls(distance: pd.DataFrame) -> Iterator[Claim]:
         yield claims.positive("distance_to_theory_keeps_falling", text, margin, tolerance)
 
 
-# The risk of linear attention as D → ∞, after Lu et al. (2025), arXiv:2405.11751.
-
-
 def large_dim_risk(alpha: float, kappa: float, rho: float, tau: float) -> dict[str, float]:
-    """MSE / D on each distribution, with αD examples, κD tasks, σ² = ρD and τD² training prompts.
+    """Give MSE / D as D → ∞, on the pool and on Gaussian tasks.
 
-    τ may be infinite. At τ = 1 the fit only just interpolates, and both risks are infinite.
+    There are αD examples, κD tasks and τD² training prompts, and σ² = ρD. τ may be infinite. At τ =
+    1 the fit only just interpolates, and both risks are infinite.
     """
     if tau == 1:
         return {"pool": math.inf, "gaussian": math.inf}
@@ -129,8 +133,10 @@ def large_dim_risk(alpha: float, kappa: float, rho: float, tau: float) -> dict[s
 
 
 def _resolvent(nu: float, kappa: float) -> tuple[float, float]:
-    """m₁ and m₂: the means of 1 / (λ + ν) and of its square, under the Marchenko–Pastur law."""
+    """Give m₁ and m₂, the means of 1 / (λ + ν) and its square under the Marchenko–Pastur law."""
     b = nu + 1 - 1 / kappa
     root = math.sqrt(b**2 + 4 * nu / kappa)
-    m1 = 2 / (b + root) if b >= 0 else kappa * (root - b) / (2 * nu)  # equal, but neither cancels
+    m1 = (
+        2 / (b + root) if b >= 0 else kappa * (root - b) / (2 * nu)
+    )  # two forms, to avoid cancellation
     return m1, m1 * (1 + m1 / kappa) / root

@@ -1,4 +1,4 @@
-"""The `icl` section."""
+"""The `icl` section of the config. config.yaml explains each key."""
 
 from typing import Annotated, Self
 
@@ -25,12 +25,12 @@ class Icl(Study):
 
     @property
     def varied(self) -> set[str]:
-        """The keys in which the settings differ."""
+        """The keys whose values differ between the `settings`, such as {"dim"}."""
         values = [dict(setting) for setting in self.settings]
         return {key for each in values for key in each if each[key] != values[0][key]}
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _refuse_contradictions(self) -> Self:
         refuse_clashes(estimators=self.estimators)
         if absent := sorted(set(self.shown_pool_sizes or []) - set(self.pool_sizes)):
             raise ValueError(f"shown_pool_sizes: {absent[0]} is not one of pool_sizes")

@@ -1,4 +1,4 @@
-"""The calls of the in-context study: a function for each rule in `rules/icl.smk`."""
+"""The jobs of the in-context study. Each rule in `rules/icl.smk` has a function here."""
 
 import math
 from typing import Any
@@ -10,11 +10,11 @@ from ridgelab.studies.entries import Estimator
 from ridgelab.studies.icl.config import Icl
 from ridgelab.studies.transformer.config import Transformer
 
-_FEWEST_PROMPTS = 1024  # below which nothing tapers
+_FEWEST_PROMPTS = 1024  # a large pool never gets fewer, unless the config asks for fewer
 
 
 def pools(setup: Setup) -> list[Call]:
-    """Those of the transformer study too, which has one pool of each size."""
+    """List the jobs that draw task pools, for this study and for the transformer study."""
     seed, icl, transformer = (
         setup.config.seed,
         setup.config.section(Icl),
@@ -27,6 +27,7 @@ def pools(setup: Setup) -> list[Call]:
 
 
 def conditions(setup: Setup) -> list[Call]:
+    """List the jobs that score the estimators: one for each setting and pool size."""
     icl = setup.config.section(Icl)
     sizes = sorted(icl.pool_sizes)
     return [_condition(setup, setting, size) for setting in icl.settings for size in sizes]
@@ -37,6 +38,7 @@ def summary(setup: Setup) -> Call:
 
 
 def pools_of(dim: int, size: int, count: int, seed: int) -> Call:
+    """Describe the job that draws `count` independent pools, each of `size` tasks."""
     return Call(
         "icl.pools:draw_pools",
         {"dim": dim, "size": size, "pools": count, "seed": seed},
@@ -47,7 +49,11 @@ def pools_of(dim: int, size: int, count: int, seed: int) -> Call:
 
 
 def _prompts(config: Icl, size: int) -> int:
-    """dMMSE's cost grows as M, so beyond `taper_above` the prompts fall as 1 / √M."""
+    """Choose the number of prompts for a pool of `size` tasks.
+
+    The cost of dMMSE, which averages over the whole pool, grows as M. So for M above `taper_above`,
+    the number of prompts falls as 1 / √M.
+    """
     share = min(1.0, math.sqrt((config.taper_above or size) / size))
     return min(config.prompts, max(_FEWEST_PROMPTS, round(config.prompts * share)))
 
@@ -57,7 +63,7 @@ def _condition(setup: Setup, setting: Setting, size: int) -> Call:
     tasks, prompts = pools_of(setting.dim, size, icl.pools, config.seed), _prompts(icl, size)
     work = cost.estimate(setting, 2 * icl.pools * prompts, icl.estimators, size)  # 2 distributions
     own_models = sum(entry.replicates for entry in icl.estimators if entry.code)
-    # On one machine, small conditions are done on the CPU sooner than they would get the card.
+    # On one machine, a small condition finishes on the CPU in less time than a GPU takes to start.
     free_choice = not setup.on_cluster and config.device == config.backend == "auto"
     device = "cpu" if free_choice and not (own_models or work.worth_a_card) else setup.device
     threads = work.threads(device)
@@ -84,6 +90,7 @@ def _condition(setup: Setup, setting: Setting, size: int) -> Call:
 
 
 def _entry(estimator: Estimator, setting: Setting, size: int, pools: int) -> dict[str, Any]:
+    """Describe an estimator for a job, with the user's input files for each pool and replicate."""
     fields = {**dict(setting), "M": size}
     return estimator.for_job(
         [estimator.files_of_replicates("icl", **fields, pool=index) for index in range(pools)]

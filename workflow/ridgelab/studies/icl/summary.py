@@ -1,4 +1,9 @@
-"""The in-context study's summary tables and claims."""
+"""Average the in-context study's conditions into its tables, and check its claims.
+
+Ridge is the best predictor on Gaussian tasks. On a pool of M tasks the best is dMMSE, the discrete
+minimum mean squared error estimator. Δ is the mean squared difference between two estimators'
+predictions, divided by the dimension D.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,10 +18,11 @@ from ridgelab.studies.claims import STANDARD_ERRORS, Claim
 
 _BEST = {"gaussian": "ridge", "pool": "dmmse"}  # each is the posterior mean on its own prior
 _NAMES = {"ridge": "ridge", "dmmse": "dMMSE"}
-_M_RANGE = 16  # over a narrower one, Δ moves less with M than with the luck of the pools
+_M_RANGE = 16  # the least ratio of pool sizes over which Δ changes by more than chance
 
 
 def summarise(conditions: Sequence[pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Make the tables against K and against M, and the claims for each setting."""
     rows = pd.concat(conditions, ignore_index=True)
     by_k, averages = tables.against_k(rows), tables.averages(rows)
     settings = rows[tables.SETTING].drop_duplicates()
@@ -36,6 +42,7 @@ def summarise(conditions: Sequence[pd.DataFrame]) -> dict[str, pd.DataFrame]:
 
 
 def _about_ridge(by_k: pd.DataFrame, rounding: float) -> Iterator[Claim]:
+    """Claim that ridge's measured error equals its exact risk, and falls with more examples."""
     ridge = by_k[(by_k.estimator == "ridge") & (by_k.distribution == "gaussian")]
     if ridge.empty:
         return
@@ -48,11 +55,17 @@ def _about_ridge(by_k: pd.DataFrame, rounding: float) -> Iterator[Claim]:
     if (last := len(ridge)) > 2:
         tolerance = STANDARD_ERRORS * math.hypot(ridge.se[2], ridge.se[last]) + rounding
         text = f"Ridge's MSE on gaussian at K = 2 exceeds that at K = {last} (the difference)"
-        if abs(fall := ridge.mse[2] - ridge.mse[last]) > tolerance:  # or else undecided
+        if (
+            abs(fall := ridge.mse[2] - ridge.mse[last]) > tolerance
+        ):  # otherwise the data cannot decide
             yield claims.positive("ridge_learns", text, fall, tolerance)
 
 
 def _about_gaps(averages: pd.DataFrame, rounding: float) -> Iterator[Claim]:
+    """Claim that each distribution's best estimator leads the others, by exactly their Δ.
+
+    Also claim that Δ between dMMSE and ridge falls as M grows.
+    """
     for distribution, best in _BEST.items():
         here = averages[averages.distribution == distribution]
         here = here.assign(excess=here[f"excess_{best}"], excess_se=here[f"excess_{best}_se"])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ridgelab.polynomial.exact import correct_digits, exact_coefficients
 from ridgelab.polynomial.fit import fit_polynomial
 from ridgelab.progress import progress
-from ridgelab.solvers import cholesky, inverse
+from ridgelab.solvers.normal import factor_cholesky, factor_inverse
 from ridgelab.solvers.solve import solve
 from ridgelab.streams import stream
 
@@ -31,8 +31,8 @@ def _qr(x: Floats, y: Floats, degree: int) -> Floats:
 
 
 METHODS: dict[str, Callable[[Floats, Floats, int], Floats]] = {
-    "inverse": partial(_normal_equations, inverse.factor),
-    "cholesky": partial(_normal_equations, cholesky.factor),
+    "inverse": partial(_normal_equations, factor_inverse),
+    "cholesky": partial(_normal_equations, factor_cholesky),
     "qr": _qr,
     "fit_polynomial": lambda x, y, degree: fit_polynomial(x, y, degree).coefficients,
 }

@@ -1,1 +1,4 @@
-"""Estimators on shifted inputs and other tasks, beside the Bayes predictor of each."""
+"""The study of distribution shifts: estimators on other inputs and tasks than Gaussian ones.
+
+Each is compared with the Bayes predictor, the best possible one on that distribution.
+"""

@@ -1,4 +1,4 @@
-"""The `shifts` section."""
+"""The `shifts` section of the config. config.yaml explains each key."""
 
 from typing import Annotated, Any, Self
 
@@ -31,6 +31,8 @@ _ESTIMATORS: list[Any] = [
 
 
 class NoiselessSetting(Setting):
+    """A `Setting` whose defaults are those of Garg et al. (2022)."""
+
     dim: Annotated[Count, Field(le=1024)] = 20
     points: Annotated[Count, Field(le=2048)] = 41
     noise_variance: Annotated[Real, Field(ge=0, le=1e6)] = 0
@@ -45,7 +47,7 @@ class Shifts(Study):
     estimators: Annotated[list[Estimator], Field(min_length=1)] = _ESTIMATORS
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _refuse_contradictions(self) -> Self:
         refuse_clashes(distributions=self.distributions, estimators=self.estimators)
         for entry in [*self.distributions, *self.estimators]:
             if entry.function in {"pool", *NEED_A_POOL}:

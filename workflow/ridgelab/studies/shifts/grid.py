@@ -1,4 +1,4 @@
-"""The calls of the study of shifts: a function for each rule in `rules/shifts.smk`."""
+"""The jobs of the study of shifts. Each rule in `rules/shifts.smk` has a function here."""
 
 from ridgelab import names
 from ridgelab.studies import cost
@@ -8,6 +8,7 @@ from ridgelab.studies.shifts.config import Shifts
 
 
 def conditions(setup: Setup) -> list[Call]:
+    """List the jobs that score the estimators: one for each distribution."""
     return [_condition(setup, each) for each in setup.config.section(Shifts).distributions]
 
 
@@ -30,7 +31,7 @@ def _condition(setup: Setup, distribution: Distribution) -> Call:
     config, shifts = setup.config, setup.config.section(Shifts)
     setting = dict(shifts.setting)
     own_models = sum(entry.replicates for entry in shifts.estimators if entry.code)
-    # The baselines are done on the CPU sooner than a card would be started.
+    # The built-in estimators finish on the CPU in less time than a GPU takes to start.
     device = "cpu" if config.device == config.backend == "auto" and not own_models else setup.device
     size = shifts.setting.points * shifts.setting.dim
     work = cost.estimate(

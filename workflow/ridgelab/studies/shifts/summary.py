@@ -1,4 +1,4 @@
-"""The summary tables and claims of the study of shifts."""
+"""Join the conditions of the study of shifts into its tables, and check its claims."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,15 +27,17 @@ Entries = Sequence[Mapping[str, Any]]
 def summarise(
     conditions: Sequence[pd.DataFrame], dim: int, distributions: Entries, estimators: Entries
 ) -> dict[str, pd.DataFrame]:
+    """Make the table of errors against K, a table that describes each distribution, and the claims."""
     rows = pd.concat([each for each in conditions if len(each)] or conditions, ignore_index=True)
     by_k = tables.against_k(rows).drop(columns=_NOT_IN_SHIFTS)
     rows = rows[rows.replicate.isna()]
-    first_of = {entry["built_in"]: entry["name"] for entry in reversed(estimators)}
-    found = [*_nothing_beats_bayes(rows[rows.estimator != first_of.get("bayes")])]
+    name_of = {entry["built_in"]: entry["name"] for entry in reversed(estimators)}
+    found = [*_nothing_beats_bayes(rows[rows.estimator != name_of.get("bayes")])]
     for each in distributions:
+        # Only if the tasks are so sparse that D / 2 examples can find them.
         if each["built_in"] == "sparse" and 2 * each["options"]["nonzeros"] < dim // 2:
             here = rows[(rows.distribution == each["name"]) & (dim // 2 + 1 == rows.K)]
-            found += _sparsity_pays(here.set_index("estimator"), first_of)
+            found += _sparsity_pays(here.set_index("estimator"), name_of)
     return {
         "mse_vs_k": by_k,
         "distributions": pd.DataFrame([_described(dim, **each) for each in distributions]),
@@ -43,7 +45,10 @@ def summarise(
     }
 
 
-def _described(dim: int, name: str, built_in: str | None, options: Any) -> dict[str, str]:
+def _described(
+    dim: int, name: str, built_in: str | None, options: Mapping[str, object]
+) -> dict[str, str]:
+    """Make a distribution's row: its options, and its Bayes predictor or why it has none."""
     left_out = why_no_bayes(built_in, options, dim)
     shown = [
         f"{key} = {value}"
@@ -60,9 +65,10 @@ def _described(dim: int, name: str, built_in: str | None, options: Any) -> dict[
 
 
 def _nothing_beats_bayes(rivals: pd.DataFrame) -> Iterator[Claim]:
+    """Claim that no estimator beats the Bayes predictor, judged on the closest comparison."""
     if rivals.empty or (compared := beats_bayes.over_bayes(rivals)).empty:
         return
-    # Exact ties, as at K = 1 where every baseline predicts 0, say least.
+    # Skip exact ties, as at K = 1, where every baseline predicts 0.
     worst = compared.loc[(compared.lead != 0).idxmax()]
     text = (
         f"No estimator beats the Bayes predictor, in {len(compared):,} comparisons (the least "
@@ -72,7 +78,10 @@ def _nothing_beats_bayes(rivals: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _sparsity_pays(rows: pd.DataFrame, names: Mapping[str | None, str]) -> Iterator[Claim]:
-    """For tasks so sparse that the examples at this K can find them."""
+    """Claim that Bayes and lasso beat least squares on sparse tasks, with D / 2 examples.
+
+    `names` gives the name that the config uses for each built-in estimator.
+    """
     if names.get("least_squares") not in rows.index:
         return
     plain = rows.loc[names["least_squares"]]
@@ -85,5 +94,5 @@ def _sparsity_pays(rows: pd.DataFrame, names: Mapping[str | None, str]) -> Itera
             )
             name = f"{function}_beats_least_squares_on_{row.distribution}"
             tolerance = STANDARD_ERRORS * math.hypot(row.se, plain.se)
-            if abs(lead := plain.mse - row.mse) > tolerance:  # or else undecided
+            if abs(lead := plain.mse - row.mse) > tolerance:  # otherwise the data cannot decide
                 yield claims.positive(name, text, lead, tolerance)

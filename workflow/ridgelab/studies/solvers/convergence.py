@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from ridgelab.solvers.descent import safe_gd_step, safe_sgd_step, start_gd, start_sgd
 from ridgelab.solvers.iterative import Run
 from ridgelab.solvers.problem import Problem, make_problem
-from ridgelab.solvers.sgd import safe_gd_step, safe_sgd_step, start_gd, start_sgd
 from ridgelab.solvers.solve import solve
 from ridgelab.streams import stream
 from ridgelab.studies.solvers import clock

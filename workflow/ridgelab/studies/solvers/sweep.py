@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from ridgelab.solvers.descent import start_gd, start_sgd
 from ridgelab.solvers.iterative import ConvergenceWarning
 from ridgelab.solvers.normal import factor_cholesky, factor_inverse, gram
 from ridgelab.solvers.problem import Problem, make_problem
-from ridgelab.solvers.sgd import start_gd, start_sgd
 from ridgelab.solvers.solve import solve
 from ridgelab.streams import stream
 from ridgelab.studies.solvers import clock

@@ -6,8 +6,8 @@ If they are, the mean of m of them nears the full gradient ∇c as 1/√m.
 import numpy as np
 import pandas as pd
 
+from ridgelab.solvers.descent import start_sgd
 from ridgelab.solvers.problem import make_problem
-from ridgelab.solvers.sgd import start_sgd
 from ridgelab.streams import stream
 from ridgelab.studies.solvers.data import regression
 

@@ -1,4 +1,4 @@
-"""The `transformer` section."""
+"""The `transformer` section of the config. config.yaml explains each key."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, cast
@@ -8,6 +8,7 @@ from pydantic import (
     PrivateAttr,
     SerializeAsAny,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
     WrapValidator,
     model_validator,
 )
@@ -29,7 +30,7 @@ from ridgelab.sources import UserInput
 Size = int | Literal["gaussian"]  # of a pool; `gaussian` is a new task for each prompt
 
 
-def _number_or_gaussian(value: Any, check: Any) -> Any:
+def _number_or_gaussian(value: object, check: ValidatorFunctionWrapHandler) -> object:
     if value == "gaussian":
         return value
     try:
@@ -39,7 +40,7 @@ def _number_or_gaussian(value: Any, check: Any) -> Any:
     return check(value)
 
 
-def _one_or_several(value: Any, check: Any) -> Any:
+def _one_or_several(value: object, check: ValidatorFunctionWrapHandler) -> object:
     return check(value) if isinstance(value, list) else check([value])[0]
 
 
@@ -55,6 +56,8 @@ _BatchSizes = Annotated[
 
 
 class SmallSetting(Setting):
+    """A `Setting` whose defaults and limits suit a model that is trained on a CPU."""
+
     dim: Annotated[Count, Field(le=128)] = 3
     points: Annotated[Count, Field(le=1024)] = 8
 
@@ -68,7 +71,7 @@ class Model(Section):
     gelu: Literal["exact", "tanh"] = "exact"
 
     @model_validator(mode="after")
-    def _divides(self) -> Self:
+    def _refuse_uneven_heads(self) -> Self:
         if self.width % self.heads:
             raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
         return self
@@ -109,7 +112,7 @@ class Transformer(Study):
     path_prompts: Annotated[Count, Field(ge=2, le=2**20)] = 2048
     path_positions: Annotated[Count, Field(ge=2, le=201)] = 11
     stored: str | None = None  # a folder of checkpoints, to score in place of training
-    _folders: tuple[Path, ...] = PrivateAttr(())  # where it is looked for
+    _folders: tuple[Path, ...] = PrivateAttr(())  # in which `stored` is looked for
 
     @model_validator(mode="after")
     def _remember_folders(self, info: ValidationInfo) -> Self:
@@ -118,4 +121,5 @@ class Transformer(Study):
         return self
 
     def stored_file(self, name: str) -> UserInput:
+        """Name the file of a checkpoint in the `stored` folder."""
         return UserInput(f"{self.stored}/{name}.pt", self._folders, "config.transformer.stored")

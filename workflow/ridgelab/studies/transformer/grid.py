@@ -1,9 +1,9 @@
-"""The calls of the transformer study: a function for each rule in `rules/transformer.smk`."""
+"""The jobs of the transformer study. Each rule in `rules/transformer.smk` has a function here."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
-from typing import Any
 
 from ridgelab.studies.calls import Call, Setup
 from ridgelab.studies.cost import DMMSE_RATE, LIBRARIES_MB
@@ -14,12 +14,13 @@ _FLOPS = {"cpu": 1e10, "cuda": 1e12}  # cautious rates, for the time that a clus
 
 
 def checkpoints(setup: Setup) -> list[Call]:
-    """There are none to train where the config names stored ones."""
+    """List the jobs that train a model. There are none if the config names stored checkpoints."""
     groups = [] if setup.config.section(Transformer).stored else _groups(setup)
     return [call for group in groups for call in _replicates(setup, *group)]
 
 
 def scores(setup: Setup) -> list[Call]:
+    """List the jobs that score each group's models, at every saved step of their training."""
     config = setup.config.section(Transformer)
     options = {"prompts": config.prompts, "snapshot_prompts": config.snapshot_prompts}
     prompts = 2 * (config.prompts + config.training.snapshots * config.snapshot_prompts)
@@ -27,7 +28,7 @@ def scores(setup: Setup) -> list[Call]:
 
 
 def paths(setup: Setup) -> list[Call]:
-    """A path joins two of a pool's tasks, so it needs a pool, and one of more than a task."""
+    """List the jobs that score models on tasks between two of the pool's. This needs M ≥ 2."""
     config = setup.config.section(Transformer)
     options = {"prompts": config.path_prompts, "positions": config.path_positions}
     prompts = config.path_prompts * config.path_positions
@@ -41,13 +42,14 @@ def summary(setup: Setup) -> Call:
 
 
 def _groups(setup: Setup) -> list[tuple[Size, int]]:
-    """Each pool size and batch size. The replicates of one are scored together."""
+    """List each pair of a pool size and a batch size. A group's replicates are scored together."""
     config = setup.config.section(Transformer)
     sizes = sorted(config.pool_sizes, key=lambda size: math.inf if size == "gaussian" else size)
     return list(product(sizes, sorted(config.training.batch_sizes)))
 
 
 def _replicates(setup: Setup, size: Size, batch_size: int) -> list[Call]:
+    """List the training jobs of one group."""
     config, training = setup.config.section(Transformer), setup.config.section(Transformer).training
     seconds = training.steps * (0.01 + 3 * batch_size * _forward_seconds(setup))
     arguments = {"model": dict(config.model), **dict(training)}
@@ -66,6 +68,7 @@ def _replicates(setup: Setup, size: Size, batch_size: int) -> list[Call]:
 def _scoring(
     setup: Setup, size: Size, batch_size: int, function: str, options: dict[str, int], prompts: int
 ) -> Call:
+    """Describe a job that scores one group's models on about so many `prompts`."""
     config, trained = setup.config.section(Transformer), _replicates(setup, size, batch_size)
     dmmse = config.setting.points * config.setting.dim * (0 if size == "gaussian" else size)
     seconds = prompts * (config.replicates * _forward_seconds(setup) + dmmse / DMMSE_RATE)
@@ -83,10 +86,11 @@ def _call(
     size: Size,
     batch_size: int,
     function: str,
-    arguments: dict[str, Any],
+    arguments: Mapping[str, object],
     seconds: float,
     models: int = 1,
 ) -> Call:
+    """Describe a job of one group, which takes about `seconds` and holds `models` in memory."""
     config, seed = setup.config.section(Transformer), setup.config.seed
     setting, model, training = config.setting, config.model, config.training
     pools = [] if size == "gaussian" else [pools_of(setting.dim, size, 1, seed)]
@@ -94,8 +98,8 @@ def _call(
     numbers = models * (training.snapshots + 8) * 2 * _weights(setup)
     numbers += max(batch_size, 256) * activations
     libraries = LIBRARIES_MB[setup.device] + 500  # with autograd
-    # The first batch size, like the first replicate, is not in the name. So to add others after it
-    # renames nothing, and trains nothing again.
+    # The first batch size, like the first replicate, is left out of the file's name. Adding more
+    # later then renames no checkpoint, and trains no model again.
     suffix = "" if batch_size == training.batch_sizes[0] else f"_batch{batch_size}"
     return Call(
         f"studies.transformer.{function}",
@@ -114,11 +118,12 @@ def _call(
 
 
 def _weights(setup: Setup) -> int:
+    """Estimate the number of weights in a model."""
     model = setup.config.section(Transformer).model
     return 12 * model.layers * model.width**2
 
 
 def _forward_seconds(setup: Setup) -> float:
-    """For one prompt, which has a token for each x and each y."""
+    """Estimate the time to predict one prompt, which has a token for each x and each y."""
     tokens = 2 * setup.config.section(Transformer).setting.points
     return 2 * _weights(setup) * tokens / _FLOPS[setup.device]

@@ -1,15 +1,17 @@
-"""The transformer study's summary tables and claims."""
+"""Make the transformer study's tables, find its thresholds, and check its claims.
+
+Δ to an estimator is the mean squared difference from its predictions, divided by D. A threshold is
+the pool size M at which the model stops acting like dMMSE and starts acting like ridge.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ridgelab.icl.scoring import tables
-from ridgelab.icl.scoring.tables import SETTING
 from ridgelab.studies import claims
 from ridgelab.studies.claims import STANDARD_ERRORS, Claim
 from ridgelab.studies.transformer.recipes import refuse_mixed
@@ -29,7 +31,7 @@ def summarise(
 
     models = final.query("estimator == 'transformer' and distribution == 'gaussian' and K == 1")
     if models.replicate.notna().any():
-        models = models.dropna(subset="replicate")  # and leave out their means
+        models = models.dropna(subset="replicate")  # leaves out the rows of means over replicates
     models = models[np.isfinite(models.M)].fillna({"replicate": 0}).reset_index(drop=True)
     models = models.astype({"M": int})
     return {
@@ -45,18 +47,23 @@ def summarise(
 def _for_each(
     keys: list[str], rows: pd.DataFrame, table: Callable[[pd.DataFrame], pd.DataFrame]
 ) -> pd.DataFrame:
+    """Apply `table` to each group of rows with the same `keys`, and stack the results."""
     groups = rows.groupby(keys)
     return pd.concat(table(part).assign(**dict(zip(keys, at, strict=True))) for at, part in groups)
 
 
 def _training(rows: pd.DataFrame) -> pd.DataFrame:
-    """`delta_blend` is Δ to w dMMSE + (1 − w) ridge at w = `dmmse_weight`, by Pythagoras."""
+    """Make the rows of one training step, adding `delta_blend`.
+
+    That is the model's Δ to the closest blend of the baselines, w dMMSE + (1 − w) ridge, where w is
+    `dmmse_weight`. It follows from Pythagoras' theorem.
+    """
     table, gap = tables.against_m(rows), tables.averages(rows).baseline_gap
     return table.assign(delta_blend=table.delta_ridge - table.dmmse_weight**2 * gap)
 
 
 def _baselines_once(table: pd.DataFrame) -> pd.DataFrame:
-    """They were scored beside each batch size, and have none themselves."""
+    """Keep one copy of the rows of ridge and dMMSE, which were scored beside each batch size."""
     table = table.reset_index(drop=True)
     is_model = table.estimator == "transformer"
     kept = is_model | (table.batch_size == table.batch_size.min())
@@ -65,7 +72,10 @@ def _baselines_once(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _claims(models: pd.DataFrame) -> Iterator[Claim]:
-    """Each must hold for every replicate and batch size, so it is measured on the worst."""
+    """Claim that models are near dMMSE at the least M and ridge at the largest, and beat dMMSE.
+
+    A claim must hold for every replicate and batch size, so it is measured on the worst of them.
+    """
     if models.M.nunique() > 1:
         ends = [("dMMSE", "ridge", models.M.min(), 1), ("ridge", "dMMSE", models.M.max(), -1)]
         for near, far, size, sign in ends:
@@ -89,17 +99,18 @@ def _claims(models: pd.DataFrame) -> Iterator[Claim]:
     )
 
 
-# The M at which a transformer leaves dMMSE for ridge, by each of two definitions.
+# Thresholds
 
-_COLUMNS = [*SETTING, "threshold", "M_below", "M_above", "definition"]
-_COLUMNS += ["batch_size", "larger_batch_size", "replicates", "low", "high"]
+_THRESHOLD_COLUMNS = [*tables.SETTING, "threshold", "M_below", "M_above", "definition"]
+_THRESHOLD_COLUMNS += ["batch_size", "larger_batch_size", "replicates", "low", "high"]
 
 
 def thresholds(models: pd.DataFrame) -> pd.DataFrame:
-    """From the scorer's rows on `gaussian`: one for each M, batch size and `replicate`.
+    """Find the thresholds, from a row of scores on Gaussian tasks for each trained model.
 
-    `equal_delta` is where Δ to ridge falls below Δ to dMMSE. `batch_size`, which is that of
-    Raventós et al., is where a larger batch stops taking the model away from ridge.
+    There are two definitions. By `equal_delta`, the threshold is the M at which Δ to ridge falls
+    below Δ to dMMSE. By `batch_size`, which is that of Raventós et al., it is the M at which a
+    larger batch stops taking the model away from ridge.
     """
     by_size = {
         size: rows.pivot(index="M", columns="replicate")
@@ -115,12 +126,15 @@ def thresholds(models: pd.DataFrame) -> pd.DataFrame:
         for small, large in pairwise(by_size)
         for row in _with_intervals(by_size[large]["delta_ridge"] - by_size[small]["delta_ridge"])
     ]
-    rows = [models[SETTING].to_dict("records")[0] | row for row in found]
-    return pd.DataFrame(rows, columns=_COLUMNS).astype({"larger_batch_size": "Int64"})
+    rows = [models[tables.SETTING].to_dict("records")[0] | row for row in found]
+    return pd.DataFrame(rows, columns=_THRESHOLD_COLUMNS).astype({"larger_batch_size": "Int64"})
 
 
-def _with_intervals(differences: Any) -> Iterator[dict[str, Any]]:
-    """Each crossing of the mean of the columns, and the range of the columns' own crossings."""
+def _with_intervals(differences: pd.DataFrame) -> Iterator[dict[str, float]]:
+    """Find where the mean over replicates falls through 0, and the range of their own crossings.
+
+    `differences` has a row for each M, and a column for each replicate.
+    """
     replicates = [differences[column] for column in differences]
     for threshold, below, above in _crossings(differences.mean(axis=1)):
         own = [_nearest_crossing(each, threshold) for each in replicates]
@@ -130,14 +144,14 @@ def _with_intervals(differences: Any) -> Iterator[dict[str, Any]]:
 
 
 def _nearest_crossing(differences: pd.Series, size: float) -> float:
-    """0 or ∞ if it lies outside the range of M."""
+    """Find the crossing nearest to `size`. Give 0 or ∞ if there is none within the range of M."""
     outside = math.inf if differences.iloc[-1] > 0 else 0.0
     found = [threshold for threshold, _, _ in _crossings(differences)]
     return min(found, key=lambda threshold: abs(math.log(threshold / size)), default=outside)
 
 
-def _crossings(differences: Any) -> Iterator[tuple[float, int, int]]:
-    """Each fall through 0, interpolated linearly in log M, and the M on either side of it."""
+def _crossings(differences: pd.Series) -> Iterator[tuple[float, int, int]]:
+    """Find each fall through 0, interpolated linearly in log M, with the M on either side of it."""
     for (below, before), (above, after) in pairwise(differences.items()):
         if before > 0 >= after:
             yield below * (above / below) ** (before / (before - after)), int(below), int(above)
