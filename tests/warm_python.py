@@ -72,6 +72,7 @@ def _run_command_of(caller):
     with caller, caller.makefile() as request:
         arguments, folder, environment = json.load(request)
     os.chdir(folder)
+    sys.modules["snakemake.workflow"].Workflow._rundir = folder  # which it notes on import
     os.environ.clear()
     os.environ.update(environment)
     match arguments:

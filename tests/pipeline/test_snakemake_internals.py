@@ -22,6 +22,8 @@ module toy:
     config: config["part"]
     prefix: "lab"
 use rule * from toy as toy_*
+onsuccess:
+    toy.seen["files_of_targets"] = sorted(toy.W.files_of_targets)
 """
 TOY = """
 import atexit, json, os
@@ -32,7 +34,7 @@ atexit.register(lambda: print("SEEN", json.dumps(seen, default=str)))
 for name in ("is_main_process", "uses_conda", "has_directory_flag", "config_files", "root_config",
              "config_flags", "config_overrides", "config_files_of_jobs", "module_name"):
     seen[name] = getattr(W, name)
-seen["starting_folder"], seen["read_config_files"] = W.starting_folder(), W.read_config_files()
+seen["starting_folder"], seen["read_config_files"] = W.starting_folder, W.read_config_files()
 seen["on_disk"], seen["has_progress_bars"] = W.on_disk("a"), W.has_progress_bars
 W.set_default_resource("added", "5")
 seen["default_resources"] = {name: each.text for name, each in W.default_resources().items()}
@@ -56,7 +58,7 @@ def plan():
     if os.getenv("FORCE"):
         W.force("lab/copied")
     if inputs := os.getenv("KEEP_IF"):
-        W.forget_job_with_other_inputs("lab/copied", inputs.split())
+        W.forget_job_with_other_inputs(COPY.outputs[0], inputs.split())
 
 COPY, UNNEEDED = W.rules
 COPY.when_needed(plan)
@@ -66,7 +68,6 @@ seen.update(params=COPY.params, fixed_inputs=COPY.fixed_inputs, outputs=list(COP
 seen["makes"] = [COPY.makes(path) for path in ("lab/copied", "lab/other")]
 if os.getenv("JOBS_READ"):
     W.config_files_of_jobs = [Path(os.getenv("JOBS_READ"))]
-workflow.onsuccess(lambda log: seen.update(files_of_targets=sorted(W.files_of_targets)))
 """
 FLAGS = ["lab/copied", "--directory", "work", "--default-resources", "tries=2*attempt"]
 
@@ -84,7 +85,9 @@ def toy(new_project):
     (project / "work/lab").mkdir(parents=True)
     for name in ("lab/in", "lab/in2", "outside"):
         (project / "work" / name).touch()
-    project.output = project.run(*FLAGS, "--configfile", "more.yaml", "--config", "flag=3", cores=3)
+    project.output = project.run(
+        *FLAGS, "--configfile", "more.yaml", "--config", "flag=3", cores=3, cold=True
+    )
     project.seen = seen_in(project.output)
     return project
 
@@ -94,7 +97,7 @@ def test_how_snakemake_was_started(toy):
     expected |= {"uses_conda": False, "has_directory_flag": True, "has_progress_bars": False}
     expected |= {"starting_folder": str(toy.folder)}
     assert {name: toy.seen[name] for name in expected} == expected
-    other = seen_in(toy.run("--list-rules", "--sdm", "conda"))
+    other = seen_in(toy.run("--list-rules", "--sdm", "conda", "--default-resources"))
     assert (other["uses_conda"], other["has_directory_flag"]) == (True, False)
 
 

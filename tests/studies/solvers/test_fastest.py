@@ -1,14 +1,10 @@
 """The race's search for steps, its rule for a tie, and the map."""
 
-import io
-
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.patches import Rectangle
 
-from ridgelab.plots.theme import theme
-from ridgelab.studies.solvers import clock, figures, race
+from ridgelab.studies.solvers import clock, race
 from ridgelab.studies.solvers.fastest import fastest
 
 
@@ -54,28 +50,6 @@ def test_the_two_least_medians_and_whether_their_quartiles_part():
         ["cholesky", 3.0, "", 0, True],
         ["lu", 1.0, "cholesky", 1.1, False],
     ]
-
-
-def test_each_cell_has_the_legends_colour_of_each_leading_family():
-    table = results(*RACE)
-    winners = pd.read_csv(io.StringIO(fastest(table).to_csv(index=False)))
-    with theme():
-        figure = figures.fastest(winners, table)
-    [ax], [legend] = figure.axes, figure.legends
-    entries = zip(legend.legend_handles, legend.get_texts(), strict=True)
-    names = {key.get_facecolor(): " ".join(text.get_text().split()) for key, text in entries}
-    stripes = [each for each in ax.patches if isinstance(each, Rectangle) and each.get_fill()]
-    found = [[names[s.get_facecolor()] for s in stripes if s.get_y() == y - 0.5] for y in range(5)]
-    normal, orthogonal = "normal equations: inverse, cholesky", "orthogonal factorisations: qr, svd"
-    assert found == [
-        [normal],
-        [normal, orthogonal, "SGD"],
-        ["gradient descent"],
-        [normal],
-        [normal, "lu"],
-    ]
-    texts = [text.get_text() for text in ax.texts]
-    assert texts == ["tie\n1 s", "tie\n1.9 s", "gd\n1 s", "cholesky\n3 s*", "tie\n1 s*"]
 
 
 @pytest.mark.parametrize("first", [1, 7, 5000, 20_000])

@@ -66,7 +66,7 @@ def launch(snakemake_workflow: object, config: dict[str, Any]) -> Run:
             refuse_repeated_keys(file)
         _correct_nulls(workflow)
         _freeze_config(workflow)
-    folders = [Path.cwd(), *(file.parent for file in files), workflow.starting_folder()]
+    folders = [Path.cwd(), *(file.parent for file in files), workflow.starting_folder]
     checked, blocked = load_despite_missing_files(config, list(dict.fromkeys(folders)))
     config.update(figures=dict(checked.figures), custom=checked.custom)  # for users' own rules
 

@@ -5,13 +5,11 @@ tests/pipeline/test_snakemake_internals.py. To allow a new minor version of Snak
 tests with it, and then raise the limit in pyproject.toml.
 """
 
-import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from snakemake.api import WorkflowApi
 from snakemake.common.configfile import load_configfile
 from snakemake.io import flag, is_callable
 from snakemake.io import report as report
@@ -104,15 +102,10 @@ class Workflow:
     def has_directory_flag(self) -> bool:
         return bool(self._workflow.overwrite_workdir)
 
-    @staticmethod
-    def starting_folder() -> Path:
-        """Find the folder in which `snakemake` was started, before any `--directory`.
-
-        Only the object that is reading the Snakefile has kept it, so this looks up the call stack.
-        """
-        callers = (frame.f_locals.get("self") for frame, _ in traceback.walk_stack(None))
-        api = next(caller for caller in callers if isinstance(caller, WorkflowApi))
-        return Path(api._workdir_handler.olddir or Path.cwd())
+    @property
+    def starting_folder(self) -> Path:
+        """The folder in which `snakemake` was started, before any `--directory`."""
+        return Path(self._workflow.rundir)
 
     # The config
 
@@ -199,7 +192,8 @@ class Workflow:
     def forget_job_with_other_inputs(self, output: str, inputs: list[str]) -> None:
         """Delete Snakemake's record of the job that made `output`, unless it had these inputs.
 
-        Snakemake reruns a job whose inputs differ from those in its record.
+        Snakemake reruns a job whose inputs differ from those in its record. `output` must be an
+        item of `Rule.outputs`, and not a plain string.
         """
         records = self._workflow.persistence
         if records.input(output) not in (None, sorted(inputs)):

@@ -77,7 +77,7 @@ def fit(queries: Array, features: Array, labels: Array) -> Array:
 
 
 def risk(gamma: Array, pool: Array | None, n: int, noise_variance: float) -> float:
-    """Give the exact MSE of any Γ after n examples, on the pool's tasks or else on Gaussian ones."""
+    """Give the exact MSE of any Γ after n examples, on the pool's tasks or else Gaussian ones."""
     dim = len(gamma)
     if pool is None:
         ww, sw, mean_s = np.eye(dim), np.zeros((dim, 1)), dim + noise_variance

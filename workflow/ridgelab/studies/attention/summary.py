@@ -68,7 +68,7 @@ def _curves(gap: pd.DataFrame, descent: pd.DataFrame) -> pd.DataFrame:
 
 
 def _sampled_is_exact(sampled: pd.DataFrame) -> Iterator[Claim]:
-    """Claim that the sampled risk equals the exact one, judged at the pool size that differs most."""
+    """Claim that the sampled risk equals the exact one, at the M where they differ most."""
     for name, rows in sampled[sampled.prompts >= _FEWEST_PROMPTS].groupby("distribution"):
         z = -NormalDist().inv_cdf(_CHANCE / len(rows))
         # Squared errors are skewed, so a mean that is low by chance has a low standard error too.

@@ -27,7 +27,7 @@ Entries = Sequence[Mapping[str, Any]]
 def summarise(
     conditions: Sequence[pd.DataFrame], dim: int, distributions: Entries, estimators: Entries
 ) -> dict[str, pd.DataFrame]:
-    """Make the table of errors against K, a table that describes each distribution, and the claims."""
+    """Make the table of errors against K, a table of the distributions, and the claims."""
     rows = pd.concat([each for each in conditions if len(each)] or conditions, ignore_index=True)
     by_k = tables.against_k(rows).drop(columns=_NOT_IN_SHIFTS)
     rows = rows[rows.replicate.isna()]
