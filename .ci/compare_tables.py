@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import yaml
 
+from ridgelab import files
 from ridgelab.config import load
-from ridgelab.pipeline import files, stamps
+from ridgelab.pipeline import stamps
 from ridgelab.pipeline.keys import Keys
 from ridgelab.studies import STUDIES
 from ridgelab.studies.calls import Setup

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 import typst
 
+from ridgelab import files
 from ridgelab.config import load
 from ridgelab.paper.typeset import typeset
-from ridgelab.pipeline import files
 from ridgelab.pipeline.paper import options_of
 from ridgelab.run import WORKFLOW
 from ridgelab.studies import claims

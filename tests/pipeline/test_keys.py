@@ -103,9 +103,9 @@ def test_a_card_has_its_own_conditions_and_the_same_stamps(default):
 @pytest.mark.parametrize(
     ("file", "expected"),
     [
-        ("pipeline/files.py", EXPERIMENTS | {"plots"}),
-        ("icl/kernels/lanes.py", BASELINES),
-        ("icl/kernels/dmmse/in_triton.py", BASELINES),
+        ("files.py", EXPERIMENTS | {"plots"}),
+        ("icl/kernels/lanes.py", BASELINES | {"plots"}),
+        ("icl/kernels/dmmse/in_triton.py", BASELINES | {"plots"}),
         ("icl/models/linear_attention.py", SCORING | ATTENTION),
         ("studies/attention/summary.py", {"attention.summary"}),
         ("icl/models/transformer.py", TRANSFORMER),

@@ -162,7 +162,7 @@ def test_the_progress_bars_are_replaced(toy):
 
 def test_the_toy_uses_every_member():
     members = [name for kind in (Rule, Workflow) for name in vars(kind) if name[0] != "_"]
-    assert [name for name in members if not re.search(rf'[."]{name}\b', TOY)] == []
+    assert [name for name in members if not re.search(rf'[."]{name}\b', SNAKEFILE + TOY)] == []
 
 
 def test_no_other_file_uses_snakemakes_objects():

@@ -5,7 +5,7 @@ import pytest
 from boxes import assert_tidy
 from drawn import without_layout
 
-from ridgelab.pipeline import files
+from ridgelab import files
 from ridgelab.plots.table_fit import plot_table
 from ridgelab.plots.theme import theme
 from ridgelab.polynomial.cross_validation import cross_validate

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import ridgelab
+from ridgelab import files
 from ridgelab.icl.models.transformer import Transformer
-from ridgelab.pipeline import files
 
 FIRST, SECOND = (Path(__file__).parent / name for name in ("be85d90", "b5c9b5a"))
 CHECKPOINT = "D2_K4_noise0.25_M2.pt"

@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 import torch
 
-from ridgelab.pipeline import files, hashes, stamps
+from ridgelab import files
+from ridgelab.pipeline import hashes, stamps
 from ridgelab.pipeline.keys import Decoder, Keys
 from ridgelab.pipeline.step import Resume
 from ridgelab.sources import Code

@@ -1,11 +1,13 @@
 """Bayesian baselines for in-context regression, least-squares solvers and polynomial fits."""
 
+import sys
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 __version__ = "0.1.0"
 
-# Each name is imported on first use: torch and numba take seconds to load.
+# The public names, and the module of each. A name is imported when it is first used, since torch
+# and numba take seconds to load.
 _HOMES = {
     "baseline": "icl.baselines.by_name",
     "distribution": "icl.distributions.make",
@@ -27,11 +29,37 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 
+# The classes that a pickled result may hold. Pickle records each as `ridgelab.<name>`, because of
+# `_pickled_by_name`. So a class may move to another module, but must keep its name.
+_RESULT_CLASSES = {
+    "Evaluation": "icl.scoring.evaluate",
+    "Posterior": "icl.estimators",
+    "Transformer": "icl.models.transformer",
+    "Block": "icl.models.transformer",
+    "Solution": "solvers.problem",
+    "History": "solvers.problem",
+    "PolynomialFit": "polynomial.fit",
+    "Polynomial": "polynomial.least_squares",
+    "OrthogonalBasis": "polynomial.least_squares",
+    "Constraint": "polynomial.equations",
+}
+# Pickles from earlier releases name these modules, which are gone. This module stands in for them.
+for _gone in ("studies.icl.evaluate", "icl.evaluate", "icl.transformer", "solvers.history"):
+    sys.modules[f"ridgelab.{_gone}"] = sys.modules[__name__]
+
+_Class = TypeVar("_Class", bound=type)
+
+
+def _pickled_by_name(result_class: _Class) -> _Class:
+    """Decorate each of `_RESULT_CLASSES`, so that its pickles do not name its module."""
+    result_class.__module__ = __name__
+    return result_class
+
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if not (home := _HOMES.get(name) or _RESULT_CLASSES.get(name)):
         raise AttributeError(f"module 'ridgelab' has no attribute {name!r}")
-    globals()[name] = value = getattr(import_module(f"ridgelab.{_HOMES[name]}"), name)
+    globals()[name] = value = getattr(import_module(f"ridgelab.{home}"), name)
     return value
 
 

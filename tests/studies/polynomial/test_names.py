@@ -3,9 +3,9 @@
 import pandas as pd
 import pytest
 
+from ridgelab import files
 from ridgelab.config import load
 from ridgelab.names import for_path
-from ridgelab.pipeline import files
 
 
 @pytest.mark.parametrize("name", ["007", "NA", "1e3", "True", 'a, "b"'])

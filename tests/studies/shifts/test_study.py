@@ -10,6 +10,7 @@ import yaml
 import ridgelab
 from ridgelab.config import load
 from ridgelab.icl.distributions.registry import DISTRIBUTIONS
+from ridgelab.pipeline.keys import Decoder, Keys
 from ridgelab.studies.calls import Setup
 from ridgelab.studies.shifts import grid
 from ridgelab.studies.shifts.condition import evaluate_condition
@@ -34,7 +35,8 @@ def constant(generator, prompts, points, dim, label):
 def conditions_and_summary(section, folder=ROOT):
     setup = Setup(load({"shifts": section}, [folder]), "cpu")
     summary = dict(grid.summary(setup).arguments)
-    tables = [evaluate_condition(**c.arguments, device="cpu") for c in summary.pop("conditions")]
+    jobs = [Decoder().arguments(Keys().encode(call, {})) for call in summary.pop("conditions")]
+    tables = [evaluate_condition(**arguments, device="cpu") for arguments in jobs]
     return tables, summary
 
 

@@ -9,9 +9,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import ridgelab
+from ridgelab import files
 from ridgelab.icl.models import training
 from ridgelab.icl.models.transformer import Transformer
-from ridgelab.pipeline import files
 from ridgelab.pipeline.step import Resume
 from ridgelab.streams import stream
 from ridgelab.studies.transformer.train import train, triangle

@@ -166,7 +166,7 @@ def _as_text(table: "UserTable", fit: "PolynomialFit", validation: "CrossValidat
 def _plot(
     table: "UserTable", fit: "PolynomialFit", validation: "CrossValidation | None", file: Path
 ) -> None:
-    from ridgelab.pipeline import files
+    from ridgelab import files
     from ridgelab.plots.table_fit import plot_table
     from ridgelab.plots.theme import theme, to_bytes
     from ridgelab.polynomial.intervals import REASONS

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ridgelab.pipeline import files
+    from ridgelab import files
     from ridgelab.run import WORKFLOW
 
     project, folder = WORKFLOW.parent, arguments.folder

@@ -7,13 +7,14 @@ from typing import Generic, NamedTuple
 
 import torch
 
-from ridgelab import checks
+from ridgelab import _pickled_by_name, checks
 from ridgelab.icl import tensor_checks
 from ridgelab.icl.kernels import dispatch, precision
 from ridgelab.icl.kernels.dispatch import Backend
 from ridgelab.icl.tensor_checks import LARGEST, TensorOrArray, Values, like
 
 
+@_pickled_by_name
 class Posterior(NamedTuple, Generic[Values]):
     """Ridge's posterior at each column j, given the first j examples."""
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from ridgelab.pipeline import files
+from ridgelab import files
 
 if TYPE_CHECKING:  # every run loads this file
     from pandas import DataFrame

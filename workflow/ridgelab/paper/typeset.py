@@ -11,11 +11,11 @@ from pathlib import Path
 
 import typst
 
+from ridgelab import files
 from ridgelab.paper import pages
 from ridgelab.paper.captions import CaptionData, Options, as_text
 from ridgelab.paper.numbers import as_latex
 from ridgelab.paper.sections import read
-from ridgelab.pipeline import files
 
 _TEXT = ".ridgelab"  # a folder that no user's file shares
 _PRELUDE = f'#import "/{_TEXT}/own.typ": count, num, plot, rows, values, where\n'

@@ -14,7 +14,7 @@ _REMEMBERED = Path(".snakemake/ridgelab/hashes")
 _WORTH_REMEMBERING = 2**18  # bytes
 _CLOCK_TICK = 1  # second; some file systems give the same time to all the writes within one
 _IGNORED_NAMES = re.compile(r"\.|__pycache__$")  # what Python, editors and Finder leave behind
-_IN_EVERY_KEY = "pipeline/files.py"  # it reads each job's inputs
+_IN_EVERY_KEY = "files.py"  # it reads each job's inputs
 _IN_NO_KEY = ("progress.py", "studies/__init__.py")  # no result depends on these
 
 

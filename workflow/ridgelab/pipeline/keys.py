@@ -18,7 +18,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ridgelab.pipeline import files, hashes, stamps
+from ridgelab import files
+from ridgelab.pipeline import hashes, stamps
 from ridgelab.sources import Code, UserInput
 from ridgelab.studies.calls import Call
 

@@ -9,7 +9,8 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from ridgelab.pipeline import files, hashes
+from ridgelab import files
+from ridgelab.pipeline import hashes
 
 
 def of_result(path: Path) -> Path:

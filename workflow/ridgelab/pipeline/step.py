@@ -19,8 +19,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ridgelab import __version__, gpu, torch_files
-from ridgelab.pipeline import cards, files, keys, stamps
+from ridgelab import __version__, files, gpu, torch_files
+from ridgelab.pipeline import cards, keys, stamps
 from ridgelab.run import WORKFLOW
 from ridgelab.sources import PACKAGE
 

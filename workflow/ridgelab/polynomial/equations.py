@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ridgelab import _pickled_by_name
 from ridgelab.polynomial import kernels
 from ridgelab.polynomial.basis import STEP, Steps, in_monomials, newton_basis, through_origin
 from ridgelab.polynomial.kernels import DoubleDouble
@@ -22,6 +23,7 @@ ROUNDING = 1e-30  # the relative error of double-double arithmetic
 _MIN_INDEPENDENT_SHARE = 1e-6
 
 
+@_pickled_by_name
 @dataclass(frozen=True)
 class Constraint:
     """A polynomial that is 0 on every row of the data, but not at the origin.

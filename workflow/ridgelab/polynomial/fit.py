@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ridgelab import checks
+from ridgelab import _pickled_by_name, checks
 from ridgelab.polynomial.arguments import as_data, as_variables, variable_names
 from ridgelab.polynomial.cross_validation import cross_validate
 from ridgelab.polynomial.equations import normal_equations
@@ -38,6 +38,7 @@ class RankWarning(UserWarning):
     """The data do not determine every coefficient."""
 
 
+@_pickled_by_name
 @dataclass(frozen=True, eq=False)
 class PolynomialFit:
     """A fitted polynomial. What is undefined is NaN.

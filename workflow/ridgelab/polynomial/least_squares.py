@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ridgelab import _pickled_by_name
 from ridgelab.polynomial import kernels
 from ridgelab.polynomial.basis import Steps
 from ridgelab.polynomial.equations import ROUNDING, Constraint, NormalEquations, monomials_in
@@ -17,6 +18,7 @@ from ridgelab.polynomial.kernels import DoubleDouble
 from ridgelab.polynomial.terms import count_terms
 
 
+@_pickled_by_name
 @dataclass(frozen=True)
 class Polynomial:
     """A polynomial in Newton's basis. A constraint, if any, replaces one function of the basis."""
@@ -49,6 +51,7 @@ class Polynomial:
         return values
 
 
+@_pickled_by_name
 @dataclass(frozen=True)
 class OrthogonalBasis:
     """Polynomials, one for each term, that span the model and are orthogonal on the data."""

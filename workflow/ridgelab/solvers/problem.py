@@ -13,7 +13,7 @@ from types import ModuleType
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ridgelab import checks
+from ridgelab import _pickled_by_name, checks
 from ridgelab.solvers import kernels, tensor_kernels
 from ridgelab.solvers.arrays import Array, is_tensor, namespace
 
@@ -21,6 +21,7 @@ from ridgelab.solvers.arrays import Array, is_tensor, namespace
 Schedule = Callable[..., ArrayLike]
 
 
+@_pickled_by_name
 @dataclass(frozen=True, eq=False)
 class History:
     """The coefficients at the recorded steps of a run."""
@@ -29,6 +30,7 @@ class History:
     coefficients: Array  # (len(steps), d): what a run of each length returns
 
 
+@_pickled_by_name
 @dataclass(frozen=True, eq=False)
 class Solution:
     """The coefficients that a solver found, and how its run went."""

@@ -133,10 +133,22 @@ class Estimator(Entry):
             raise ValueError("replicates would all read the same inputs: put {replicate} in a path")
         return self
 
-    @property
-    def label(self) -> str:
-        """How figures and the paper spell a built-in estimator's function; for a user's, `name`."""
-        return baselines.BASELINES[self.function].label if self.built_in else self.name
+    def for_paper(self) -> dict[str, object]:
+        """Describe the estimator for the paper's text and captions.
+
+        `label` is its name as figures show it. `variant` says what a built-in estimator is, as in
+        "lasso with alpha = 0.1", and is empty if the label says so already.
+        """
+        function = baselines.BASELINES[self.function].label if self.built_in else ""
+        given = [f"{key} = {value}" for key, value in self.options.items() if value is not None]
+        variant = f"{function} with {', '.join(given)}" if given else function
+        is_plain = self.name == self.built_in
+        return {
+            "name": self.name,
+            "label": function if is_plain else self.name,
+            "built_in": self.built_in,
+            "variant": variant if self.built_in and (given or not is_plain) else "",
+        }
 
     def for_job(self, inputs: Sequence[object]) -> dict[str, object]:
         """Pass a built-in estimator as code too, so that a job's key covers only those it uses."""

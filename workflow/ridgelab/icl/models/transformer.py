@@ -8,10 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ridgelab import _pickled_by_name
+
 Gelu = Literal["exact", "tanh"]
 Initialisation = Literal["fan_in", "gpt2"]
 
 
+@_pickled_by_name
 class Block(nn.Module):
     """One layer: causal self-attention and then an MLP, each after a layer norm."""
 
@@ -31,6 +34,7 @@ class Block(nn.Module):
         return h + self.mlp_out(self.gelu(self.mlp_in(self.mlp_norm(h))))
 
 
+@_pickled_by_name
 class Transformer(nn.Module):
     """Reads the tokens x₁, y₁, x₂, …, x_K, and answers at each x: (B, K, D), (B, K) → (B, K)."""
 

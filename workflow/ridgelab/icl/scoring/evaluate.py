@@ -11,7 +11,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ridgelab import checks, gpu, names
+from ridgelab import _pickled_by_name, checks, gpu, names
 from ridgelab.icl import tensor_checks
 from ridgelab.icl.baselines.by_name import look_up
 from ridgelab.icl.baselines.problem import Baseline
@@ -34,6 +34,7 @@ _LARGEST_BATCH = 2**28  # numbers in x: 1 GiB, of which scoring holds several co
 Model = Callable[..., object] | Sequence[Callable[..., object]]  # a predictor, or its replicates
 
 
+@_pickled_by_name
 @dataclass(frozen=True)
 class Evaluation:
     """The scores that `evaluate` returns. docs/tables.md describes their columns."""
@@ -49,6 +50,8 @@ class Evaluation:
         prompt. It covers the luck of the prompts, and not that of training, which `replicate_sd`
         measures.
         """
+        if "_paired_se" not in vars(self):
+            raise ValueError("this result is from a release that had no compare: evaluate again")
         for name in (a, b):
             names.refuse_unknown("estimator", name, list(self.summary.estimator.unique()))
         first, second = (self.summary[self.summary.estimator == name] for name in (a, b))

@@ -46,19 +46,7 @@ class Icl(Study):
         return self
 
     def for_paper(self) -> dict[str, object]:
-        return {"estimators": [describe(each) for each in self.estimators], "shown_k": self.shown_k}
-
-
-def describe(entry: Estimator) -> dict[str, object]:
-    """Describe an estimator for the paper. `variant` says what it is, where its name does not."""
-    spellings = {"dmmse": "dMMSE", "bayes": "Bayes"}
-    function = " ".join(spellings.get(word, word) for word in (entry.built_in or "").split("_"))
-    given = [f"{key} = {value}" for key, value in entry.options.items() if value is not None]
-    variant = f"{function} with {', '.join(given)}" if given else function
-    is_plain = entry.name == entry.built_in
-    return {
-        "name": entry.name,
-        "label": function if is_plain else entry.name,
-        "built_in": entry.built_in,
-        "variant": variant if entry.built_in and (given or not is_plain) else "",
-    }
+        return {
+            "estimators": [each.for_paper() for each in self.estimators],
+            "shown_k": self.shown_k,
+        }

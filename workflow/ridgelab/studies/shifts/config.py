@@ -8,7 +8,6 @@ from ridgelab.config import Count, Prompts, Real, Setting, Study
 from ridgelab.icl.baselines.registry import NEED_A_POOL
 from ridgelab.icl.distributions.registry import refuse_small_dim
 from ridgelab.studies.entries import Distribution, Estimator, refuse_clashes
-from ridgelab.studies.icl.config import describe
 
 _DISTRIBUTIONS: list[Any] = [
     "gaussian",
@@ -60,4 +59,4 @@ class Shifts(Study):
         return self
 
     def for_paper(self) -> dict[str, object]:
-        return {"estimators": [describe(each) for each in self.estimators]}
+        return {"estimators": [each.for_paper() for each in self.estimators]}
