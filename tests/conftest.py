@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import shlex
@@ -23,6 +24,10 @@ ROOT = Path(__file__).parent.parent
 HAS_CARD = gpu.probe().cards > 0
 if not HAS_CARD:
     os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it once, when it is imported
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection would visit the million objects that the libraries import
 
 
 def pytest_runtest_setup(item):

@@ -15,8 +15,7 @@ import sys
 
 LIBRARIES = """
 snakemake.cli snakemake.executors.local snakemake.executors.dryrun snakemake.report
-snakemake_executor_plugin_slurm snakemake_executor_plugin_cluster_generic
-snakemake_logger_plugin_rich.handler pydantic.main pandas scipy.linalg scipy.optimize torch
+pydantic.main pydantic.fields pandas scipy.linalg scipy.optimize torch
 torch._dynamo numba seaborn matplotlib.backends.backend_pdf fontTools.subset typst
 """
 STREAMS = [0, 1, 2]
@@ -46,6 +45,7 @@ def serve(address, python):
     for name in LIBRARIES.split():
         import_module(name)
     sys.modules["numba"].njit(lambda: 0)()  # numba sets itself up when it first compiles
+    sys.modules["snakemake.cli"].get_argument_parser()  # which imports its plugins
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
@@ -59,8 +59,31 @@ def serve(address, python):
             caller.send(bytes([os.waitstatus_to_exitcode(os.waitpid(command, 0)[1]) % 256]))
             os._exit(0)
         sys.executable = python  # so that Snakemake's jobs are forked too
-        _run_command_of(caller)
-        break
+        _exit_after(_run_command_of, caller)
+
+
+def _exit_after(function, *arguments):
+    """Call it and exit as Python would, but without the second that unloading torch takes."""
+    import atexit
+    import threading
+    import traceback
+
+    status = 0
+    try:
+        function(*arguments)
+    except SystemExit as stop:
+        status = stop.code or 0
+        if not isinstance(status, int):
+            print(status, file=sys.stderr)
+            status = 1
+    except BaseException:
+        traceback.print_exc()
+        status = 1
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 def _run_command_of(caller):

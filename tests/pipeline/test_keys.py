@@ -106,7 +106,7 @@ def test_a_card_has_its_own_conditions_and_the_same_stamps(default):
         ("files.py", EXPERIMENTS | {"plots"}),
         ("icl/kernels/lanes.py", BASELINES | {"plots"}),
         ("icl/kernels/dmmse/in_triton.py", BASELINES | {"plots"}),
-        ("icl/models/linear_attention.py", SCORING | ATTENTION),
+        ("icl/models/linear_attention.py", ATTENTION | SHIFTS | {"plots"}),
         ("studies/attention/summary.py", {"attention.summary"}),
         ("icl/models/transformer.py", TRANSFORMER),
         ("solvers/descent.py", SOLVERS | {"polynomial.digits", "polynomial.summary"}),
@@ -142,6 +142,18 @@ def test_a_key_takes_every_file_that_a_users_code_imports(tmp_path):
         before = hashes.of_code(code)
         (tmp_path / name).write_text((tmp_path / name).read_text() + "\nEDITED = True")
         assert (hashes.of_code(code) != before) == (name in files), name
+
+
+@pytest.mark.parametrize(
+    ("text", "file"),
+    [
+        ("import ridgelab\nf = ridgelab.solve", "solvers/descent.py"),
+        ("from ridgelab.icl.transformer import Transformer", "icl/models/transformer.py"),
+    ],
+)
+def test_a_key_follows_the_names_that_ridgelab_imports_on_first_use(tmp_path, text, file):
+    (tmp_path / "m.py").write_text(text)
+    assert sources.PACKAGE / file in Code(f"{tmp_path}/m.py:f").sources()
 
 
 def test_a_users_files_count_by_content_and_only_for_the_jobs_that_read_them(tmp_path):

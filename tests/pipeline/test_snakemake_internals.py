@@ -162,7 +162,31 @@ def test_the_progress_bars_are_replaced(toy):
 
 def test_the_toy_uses_every_member():
     members = [name for kind in (Rule, Workflow) for name in vars(kind) if name[0] != "_"]
-    assert [name for name in members if not re.search(rf'[."]{name}\b', SNAKEFILE + TOY)] == []
+    unused = [name for name in members if not re.search(rf'[."]{name}\b', SNAKEFILE + TOY)]
+    assert unused == ["use_global_container", "restore_skipped_rules"]  # which the next two test
+
+
+def test_a_users_container_reaches_the_inherited_rules(new_project, tiny):
+    project = new_project(tiny())
+    text = (project / "Snakefile").read_text()
+    show = "r = rules.sample_pools.rule\nprint('IMAGE', r.container_img, r.is_containerized)"
+    (project / "Snakefile").write_text(f'containerized: "my.sif"\n{text}\n{show}')
+    assert "IMAGE my.sif True" in project.run("--list-rules")
+
+
+def test_overriding_one_rule_leaves_the_others_outputs(new_project, tiny):
+    project = new_project(tiny())
+    (project / "Snakefile").write_text("""
+configfile: "config.yaml"
+module lab:
+    snakefile: "workflow/Snakefile"
+    config: config
+use rule * from lab
+use rule evaluate_estimators from lab with:
+    threads: 2
+print("OUTPUT", rules.summarise_icl.output[0], rules.evaluate_estimators.output[0])
+""")
+    assert "OUTPUT results/icl/mse_vs_k.csv results/icl/conditions/" in project.run("--list-rules")
 
 
 def test_no_other_file_uses_snakemakes_objects():

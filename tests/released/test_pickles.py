@@ -44,7 +44,7 @@ def test_an_evaluation_has_todays_numbers_and_can_be_drawn(results_today, releas
     assert type(then) is type(now)
     for old, new in [(then.by_k, now.by_k), (then.summary, now.summary)]:
         pd.testing.assert_frame_equal(new[old.columns], old, rtol=1e-4, check_dtype=False)
-    assert "mine" in repr(then)
+    assert repr(then).startswith("Evaluation(")
     assert ridgelab.plot_mse_vs_k(then).lines
 
 
@@ -72,9 +72,8 @@ def test_a_users_own_pickle_of_an_evaluation_and_a_fit():
 def test_new_pickles_name_only_ridgelab_and_all_open_in_a_new_process(results_today, tmp_path):
     x, y = [[1, 0], [1, 1], [1, 2], [1, 3]], [1, 3, 5, 8]
     results = [*results_today.values(), ridgelab.solve(x, y, method="gd", history=True)]
-    results += [
-        ridgelab.fit_polynomial([1, 2, 3, 4], y, 2, intercept=each) for each in (True, False)
-    ]
+    results += [ridgelab.load_fit(HERE / "../polynomial/saved_fits/version_1_constrained.json")]
+    results += [ridgelab.fit_polynomial([1, 2, 3, 4], y, 2)]
     content = pickle.dumps(results)
     words = {word for _, word, _ in pickletools.genops(content) if isinstance(word, str)}
     assert {word for word in words if word.startswith("ridgelab")} == {"ridgelab"}

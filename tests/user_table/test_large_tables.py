@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ridgelab.user_table import columns, text
-from ridgelab.user_table.messages import TableWarning
+from ridgelab.user_table.cells import TableWarning
 from ridgelab.user_table.read import read_table
 
 

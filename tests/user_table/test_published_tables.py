@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ridgelab.user_table.messages import TableWarning
+from ridgelab.user_table.cells import TableWarning
 from ridgelab.user_table.read import read_features, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")

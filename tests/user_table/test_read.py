@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pytest
 
+from ridgelab.user_table.cells import TableWarning
 from ridgelab.user_table.fit import fit_table, fitted_rows
-from ridgelab.user_table.messages import TableWarning
 from ridgelab.user_table.read import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")

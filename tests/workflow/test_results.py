@@ -110,7 +110,7 @@ def test_noiseless_and_other_settings_with_every_baseline(new_project, tiny):
 
 def test_a_failed_claim_is_reported_at_the_end(project):
     source = project.source("ridgelab/icl/risk.py")
-    source.write_text(source.read_text().replace("return variance + unseen", "return unseen"))
+    source.write_text(source.read_text().replace("return noise_variance + unseen", "return unseen"))
     output = project.run("summarise_icl")
     assert project.jobs_in(output) == {"summarise_icl": 1}
     assert "CLAIM FAILED, ridge_exact_risk" in output

@@ -20,7 +20,7 @@ def test_a_clone_redraws_from_committed_tables_and_then_computes_the_same_bytes(
 
 
 def test_tables_whose_line_endings_git_has_changed_are_current(clone):
-    """As in a folder from an earlier release, which has no .gitattributes."""
+    """As in a `ridgelab init` folder, which has no .gitattributes."""
     assert b"\r" not in (clone / TABLES[0]).read_bytes()
     for file in [*(clone / name for name in TABLES), *clone.folder.glob("results/icl/stamp/*")]:
         file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
@@ -82,8 +82,8 @@ def test_variants_run_at_the_same_time_and_recompute_a_committed_condition(proje
     (project / "one.yaml").write_text(yaml.safe_dump({"icl": {"pool_sizes": [64]}}))
     variant = ["summarise_icl", "--configfile", "one.yaml", "--directory"]
     runs = [
-        project.start(*variant, "runs/a"),
-        project.start(*variant, "runs/b", "--config", "seed=1"),
+        project.start(*variant, "runs/a", python=project.warm_python),
+        project.start(*variant, "runs/b", "--config", "seed=1", python=project.warm_python),
     ]
     outputs = [run.communicate()[0] for run in runs]
     assert [run.returncode for run in runs] == [0, 0], outputs

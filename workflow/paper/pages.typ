@@ -1,5 +1,5 @@
 // Typst's floats leave their sections, and its fixed figures leave holes. So the paper is set
-// twice: on one endless page, to measure its blocks, and then as pipeline/paper/pages.py plans.
+// twice: on one endless page, to measure its blocks, and then as ridgelab/paper/pages.py plans.
 
 #let sequence = [].func()
 #let flattened(body) = if body.func() == sequence and not body.has("label") {

@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from ridgelab import _HOMES
+from ridgelab import _HOMES, _RESULT_CLASSES
 
 PACKAGE = Path(__file__).parent
 _OUTLINES = Path(".snakemake/ridgelab/outlines")
@@ -201,7 +201,8 @@ def _outline(source: bytes, is_users: bool) -> Outline:
             names.add(node.attr)
     if is_users and any(module.split(".")[0] == "ridgelab" for _, module in imports):
         # A public name, such as `ridgelab.solve`, imports its module when it is first used.
-        imports += [(0, f"ridgelab.{_HOMES[name]}") for name in names & set(_HOMES)]
+        homes = _HOMES | _RESULT_CLASSES
+        imports += [(0, f"ridgelab.{homes[name]}") for name in names & set(homes)]
     code = json.dumps(_as_plain_values(tree), sort_keys=True)
     return Outline(hashlib.sha256(code.encode()).hexdigest(), imports)
 

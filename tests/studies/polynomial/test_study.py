@@ -14,8 +14,7 @@ from ridgelab.names import for_path
 from ridgelab.polynomial.fit import fit_polynomial
 from ridgelab.studies.polynomial import grid
 from ridgelab.studies.polynomial.digits import count_digits
-from ridgelab.studies.polynomial.functions import cubic, sine
-from ridgelab.studies.polynomial.one_variable import fit_curves, sweep_degrees
+from ridgelab.studies.polynomial.one_variable import cubic, fit_curves, sine, sweep_degrees
 from ridgelab.studies.polynomial.summary import summarise
 from ridgelab.studies.polynomial.surface import fit_surfaces, recover_coefficients
 from ridgelab.studies.polynomial.tables import fit_degrees

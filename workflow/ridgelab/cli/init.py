@@ -20,8 +20,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     project, folder = WORKFLOW.parent, arguments.folder
     sources = [project / "Snakefile", project / "config.yaml", project / ".gitignore"]
-    if not (folder / ".gitattributes").exists():  # a repository's own is left as it is
-        sources.append(project / ".gitattributes")
     sources += sorted([*project.glob("profiles/*/*"), *project.glob("presets/*.yaml")])
     targets = [folder / source.relative_to(project) for source in sources]
     if taken := [str(path) for path in targets if path.exists() or path.is_symlink()]:

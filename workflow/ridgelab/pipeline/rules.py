@@ -307,10 +307,12 @@ def _tables_among(outputs: OutputFiles) -> list[str]:
 
 
 def finish_rules(run: Run) -> None:
-    """Show each rule's function in its command, and start checking stamps. Call this last."""
+    """Complete the rules that inherit from `rules/base.smk`. Call this after the last of them."""
+    run.workflow.restore_skipped_rules()
     for rule in run.workflow.rules:
         jobs = getattr(rule.params.get("arguments"), "__self__", None)  # see `Jobs.call`
         if isinstance(jobs, Jobs) and jobs.run is run:
             rule.spell_out("function")
+            run.workflow.use_global_container(rule)
             if isinstance(jobs, SingleJob):
                 jobs.rerun_when_stale(rule)

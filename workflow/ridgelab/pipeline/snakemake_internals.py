@@ -72,6 +72,7 @@ class Workflow:
 
     def __init__(self, workflow: Any) -> None:
         self._workflow, self._module = workflow, workflow.modifier
+        self._earlier_rules = dict(self._module.rule_proxies._rules)  # see `restore_skipped_rules`
 
     # How Snakemake was started
 
@@ -185,6 +186,21 @@ class Workflow:
         """The rules that have been read so far, the user's included."""
         return [Rule(rule) for rule in self._workflow.rules]
 
+    def use_global_container(self, rule: Rule) -> None:
+        """Apply the Snakefile's `container:` to a rule. A rule from a module does not get it."""
+        if rule._rule.container_img is None:
+            rule._rule.container_img = self._module.global_container_img
+            rule._rule.is_containerized = self._module.global_is_containerized
+
+    def restore_skipped_rules(self) -> None:
+        """Keep `rules.<name>` working after a user's `use rule ... from ... with:`.
+
+        That statement reads the module again, and skips all its other rules. Snakemake would leave
+        each skipped rule that inherits from another module with no inputs or outputs.
+        """
+        skipped = {name for name in self._earlier_rules if not self._module.avail_rulename(name)}
+        self._module.rule_proxies._rules |= {name: self._earlier_rules[name] for name in skipped}
+
     def force(self, path: Path | str) -> None:
         """Make a file again, as `--forcerun` does. Call this while the run is planned."""
         self._workflow.dag.forcefiles.add(str(path))
@@ -218,4 +234,6 @@ class Workflow:
 
     def replace_progress_bars(self, make_display: Callable[[Any], object]) -> None:
         """Show `make_display(bars)` in place of `bars`, which is a `rich.progress.Progress`."""
-        self._rich_logger.live_display.update(make_display(self._rich_logger.progress))
+        display = make_display(self._rich_logger.progress)
+        # Without `refresh`, a line that is logged before the first frame redraws the old bars.
+        self._rich_logger.live_display.update(display, refresh=True)

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ridgelab import files
 from ridgelab.polynomial.basis import STEP
 from ridgelab.polynomial.equations import Constraint
 from ridgelab.polynomial.kernels import DoubleDouble
@@ -32,18 +33,7 @@ def write_fit(fields: Mapping[str, object], path: str | os.PathLike[str]) -> Non
     document = {"format": FORMAT, "version": VERSION, **_encode(fields)}
     document["sha256"] = _checksum(_parse(json.dumps(document)))
     lines = [f'  "{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items()]
-    partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as stream:
-            stream.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(file)
-    except OSError as error:
-        raise OSError(f"cannot write {file}: {error.strerror or error}") from error
-    finally:
-        partial.unlink(missing_ok=True)
+    files.write(file, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
 def read_fit(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import warnings
 from collections.abc import Collection, Iterable, Iterator
 from itertools import filterfalse, islice
 
@@ -129,3 +130,22 @@ def is_comment(row: list[str], separator: str, width: int) -> bool:
 def filled_rows(lines: Iterable[str], separator: str) -> list[Row]:
     """Split lines into rows, without the rows whose cells are all empty."""
     return [row for row in split_rows(lines, separator, 1, strict=False) if any(row[1])]
+
+
+# The warnings with which the reader reports what it left out or had to assume.
+
+_MAX_LINES_LISTED = 10
+
+
+class TableWarning(UserWarning):
+    """Part of a table was left out, or read by convention."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, TableWarning, stacklevel=2)
+
+
+def list_lines(lines: Collection[int]) -> str:
+    """Name the first few line numbers, as in "line 4" or "lines 4, 6"."""
+    listed = ", ".join(map(str, islice(lines, _MAX_LINES_LISTED)))
+    return f"line{'s' * (len(lines) > 1)} {listed}{', ...' * (len(lines) > _MAX_LINES_LISTED)}"

@@ -21,9 +21,9 @@ from ridgelab.user_table.cells import (
     is_missing,
     is_number,
     is_numeric,
+    warn,
 )
 from ridgelab.user_table.layout import Layout
-from ridgelab.user_table.messages import warn
 
 MAX_CELLS = 10**8  # in the columns that are kept
 _CELL_END = "\r"  # No cell holds this, since every line end is read as a newline.

@@ -16,7 +16,7 @@ from ridgelab.polynomial.fit import (
     predict_with_interval,
 )
 from ridgelab.polynomial.intervals import REASONS
-from ridgelab.user_table.messages import list_lines, warn
+from ridgelab.user_table.cells import list_lines, warn
 from ridgelab.user_table.read import UserTable, read_features
 
 if TYPE_CHECKING:  # a fit with no plot does not wait for pandas to load

@@ -19,10 +19,11 @@ from ridgelab.user_table.cells import (
     is_missing,
     is_number,
     is_value,
+    list_lines,
     split_rows,
     starts_with_number,
+    warn,
 )
-from ridgelab.user_table.messages import list_lines, warn
 
 _NO_COLUMNS = "no line has columns separated by commas, semicolons, tabs, bars or spaces"
 _NO_HEADER = "If the file has no header, use --no-header (config key: header: false)"

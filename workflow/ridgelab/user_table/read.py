@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ridgelab.user_table.cells import holds_dates, is_numeric, split_rows
+from ridgelab.user_table.cells import holds_dates, is_numeric, list_lines, split_rows, warn
 from ridgelab.user_table.columns import (
     MICROSECONDS_PER_DAY,
     Column,
@@ -27,7 +27,6 @@ from ridgelab.user_table.layout import (
     find_layout_with_header,
     find_layout_without_header,
 )
-from ridgelab.user_table.messages import list_lines, warn
 from ridgelab.user_table.rows import closing_labels, data_rows, find_totals
 from ridgelab.user_table.text import open_text
 

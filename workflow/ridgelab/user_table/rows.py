@@ -17,11 +17,12 @@ from ridgelab.user_table.cells import (
     is_comment,
     is_missing,
     is_value,
+    list_lines,
     starts_with_number,
+    warn,
 )
 from ridgelab.user_table.columns import RawTable
 from ridgelab.user_table.layout import Layout
-from ridgelab.user_table.messages import list_lines, warn
 
 _MAX_UNIT_ROWS = 2
 _MAX_NOTE_ROWS = 50

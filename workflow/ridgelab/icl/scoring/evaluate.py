@@ -26,7 +26,7 @@ from ridgelab.icl.distributions.registry import why_no_bayes
 from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import BLOCK, Distribution
 from ridgelab.icl.scoring import guard, tables
-from ridgelab.icl.scoring.leaks import PROBE_PROMPTS
+from ridgelab.icl.scoring.guard import PROBE_PROMPTS
 from ridgelab.icl.scoring.scorer import DEFAULT_PROMPTS, default_distributions, score_with_paired_se
 
 _LARGEST_BATCH = 2**28  # numbers in x: 1 GiB, of which scoring holds several copies

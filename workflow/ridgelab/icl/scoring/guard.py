@@ -13,7 +13,6 @@ from torch import Tensor, nn
 
 from ridgelab.icl.predictor import Condition, Predictor
 from ridgelab.icl.sampling import BLOCK, Distribution
-from ridgelab.icl.scoring.leaks import PROBE_PROMPTS, refuse_leaks
 from ridgelab.streams import address_of, stream
 
 # A module's mode and torch's generators are shared by all threads, so their calls take turns.
@@ -203,3 +202,111 @@ def _borrowed(owner: nn.Module | None) -> Iterator[None]:
             module.training = training
         for weight, gradient in gradients:
             weight.grad = gradient
+
+
+# Check that a predictor reads neither the label that it predicts, nor anything after it.
+
+PROBE_PROMPTS = 64
+# How many random moves in a row a prediction must react to. Rounding to 16 bits looks like a
+# reaction about every other time, so a change of that size needs more confirmations.
+_CONFIRMATIONS, _CONFIRMATIONS_IF_SMALL = 4, 16
+# These two are shares of y's spread.
+_SMALLEST_LEAK = 1e-4
+_BEYOND_ANY_ROUNDING = 0.05
+_USUAL_CAUSES = (
+    "The usual causes are an attention mask that is missing or off by one; batch norm in train "
+    "mode (call .eval() on a module that you wrap in a function); scaling by statistics of the "
+    "whole prompt or batch; and a sum that takes the label in and out again, as cumsum(e) - e "
+    "does, in too few digits (shift the sum instead)."
+)
+
+
+def refuse_leaks(name: str, predict: Predictor, x: Tensor, y: Tensor) -> None:
+    """Raise if moving y from column j on, and x after it, moves a prediction up to column j.
+
+    `predict` must get the same random numbers from torch in every call.
+    """
+    # A few prompts are repeated, so that a predictor's own noise does not recur by chance.
+    chosen = torch.arange(PROBE_PROMPTS) % len(x)
+    probe = _Probe(predict, x[chosen], y[chosen])
+    for j in reversed(range(y.shape[1])):
+        # Moving both at once clears an honest predictor in one call. Each alone finds the cause.
+        if probe.leaking_column(j, move_x=True, move_y=True) is None:
+            continue
+        if (column := probe.leaking_column(j, move_x=False, move_y=True)) is not None:
+            which = "the label that it predicts" if column == j else "a later label"
+            moved = f"y[:, {j}]"
+        elif (column := probe.leaking_column(j, move_x=True, move_y=False)) is not None:
+            which, moved = "a later x", f"x[:, {j + 1}:]"
+        else:
+            continue
+        raise ValueError(
+            f"{name} reads {which}: its prediction of y[:, {column}] changes when {moved} is "
+            f"perturbed. Column j may depend on x[:, :j + 1] and y[:, :j] alone. {_USUAL_CAUSES}"
+        )
+
+
+class _Probe:
+    """Moves later labels and inputs, and tells a leak from a predictor's own noise.
+
+    An honest prediction may change too, by rounding or because the predictor samples. So a change
+    counts only if it recurs when the same move is made from a slightly different start, or if it
+    is far above any rounding in a predictor that otherwise repeats itself.
+    """
+
+    def __init__(self, predict: Predictor, x: Tensor, y: Tensor) -> None:
+        self.predict, self.x, self.y = predict, x, y
+        self.generator = torch.Generator().manual_seed(0)
+        predict(x, y)  # A first call may draw more random numbers, as when it is retried.
+        self.original = predict(x, y)
+        self.spread = float(y.square().mean().sqrt()) or 1.0
+        self.rounding, self.beyond_rounding = torch.zeros_like(self.original), torch.inf
+        if torch.equal(self.original, predict(x, y)):
+            size = max(self.spread, float(self.original.square().mean().sqrt()))
+            self.beyond_rounding = _BEYOND_ANY_ROUNDING * size
+            # A prediction that is sensitive to its context magnifies its own rounding as much, as
+            # a sharp softmax does. So measure how far it moves when every label moves a little.
+            shaken = [predict(x, y + self._noise(_SMALLEST_LEAK)) for _ in range(4)]
+            sensitivity = (torch.stack(shaken) - self.original).abs().amax(0)
+            self.rounding = (4 * sensitivity).clamp_max(self.beyond_rounding)
+
+    def leaking_column(self, j: int, move_x: bool, move_y: bool) -> int | None:
+        """The last column up to j that reacts to several random moves in a row."""
+        least = self._reaction(j, move_x, move_y)
+        for done in range(_CONFIRMATIONS_IF_SMALL):
+            large = least.max() > _BEYOND_ANY_ROUNDING * self.spread
+            if not least.any() or (large and done >= _CONFIRMATIONS):
+                break
+            least = torch.minimum(least, self._reaction(j, move_x, move_y))
+        return int(least.nonzero()[-1]) if least.any() else None
+
+    def _reaction(self, j: int, move_x: bool, move_y: bool) -> Tensor:
+        """Each column's root mean square change under one move, or 0 if it does not count."""
+        move, x = self._noise(3), self.x.clone()
+        move[:, :j] = 0
+        if move_x:  # to those of other prompts, so that x stays such as the predictor expects
+            others = torch.randint(len(x), (len(x),), generator=self.generator)
+            x[:, j + 1 :] = self.x[others, j + 1 :]
+        first = self._change(self.original, self.predict(x, self.y + move_y * move), j)
+        moved = first.abs().amax(0) > _SMALLEST_LEAK * self.spread
+        if not moved.any():
+            return first.new_zeros(j + 1)
+        nudged = self.predict(self.x, self.y + 0.1 * move)
+        second = self._change(nudged, self.predict(x, self.y + (move_y + 0.1) * move), j)
+        # Two changes a and b count as the same if 4 a·b > ‖a‖² + ‖b‖². Independent noise has a·b
+        # near 0.
+        recurs = 4 * (first * second).sum(0) > (first**2 + second**2).sum(0)
+        jumps = self._change(self.original, nudged, j).abs().amax(0)
+        return first.square().mean(0).sqrt() * (moved & (recurs | (jumps > self.beyond_rounding)))
+
+    def _noise(self, spreads: float) -> Tensor:
+        return spreads * self.spread * torch.randn(self.y.shape, generator=self.generator)
+
+    def _change(self, before: Tensor, after: Tensor, j: int) -> Tensor:
+        """after − before, up to column j, with 0 for what rounding could explain."""
+        change, rounding = after - before, self.rounding
+        for dtype in (torch.bfloat16, torch.float16):
+            if all(torch.equal(values, values.to(dtype).double()) for values in (before, after)):
+                rounding = torch.maximum(rounding, torch.finfo(dtype).eps * before.abs())
+                break
+        return (change * (change.abs() > rounding))[:, : j + 1]

@@ -29,7 +29,7 @@ from ridgelab.names import for_path, suggest
 from ridgelab.polynomial.terms import check_size
 from ridgelab.sources import Code
 
-_BUILT_IN = "studies.polynomial.functions:"
+_BUILT_IN = "studies.polynomial.one_variable:"
 FUNCTIONS = ("sine", "runge", "cubic", "step")
 
 

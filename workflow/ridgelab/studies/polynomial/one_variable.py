@@ -122,3 +122,22 @@ def _evaluate(function: Function, x: Floats) -> Floats:
     if len(bad := np.flatnonzero(~np.isfinite(values))):
         raise ValueError(f"{requirement}, but gave {values[bad[0]]} at x = {x[bad[0]]:g}")
     return values
+
+
+# The functions that `polynomial.function` can name.
+
+
+def sine(x: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.sin(2 * np.pi * x)
+
+
+def runge(x: NDArray[np.float64]) -> NDArray[np.float64]:
+    return 1 / (1 + 25 * x**2)
+
+
+def cubic(x: NDArray[np.float64]) -> NDArray[np.float64]:
+    return 20 * x * (x - 0.5) * (x - 1)
+
+
+def step(x: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.where(x < 0.5, 0.0, 1.0)
