@@ -1,4 +1,5 @@
 # The study of linear attention: experiments → tables → figure.
+# The layer is trained on a pool of M tasks, each a vector of D weights. Risk is the expected MSE.
 # studies/attention/grid.py lists the jobs of each rule, and common.smk explains the names used here.
 
 from ridgelab.studies.attention import grid
@@ -12,13 +13,13 @@ ATTENTION_SUMMARY = ATTENTION.summary(grid.summary)
 
 
 rule attention:
-    """The study of one layer of linear attention: its experiments, tables and figure."""
+    """Run the study of one layer of linear attention, and make its tables and figure."""
     input:
         ATTENTION.everything,
 
 
 use rule step from BASE as compute_attention_risk with:
-    """The exact risks of linear attention and of ridge, at each M."""
+    """Compute the exact risks of linear attention and of ridge, at each M."""
     output:
         "results/attention/conditions/{key}/exact.csv",
     log:
@@ -32,7 +33,7 @@ use rule step from BASE as compute_attention_risk with:
 
 
 use rule step from BASE as sample_attention_risk with:
-    """Score the estimator on prompts, to check the exact risk."""
+    """Score linear attention on sampled prompts, to check its exact risk."""
     output:
         "results/attention/conditions/{key}/sampled.csv",
     log:
@@ -47,7 +48,7 @@ use rule step from BASE as sample_attention_risk with:
 
 
 use rule step from BASE as compute_attention_gap with:
-    """The exact gap between the two distributions' risks, against M / D for each D."""
+    """Compute the gap, the risk on Gaussian tasks minus that on the pool, for each D and M."""
     output:
         "results/attention/conditions/{key}/gap.csv",
     log:
@@ -75,7 +76,7 @@ use rule step from BASE as fit_attention with:
 
 
 use rule step from BASE as summarise_attention with:
-    """Set the experiments beside the large-D theory, and check the claims."""
+    """Compare the experiments with the large-D theory, and check the claims."""
     input:
         exact=ATTENTION_SUMMARY.input("exact", "results/attention/conditions/{key}/exact.csv"),
         sampled=ATTENTION_SUMMARY.input("sampled", "results/attention/conditions/{key}/sampled.csv"),
@@ -98,7 +99,7 @@ use rule step from BASE as summarise_attention with:
 
 
 use rule step from BASE as plot_attention with:
-    """Linear attention's risk against M, its gap against M / D, and its double descent."""
+    """Plot linear attention's risk against M, its gap against M / D, and its double descent."""
     input:
         risk="results/attention/risk.csv",
         gap="results/attention/gap.csv",

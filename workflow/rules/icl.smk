@@ -1,4 +1,6 @@
 # The in-context study: pools → conditions → tables → figures.
+# A pool is a fixed set of M tasks (weight vectors). A setting is a dimension D, a prompt length K
+# and a noise variance σ². A condition scores one setting at one M. A claim tests theory on scores.
 # studies/icl/grid.py lists the jobs of each rule, and common.smk explains the names used here.
 
 from ridgelab.studies.icl import grid
@@ -10,7 +12,7 @@ ICL_SUMMARY = ICL.summary(grid.summary)
 
 
 rule icl:
-    """The in-context study: its pools, conditions, tables and figures."""
+    """Run the in-context study, and make its pools, tables and figures."""
     input:
         ICL.everything,
 
@@ -66,7 +68,7 @@ use rule step from BASE as summarise_icl with:
 
 
 use rule step from BASE as plot_mse_vs_k with:
-    """Each estimator's MSE against the number of examples, K."""
+    """Plot each estimator's MSE against the number of examples, K."""
     input:
         table="results/icl/mse_vs_k.csv",
     output:
@@ -79,7 +81,7 @@ use rule step from BASE as plot_mse_vs_k with:
 
 
 use rule step from BASE as plot_mse_vs_m with:
-    """Each estimator's MSE against the number of tasks, M."""
+    """Plot each estimator's MSE against the number of tasks, M."""
     input:
         table="results/icl/mse_vs_k.csv" if CONFIG.icl.shown_k else "results/icl/mse_vs_m.csv",
     output:
@@ -94,7 +96,7 @@ use rule step from BASE as plot_mse_vs_m with:
 if CONFIG.icl.varied == {"noise_variance"}:
 
     use rule step from BASE as plot_mse_vs_noise with:
-        """Each estimator's MSE against σ², where the settings differ in that alone."""
+        """Plot each estimator's MSE against σ², if the settings differ only in σ²."""
         input:
             table="results/icl/mse_vs_m.csv",
         output:
@@ -113,7 +115,7 @@ if CONFIG.icl.varied == {"noise_variance"}:
 if CONFIG.icl.varied == {"dim"}:
 
     use rule step from BASE as plot_mse_vs_dim with:
-        """Each estimator's MSE against D, where the settings differ in that alone."""
+        """Plot each estimator's MSE against D, if the settings differ only in D."""
         input:
             table="results/icl/mse_vs_m.csv",
         output:

@@ -1,4 +1,6 @@
 # The study of distribution shifts: conditions → tables → figure.
+# A condition scores every estimator on one distribution of prompts. The Bayes predictor is the best
+# possible one there. A claim is a statement of theory that is tested on the scores.
 # studies/shifts/grid.py lists the jobs of each rule, and common.smk explains the names used here.
 
 from ridgelab.studies.shifts import grid
@@ -9,7 +11,7 @@ SHIFTS_SUMMARY = SHIFTS.summary(grid.summary)
 
 
 rule shifts:
-    """The study of shifted inputs and other tasks: its conditions, tables and figure."""
+    """Run the study of shifted inputs and other priors, and make its tables and figure."""
     input:
         SHIFTS.everything,
 
@@ -50,7 +52,7 @@ BAYES_NAME = next((e.name for e in CONFIG.shifts.estimators if e.built_in == "ba
 
 
 use rule step from BASE as plot_shifts_mse_vs_k with:
-    """Each estimator's MSE against K on each distribution, beside the Bayes predictor's."""
+    """Plot each estimator's MSE against the number of examples, K, on each distribution."""
     input:
         table="results/shifts/mse_vs_k.csv",
     output:

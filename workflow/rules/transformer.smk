@@ -1,4 +1,8 @@
 # The transformer study: pools (from icl.smk) → checkpoints → conditions → tables → figures.
+# A model trains on a pool of M tasks (weight vectors); the size "gaussian" means a new task for
+# each prompt. Its checkpoint holds snapshots: the weights at several steps. Replicates repeat a
+# training with other seeds. A condition is a file of scores. dMMSE is the best predictor on the
+# pool, and Δ is the mean squared difference between two predictors.
 # studies/transformer/grid.py lists the jobs of each rule, and common.smk explains the names used here.
 
 from ridgelab.studies.transformer import grid
@@ -11,13 +15,13 @@ TRANSFORMER_SUMMARY = TRANSFORMER.summary(grid.summary)
 
 
 rule transformer:
-    """The transformer study: its checkpoints, conditions, tables and figures."""
+    """Run the transformer study, and make its checkpoints, tables and figures."""
     input:
         TRANSFORMER.everything,
 
 
 use rule step from BASE as train_transformer with:
-    """Train one model, going on from its last save if there is one."""
+    """Train one model, resuming an interrupted run if there is one."""
     input:
         pools=CHECKPOINTS.input("pools", "results/icl/pools/{key}/{name}.npy"),
     output:
@@ -36,7 +40,7 @@ use rule step from BASE as train_transformer with:
 
 
 use rule step from BASE as score_transformer with:
-    """Score each snapshot of a model's replicates, beside ridge and dMMSE."""
+    """Score every snapshot of a model's replicates, beside ridge and dMMSE."""
     input:
         pools=SCORES.input("pools", "results/icl/pools/{key}/{name}.npy"),
         checkpoints=SCORES.input("checkpoints", "results/transformer/checkpoints/{key}/{name}.pt"),
@@ -57,7 +61,7 @@ use rule step from BASE as score_transformer with:
 
 
 use rule step from BASE as score_paths with:
-    """Score a trained model on tasks that lie between two of its pool's."""
+    """Score a trained model on paths: interpolations between two tasks of its pool."""
     input:
         pools=PATHS.input("pools", "results/icl/pools/{key}/{name}.npy"),
         checkpoints=PATHS.input("checkpoints", "results/transformer/checkpoints/{key}/{name}.pt"),
@@ -76,7 +80,7 @@ use rule step from BASE as score_paths with:
 
 
 use rule step from BASE as summarise_transformer with:
-    """Gather the scores, find the thresholds, and check the study's claims."""
+    """Tabulate scores, find the M at which models turn from dMMSE to ridge, and check claims."""
     input:
         scores=TRANSFORMER_SUMMARY.input(
             "scores", "results/transformer/conditions/{key}/{name}.csv"
@@ -100,7 +104,7 @@ use rule step from BASE as summarise_transformer with:
 
 
 use rule step from BASE as plot_transformer_mse_vs_m with:
-    """The transformer's MSE and Δ against M, with its thresholds."""
+    """Plot the transformer's MSE and Δ against M, and mark where it turns from dMMSE to ridge."""
     input:
         table="results/transformer/mse_vs_m.csv",
         threshold="results/transformer/threshold.csv",
@@ -114,7 +118,7 @@ use rule step from BASE as plot_transformer_mse_vs_m with:
 
 
 use rule step from BASE as plot_transformer_training with:
-    """The transformer's scores over its training."""
+    """Plot the transformer's Δ to ridge and to dMMSE against the training step."""
     input:
         table="results/transformer/training.csv",
     output:
@@ -129,7 +133,7 @@ use rule step from BASE as plot_transformer_training with:
 if CONFIG.transformer.pool_sizes != ["gaussian"]:
 
     use rule step from BASE as plot_transformer_dmmse_weight with:
-        """The transformer's place between ridge and dMMSE, over M and its training."""
+        """Plot dMMSE's weight in the blend of ridge and dMMSE that is nearest to the model."""
         input:
             table="results/transformer/training.csv",
         output:
@@ -144,7 +148,7 @@ if CONFIG.transformer.pool_sizes != ["gaussian"]:
 if PATHS.calls:
 
     use rule step from BASE as plot_transformer_paths with:
-        """MSE along the paths between two of a pool's tasks."""
+        """Plot the MSE on tasks interpolated between two tasks of the pool."""
         input:
             table="results/transformer/paths.csv",
         output:

@@ -1,6 +1,7 @@
 """The public calls for ridge and dMMSE (the discrete minimum mean squared error estimator).
 
-Each checks its arguments, chooses a precision, and sends the prompts to a kernel.
+Each checks its arguments, chooses a precision, and sends the prompts to a kernel. There are B
+prompts of K examples in D dimensions. A task is a prompt's weight vector, and a pool holds M tasks.
 """
 
 from typing import Generic, NamedTuple

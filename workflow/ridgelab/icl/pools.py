@@ -1,4 +1,4 @@
-"""Draw pools of tasks. This needs no torch, so the job that stores them starts quickly."""
+"""Draw pools: fixed sets of tasks, or weight vectors. Without torch, the job starts quickly."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -18,10 +18,10 @@ Predictor = Callable[[Tensor, Tensor], Tensor]
 
 @dataclass(frozen=True)
 class Condition:
-    """One cell of an experiment's grid. A factory gets this and the (M, D) pool of tasks."""
+    """The values that one scoring run fixes. A factory gets this and the (M, D) pool of tasks."""
 
-    dim: int
-    points: int
+    dim: int  # D, the length of each x and of each task (a weight vector)
+    points: int  # K, the number of examples in a prompt
     noise_variance: float
     M: int | None  # how many tasks the pool has; None where there is no pool
     pool: int  # which of the independent pools, from 0

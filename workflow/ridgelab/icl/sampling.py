@@ -1,4 +1,7 @@
-"""Draw prompts from a distribution in separately seeded blocks, and bring them to a device."""
+"""Draw prompts from a distribution in separately seeded blocks, and bring them to a device.
+
+A prompt is K (`points`) examples (x, y) in D (`dim`) dimensions. Its query is the x to predict at.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping

@@ -1,7 +1,8 @@
 """Rough costs of scoring estimators, which decide where a job runs and what it asks a cluster for.
 
 The formulas give nanoseconds on one core for one example of one prompt. They follow timings at D
-from 2 to 1,024, and are meant to be right within a factor of a few.
+from 2 to 1,024, and are meant to be right within a factor of a few. A prompt has K examples in D
+dimensions. dMMSE averages over a pool of M (`size`) tasks, so its cost grows with M.
 """
 
 import math
@@ -14,7 +15,7 @@ from ridgelab.icl.baselines.registry import BASELINES
 from ridgelab.icl.distributions.registry import components_of, why_no_bayes
 from ridgelab.studies.entries import Distribution, Estimator
 
-DMMSE_RATE = 2e10  # of prompts × K × D × M a second, on one core, if few tasks can be skipped
+DMMSE_RATE = 2e10  # prompts × K × D × M that one core does in a second, if it skips few tasks
 LIBRARIES_MB = {"cpu": 1500, "cuda": 3500}  # torch on that device, with the batches in hand
 
 _ALWAYS = ("ridge", "dmmse")  # scored whether they are listed or not

@@ -23,7 +23,7 @@ class JobEntry(TypedDict):
     built_in: str | None
     factory: Callable[..., Predictor]
     options: dict[str, object]
-    inputs: list[Any]  # paths for each replicate; in the study `icl`, such a list for each pool
+    inputs: list[Any]  # a list of files for each replicate; in `icl`, such lists for each pool
 
 
 def estimators_of(

@@ -1,4 +1,4 @@
-"""Built-in estimators that average over the context's examples, and solve nothing."""
+"""Built-in estimators that average over the context: the examples before each prediction."""
 
 from __future__ import annotations
 
@@ -36,6 +36,7 @@ def linear_attention(problem: Problem) -> Predictor:
     pool, noise_variance = problem.pool, problem.noise_variance
 
     def shrunk_average(x: Tensor, y: Tensor) -> Tensor:
+        """Estimate w as a layer trained on Gaussian tasks does, from each count n of examples."""
         n = torch.arange(points, dtype=x.dtype, device=x.device)[:, None]
         return n / (n + dim + 1 + noise_variance) * _context_means(x * y[..., None])
 
@@ -48,6 +49,7 @@ def linear_attention(problem: Problem) -> Predictor:
     axes, gain, slope, centre = (torch.as_tensor(each, device=pool.device) for each in arrays)
 
     def answer(x: Tensor, y: Tensor, queries: Tensor) -> Tensor:
+        # models/linear_attention.py defines h and t, the context's means of yᵢxᵢ and of yᵢ².
         # In float64, since t − centre·h can be a small difference with a large slope.
         labels = y.double()[..., None]
         h, t = _context_means(x.double() @ axes * labels), _context_means(labels**2)

@@ -1,6 +1,8 @@
 """The posterior mean under each built-in prior: the best possible predictor on its distribution.
 
-`DISTRIBUTIONS`, in the registry of distributions, names the function here that suits each one.
+A prior is the distribution of the task w, the weight vector behind a prompt's labels. x is (B, K,
+D): B prompts of K examples in D dimensions. Every prior is scaled by `task_scale`. `DISTRIBUTIONS`,
+in distributions/registry.py, names the function here that suits each prior.
 """
 
 import math
@@ -17,8 +19,9 @@ from ridgelab.icl.kernels import dispatch
 from ridgelab.icl.predictor import Predictor
 
 _TILE = {"cpu": 2**17, "other": 2**23}  # prompts × K × components at a time
-# A mixture needs a positive noise variance, so at σ² = 0 it takes this share of the signal's. That
-# is just above the rounding of float32 labels, which would otherwise decide between components.
+# A mixture needs a positive noise variance, so it uses at least this fraction of the variance of
+# each term wᵢxᵢ. That is just above the rounding of float32 labels, which would otherwise decide
+# between components.
 _LEAST_VARIANCE = 1e-12
 
 
@@ -29,10 +32,13 @@ def posterior_mean(problem: Problem) -> Predictor:
 
 
 def ridge(problem: Problem) -> Predictor:
+    """For Gaussian tasks, with any distribution of x that does not depend on the task."""
     return problem.ridge(problem.noise_variance / _task_scale(problem) ** 2)
 
 
 def ridge_on_squares(problem: Problem) -> Predictor:
+    """For `quadratic`, whose labels are linear in x² / √3. The √3 makes the mean square 1."""
+
     def features(x: Tensor) -> Tensor:
         return x.double().square() / math.sqrt(3)
 
@@ -41,12 +47,14 @@ def ridge_on_squares(problem: Problem) -> Predictor:
 
 
 def dmmse(problem: Problem) -> Predictor:
+    """For `pool`, a fixed set of tasks: dMMSE averages them, weighted by how well each fits."""
     assert problem.pool is not None
     scale = _task_scale(problem)
     return problem.dmmse(problem.pool if scale == 1 else scale * problem.pool.double())
 
 
 def dmmse_over_all_signs(problem: Problem) -> Predictor:
+    """For `sign`, whose weights are each ±1: dMMSE on the pool of all 2^D such tasks."""
     dim = problem.x.shape[2]
     bits = torch.arange(2**dim)[:, None] >> torch.arange(dim) & 1
     signs = (2 * bits - 1).to(torch.promote_types(problem.x.dtype, torch.float32))
@@ -54,7 +62,7 @@ def dmmse_over_all_signs(problem: Problem) -> Predictor:
 
 
 def ridge_for_each_variance(problem: Problem) -> Predictor:
-    """A mixture of ridges, one for each noise variance that a prompt may have."""
+    """For `mixed_noise`: a mixture of ridges, one for each possible noise variance."""
 
     def components(x: Tensor, y: Tensor) -> Iterator[Tensor]:
         for noise_variance in problem.distribution.options["variances"]:
@@ -64,7 +72,7 @@ def ridge_for_each_variance(problem: Problem) -> Predictor:
 
 
 def ridge_for_each_support(problem: Problem) -> Predictor:
-    """A mixture of ridges, one for each set of weights that a sparse task may leave nonzero."""
+    """For `sparse`: a mixture of ridges, one for each set of weights that may be nonzero."""
     nonzeros = problem.distribution.options["nonzeros"]
     every_support = torch.tensor([*combinations(range(problem.x.shape[2]), nonzeros)])
     every_support = every_support.to(problem.device)
@@ -81,29 +89,36 @@ def ridge_for_each_support(problem: Problem) -> Predictor:
 
 
 def _mixture(components: Callable[[Tensor, Tensor], Iterator[Tensor]], scale: float) -> Predictor:
-    """The posterior mean of equally likely components, by an online softmax over tiles of them.
+    """Make the posterior mean for a prior that is a mixture of equally likely components.
 
-    A tile (components, B, K, 2) holds each label's predictive mean and variance, for w ~ N(0, I).
-    A context's marginal likelihood is the product of those densities, one label after another.
+    To bound memory, prompts are split into chunks, and `components` yields a chunk's components in
+    groups, called tiles. A tile (components, B, K, 2) holds each label's predictive mean and
+    variance, for w ~ N(0, I). A component's weight is the product of those densities over the
+    earlier labels, normalised by an online softmax over the tiles.
     """
 
     def on_chunk(x: Tensor, y: Tensor) -> Tensor:
-        best = torch.full_like(y[:, 1:], -torch.inf)
-        weight_sum = weighted_sum = torch.zeros_like(best)
+        # Labels 0 … j − 1 weigh the predictions of label j, hence the slices [:-1] and [1:].
+        # Label 0 has no examples before it, and is predicted as 0.
+        running_max = torch.full_like(y[:, 1:], -torch.inf)
+        weight_sum = weighted_sum = torch.zeros_like(running_max)
         for tile in components(x, y):
             mean, variance = tile[..., 0], tile[..., :-1, 1]
             surprise = (y[:, :-1] - mean[..., :-1]).square() / variance + variance.log()
             log_likelihood = -0.5 * surprise.cumsum(2)
-            higher = torch.maximum(best, log_likelihood.detach().amax(0))
+            new_max = torch.maximum(running_max, log_likelihood.detach().amax(0))
             # Subnormal weights would be slow, and change nothing.
-            shrink, weights = (best - higher).exp(), (log_likelihood - higher).clamp_min(-60).exp()
+            shrink, weights = (
+                (running_max - new_max).exp(),
+                (log_likelihood - new_max).clamp_min(-60).exp(),
+            )
             weight_sum = shrink * weight_sum + weights.sum(0)
             weighted_sum = shrink * weighted_sum + (weights * mean[..., 1:]).sum(0)
-            best = higher
+            running_max = new_max
         return torch.cat([torch.zeros_like(y[:, :1]), weighted_sum / weight_sum], 1)
 
     def predict(x: Tensor, y: Tensor) -> Tensor:
-        size = max(1, _tile_size(x) // x.shape[1] // 16)
+        size = max(1, _tile_size(x) // x.shape[1] // 16)  # so a tile can hold 16 components
         chunks = zip(x.split(size), y.split(size), strict=True)
         results = [on_chunk(xs.double(), ys.double() / scale) for xs, ys in chunks]
         return (scale * torch.cat(results)).to(x.dtype)
@@ -115,6 +130,7 @@ def _predictive(problem: Problem, x: Tensor, y: Tensor, noise_variance: float) -
     """Ridge's predictive mean and variance, (B, K, 2), for labels divided by the task scale."""
     least = _LEAST_VARIANCE * problem.distribution.options["input_scale"] ** 2
     scaled_noise = max(least, noise_variance / _task_scale(problem) ** 2)
+    # width=2 asks for the mean and the variance alone, without the D weights.
     return dispatch.ridge_posterior(x, y, scaled_noise, "float64", problem.backend, width=2)
 
 

@@ -80,7 +80,7 @@ def estimator(
     The estimator takes the function's name. Its predictor need not check the prompts.
 
     label          its name in figures and in the paper
-    style          the number of its colour and marker in every figure; by default, a free one
+    style          the number of its colour and marker in every figure; by default, an unused one
     options        each option's default and range
     cost           `cost(size, **options)` is its rough time, in the unit of `Size`
     ridge_penalty  for a form of ridge, `ridge_penalty(**options)` is its penalty. A small penalty

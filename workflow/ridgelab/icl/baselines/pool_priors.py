@@ -1,4 +1,4 @@
-"""Built-in estimators that take a prompt's task to be one of the pool's, or near to one."""
+"""Built-in estimators that assume a prompt's task (its weights w) is in or near a fixed pool."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ridgelab.icl.predictor import Predictor
 
 _CHUNK_VALUES = 2**22  # the most numbers in a chunk's K × K covariance matrices
-_LEAST_PIVOT = 1e-14  # as a share of its diagonal entry
+_LEAST_PIVOT = 1e-14  # the least noise in a Cholesky pivot, as a fraction of its diagonal entry
 
 
 @estimator(label="dMMSE", style=1, needs_pool=True)

@@ -1,4 +1,4 @@
-"""`Problem`, from which a built-in estimator makes its predictor, and ridge and dMMSE on one.
+"""`Problem`, from which a built-in estimator makes its predictor, and `Ridge` and `Dmmse`.
 
 `Ridge` and `Dmmse` objects that compare equal give the same numbers, so the scorer runs them once.
 """
@@ -60,6 +60,7 @@ class Ridge:
 
     def answer(self, x: Tensor, y: Tensor, queries: Tensor) -> Tensor:
         """Predict at `queries[:, j]` from the first j examples, for every j in one pass."""
+        # The kernel's last axis holds the predictive mean, its variance, and then the D weights.
         how = (self.noise_variance, self.arithmetic, self.backend, 2 + x.shape[2])
         return (queries * dispatch.ridge_posterior(x, y, *how)[..., 2:]).sum(2)
 

@@ -15,7 +15,7 @@ from ridgelab.icl.sampling import BLOCK, Array, Distribution, Sampler, as_array
 from ridgelab.icl.tensor_checks import TensorOrArray
 from ridgelab.streams import stream
 
-_LARGEST = 1e15  # value in a user's prompts, so that a squared error fits float32
+_LARGEST = 1e15  # the largest value in a user's prompts, so that a squared error fits float32
 
 Maker = str | Callable[..., object] | Sequence[TensorOrArray]  # what `distribution` takes
 Source = Distribution | Maker

@@ -74,8 +74,9 @@ class Recipe:
             noise = self.noise_sd(block) * for_noise.standard_normal((size, points))
             if not self.queries:
                 return x, y + noise
-            # The K-th example is not in the context at K, so the query there can have its noise.
-            # The last example is in no context, and gives its place to the last query.
+            # Along axis 1, x and y hold the examples and then the queries. Query j is predicted
+            # from the examples before j, so it can reuse the noise of example j. No prediction
+            # reads the last example, so the last query overwrites it.
             x[:, points - 1], y[:, points - 1] = x[:, -1], y[:, -1]
             return x[:, :points], y[:, :points] + noise, x[:, points:], y[:, points:] + noise
 

@@ -8,7 +8,7 @@ from typing import Any
 from ridgelab import names
 from ridgelab.icl.options import Option, Options, complete, count, real, reals
 
-MOST_COMPONENTS = 2**16  # of a prior that `bayes` sums over
+MOST_COMPONENTS = 2**16  # the most terms of a mixture prior that `bayes` will sum over
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Open the checkpoints of the transformer study, whichever release wrote them.
 
-A checkpoint holds `shape`, the arguments of `Transformer`, and `weights`, a state for each step
-that was kept. So a new argument needs a default that gives the older models, and no weight may be
-renamed. `trained_with` is the record of the training, which release be85d90 did not write.
+A checkpoint holds `shape`, the arguments of `Transformer`, and `weights`, the model's state at
+each snapshot (a training step kept for scoring). So a new argument needs a default that gives the
+older models, and no weight may be renamed. `trained_with` records the training's settings; release
+be85d90 did not write it.
 """
 
 import os

@@ -1,6 +1,7 @@
 """One layer of linear attention, trained on endless prompts: its weights, and its exact risk.
 
-From n examples it estimates the task as Γ[h, t / D], where h is the mean of yᵢxᵢ and t that of yᵢ².
+A task w is a prompt's D weights, a pool is a fixed set of M tasks, and risk is the expected MSE.
+From n examples the layer estimates w as Γ[h, t / D], with h the mean of yᵢxᵢ and t that of yᵢ².
 Each n has its own Γ, the least-squares one. Below, s = ‖w‖² + σ², and ⟨·⟩ is a mean over the pool.
 
 Without noise t = w·h, so for a pool of like tasks the normal equations are nearly singular. We
@@ -27,7 +28,7 @@ Array = NDArray[np.float64]
 
 _CHUNK_VALUES = 2**18  # the most numbers of a pool, or of Γ's rows, that are worked on at once
 _ROUNDING = 1e-14
-_LARGEST = 1e60  # as for the estimators' pools
+_LARGEST = 1e60  # the limit on a pool's values, as in `tensor_checks`
 
 
 def linear_attention_risk(

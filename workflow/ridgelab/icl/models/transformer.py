@@ -62,6 +62,7 @@ class Transformer(nn.Module):
                 f"this transformer takes x of shape (B, K ≤ {self.points}, D = {self.dim}), "
                 f"and got {tuple(x.shape)}"
             )
+        # A token has D + 1 entries: (x, 0) or (0, y). The last y is never read, so it is dropped.
         pairs = [functional.pad(x, (0, 1)), functional.pad(y[..., None], (x.shape[2], 0))]
         tokens = torch.stack(pairs, 2).flatten(1, 2)[:, :-1]
         h = self.read_in(tokens) + self.positions[: tokens.shape[1]]

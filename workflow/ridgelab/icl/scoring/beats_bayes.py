@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-ROUNDING = 1e-6  # of y's variance: prompts and predictions are float32
+ROUNDING = 1e-6  # the allowance for float32's rounding, as a fraction of y's variance
 _STANDARD_ERRORS = 4  # for one comparison alone
 
 
@@ -25,9 +25,10 @@ def over_bayes(rows: pd.DataFrame) -> pd.DataFrame:
         ignore_index=True,
     ).dropna(subset="excess_se")
     normal = NormalDist()
+    # Bonferroni's correction: the comparisons share one chance of a false alarm.
     multiple = -normal.inv_cdf(normal.cdf(-_STANDARD_ERRORS) / max(1, len(table)))
-    # The differences' spread is taken about 0, not about their mean. Their ratio then has tails no
-    # heavier than a normal's, however few the prompts.
+    # The spread uses the differences' mean square, not their variance. The ratio lead / spread then
+    # has tails no heavier than a normal's, however few the prompts.
     spread = np.sqrt(((table.prompts - 1) * table.excess_se**2 + table.excess**2) / table.prompts)
     table["lead"] = -table.excess
     table["allowed"] = multiple * spread + ROUNDING * table.label_variance

@@ -91,7 +91,7 @@ def evaluate(
     `prompts` is 16,384 by default, or all that a distribution of arrays holds.
 
     A module runs in eval mode, without gradients and in its own dtype, and is left as it was.
-    Device "auto" is a module's own, or else CUDA where torch can use it. A predictor that then
+    Device "auto" is the module's device, or else CUDA where torch can use it. A predictor that then
     fails on the GPU is given CPU tensors, with a warning. `predictor` is another name for the first
     argument.
     """
@@ -113,8 +113,8 @@ def evaluate(
             warnings.warn(f"bayes is left out on {each.name}: {reason}", stacklevel=2)
 
     size = None if pool is None else len(pool)
-    place = _resolve_device(device, chain(*models.values()))
-    condition = Condition(dim, points, noise_variance, size, 0, seed, place)
+    device_name = _resolve_device(device, chain(*models.values()))
+    condition = Condition(dim, points, noise_variance, size, 0, seed, device_name)
     fallback = guard.CpuFallback() if device == "auto" else None
     vetted = {
         name: guard.vetted_replicates(name, each, condition, pool, chosen, batch_size, fallback)

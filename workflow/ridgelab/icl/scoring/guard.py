@@ -1,4 +1,9 @@
-"""Run a user's predictor in batches, repeatably, and without changing it."""
+"""Check that a user's predictor does not cheat, and run it repeatably without changing it.
+
+A predictor maps B prompts of K examples, x (B, K, D) and y (B, K), to a prediction of each label.
+It leaks if it reads the label that it predicts, or anything later. `vetted_replicates` is the entry
+point: it wraps each predictor with `guarded`, and tests it with `refuse_leaks`.
+"""
 
 import copy
 import threading
@@ -17,6 +22,20 @@ from ridgelab.streams import address_of, stream
 
 # A module's mode and torch's generators are shared by all threads, so their calls take turns.
 _ONE_CALL_AT_A_TIME = threading.RLock()
+
+PROBE_PROMPTS = 64
+# How many random moves in a row a prediction must react to. Rounding to 16 bits looks like a
+# reaction about every other time, so a change of that size needs more confirmations.
+_CONFIRMATIONS, _CONFIRMATIONS_IF_SMALL = 4, 16
+# These two are fractions of y's root mean square, which `_Probe` calls its spread.
+_SMALLEST_LEAK = 1e-4
+_BEYOND_ANY_ROUNDING = 0.05
+_USUAL_CAUSES = (
+    "The usual causes are an attention mask that is missing or off by one; batch norm in train "
+    "mode (call .eval() on a module that you wrap in a function); scaling by statistics of the "
+    "whole prompt or batch; and a sum that takes the label in and out again, as cumsum(e) - e "
+    "does, in too few digits (shift the sum instead)."
+)
 
 
 @dataclass(frozen=True)
@@ -61,10 +80,6 @@ class CpuFallback:
         return predictor
 
 
-def _brief(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}".partition("\n")[0]
-
-
 def vetted_replicates(
     name: str,
     predictors: Sequence[object],
@@ -76,15 +91,15 @@ def vetted_replicates(
 ) -> list[Predictor]:
     """Check that a user's predictors do not read ahead, and wrap them for `score`.
 
-    If a predictor samples from torch, its draws depend on the condition and on its place in the
+    If a predictor samples from torch, its draws depend on the condition and on its index in the
     list, and not on what else is scored. A `Factory` in the list is called to make its predictor.
     """
     vetted = []
     for index, predictor in enumerate(predictors):
         label = name if len(predictors) == 1 else f"replicate {index} of {name}"
-        own = replace(condition, replicate=index)
+        of_replicate = replace(condition, replicate=index)
         vet = partial(_vetted, label, predictor, pool, distributions, batch_size)
-        vetted.append(fallback.attempt(name, vet, own) if fallback else vet(own))
+        vetted.append(fallback.attempt(name, vet, of_replicate) if fallback else vet(of_replicate))
     return vetted
 
 
@@ -133,7 +148,7 @@ def guarded(name: str, predictor: object, batch_size: int, device: torch.device)
             module.to(device)
 
     def call(x: Tensor, y: Tensor) -> object:
-        """Call the predictor without gradients, to save memory, until it fails for want of one."""
+        """Call the predictor without gradients, to save memory, unless it proves to need them."""
         nonlocal uses_autograd
         try:
             with torch.set_grad_enabled(uses_autograd):
@@ -173,52 +188,6 @@ def module_of(predictor: object) -> nn.Module | None:
     """Return `predictor` if it is a module, or its owner if it is a method of one."""
     owner = getattr(predictor, "__self__", predictor)
     return owner if isinstance(owner, nn.Module) else None
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """Seed torch's generators, and put them back afterwards."""
-    cards = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
-    with torch.random.fork_rng(cards):
-        for generator in (torch.default_generator, *torch.cuda.default_generators):
-            generator.manual_seed(seed)
-        yield
-
-
-@contextmanager
-def _borrowed(owner: nn.Module | None) -> Iterator[None]:
-    """Put a module in eval mode, and give it back with the modes and gradients that it had."""
-    if owner is None:
-        yield
-        return
-    modes = [(module, module.training) for module in owner.modules()]
-    gradients = [(weight, weight.grad) for weight in owner.parameters()]
-    owner.eval()
-    owner.zero_grad()
-    try:
-        yield
-    finally:
-        for module, training in modes:
-            module.training = training
-        for weight, gradient in gradients:
-            weight.grad = gradient
-
-
-# Check that a predictor reads neither the label that it predicts, nor anything after it.
-
-PROBE_PROMPTS = 64
-# How many random moves in a row a prediction must react to. Rounding to 16 bits looks like a
-# reaction about every other time, so a change of that size needs more confirmations.
-_CONFIRMATIONS, _CONFIRMATIONS_IF_SMALL = 4, 16
-# These two are shares of y's spread.
-_SMALLEST_LEAK = 1e-4
-_BEYOND_ANY_ROUNDING = 0.05
-_USUAL_CAUSES = (
-    "The usual causes are an attention mask that is missing or off by one; batch norm in train "
-    "mode (call .eval() on a module that you wrap in a function); scaling by statistics of the "
-    "whole prompt or batch; and a sum that takes the label in and out again, as cumsum(e) - e "
-    "does, in too few digits (shift the sum instead)."
-)
 
 
 def refuse_leaks(name: str, predict: Predictor, x: Tensor, y: Tensor) -> None:
@@ -284,7 +253,7 @@ class _Probe:
         """Each column's root mean square change under one move, or 0 if it does not count."""
         move, x = self._noise(3), self.x.clone()
         move[:, :j] = 0
-        if move_x:  # to those of other prompts, so that x stays such as the predictor expects
+        if move_x:  # Later inputs are taken from other prompts, so that x stays realistic.
             others = torch.randint(len(x), (len(x),), generator=self.generator)
             x[:, j + 1 :] = self.x[others, j + 1 :]
         first = self._change(self.original, self.predict(x, self.y + move_y * move), j)
@@ -310,3 +279,36 @@ class _Probe:
                 rounding = torch.maximum(rounding, torch.finfo(dtype).eps * before.abs())
                 break
         return (change * (change.abs() > rounding))[:, : j + 1]
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Seed torch's generators, and put them back afterwards."""
+    cards = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+    with torch.random.fork_rng(cards):
+        for generator in (torch.default_generator, *torch.cuda.default_generators):
+            generator.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def _borrowed(owner: nn.Module | None) -> Iterator[None]:
+    """Put a module in eval mode, and give it back with the modes and gradients that it had."""
+    if owner is None:
+        yield
+        return
+    modes = [(module, module.training) for module in owner.modules()]
+    gradients = [(weight, weight.grad) for weight in owner.parameters()]
+    owner.eval()
+    owner.zero_grad()
+    try:
+        yield
+    finally:
+        for module, training in modes:
+            module.training = training
+        for weight, gradient in gradients:
+            weight.grad = gradient
+
+
+def _brief(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".partition("\n")[0]

@@ -1,4 +1,9 @@
-"""Score estimators on the same prompts of each distribution, beside ridge, dMMSE and Bayes."""
+"""Score estimators on the same prompts of each distribution, beside ridge, dMMSE and Bayes.
+
+An estimator is a named method, and a predictor is the function (x, y) → predictions that runs it. A
+condition fixes the sizes, the noise and the pool of M tasks. Bayes is the best possible predictor
+on a distribution: ridge on Gaussian tasks, and dMMSE on the pool's tasks.
+"""
 
 import warnings
 from collections.abc import Collection, Mapping, Sequence
@@ -29,7 +34,8 @@ DEFAULT_PROMPTS = 16_384  # for a distribution that is not a fixed set
 _BATCH_VALUES = {"cpu": 2**21, "cuda": 2**22}
 _MAX_BLOCKS_PER_BATCH = 64
 _SAMPLE_VALUES = 2**20  # the most numbers that are drawn to choose a precision
-_UNLISTED_BAYES = ""  # names the Bayes predictor where it is not listed; no estimator can
+# The name of a Bayes predictor that is computed only for comparison. No user can choose this name.
+_UNLISTED_BAYES = ""
 # On these, least squares predicts 0 or a fitted value, so its error always has a variance.
 _LIGHT_TAILED = ("orthogonal_query", "repeated_query")
 
@@ -85,8 +91,8 @@ def score_with_paired_se(
         parts.append(part)
         paired_se[distribution.name] = tally.paired_se()
     rows = pd.concat(parts, ignore_index=True)
-    if own := [name for name, each in estimators.items() if not isinstance(each, Baseline)]:
-        _warn_if_bayes_is_beaten(rows[rows.estimator.isin(own)])
+    if from_user := [name for name, each in estimators.items() if not isinstance(each, Baseline)]:
+        _warn_if_bayes_is_beaten(rows[rows.estimator.isin(from_user)])
     return rows, paired_se
 
 
@@ -104,28 +110,29 @@ def _on_distribution(
     sampler: Sampler,
     with_bayes: bool,
 ) -> tuple[pd.DataFrame, Tally]:
+    """Score the estimators on one sampler's prompts. Return the rows, and the sums behind them."""
     dim, points, device = condition.dim, condition.points, condition.device
     distribution = sampler.distribution
     prompts = sampler.available(prompts or (distribution.shape or [DEFAULT_PROMPTS])[0])
-    predictors, best = _build(estimators, condition, pool, sampler, with_bayes)
+    predictors, bayes_name = _build(estimators, condition, pool, sampler, with_bayes)
     blocks = _BATCH_VALUES[torch.device(device).type] // (BLOCK * points * dim)
     size = BLOCK * min(_MAX_BLOCKS_PER_BATCH, max(1, blocks))
     batches = [Batch(sampler, at, min(size, prompts - at)) for at in range(0, prompts, size)]
 
     replicates = {name: len(each) for name, each in predictors.items()}
-    tally = Tally(replicates, best, prompts, points, dim, device)
-    place = "" if pool is None else f"M = {condition.M}, pool {condition.pool}, "
-    steps = progress(batches, f"{place}on {distribution.name}")
+    tally = Tally(replicates, bayes_name, prompts, points, dim, device)
+    prefix = "" if pool is None else f"M = {condition.M}, pool {condition.pool}, "
+    steps = progress(batches, f"{prefix}on {distribution.name}")
     with torch.no_grad():
         for _, batch in zip(steps, feed(batches, device), strict=True):
             predictions_of = cache(partial(_predictions, batch))
             tally.add([*map(predictions_of, chain(*predictors.values()))], batch[-1])
 
-    labels = {"dim": dim, "points": points, "noise_variance": condition.noise_variance}
-    labels |= {"M": np.nan if pool is None else len(pool), "pool": condition.pool}
+    shared = {"dim": dim, "points": points, "noise_variance": condition.noise_variance}
+    shared |= {"M": np.nan if pool is None else len(pool), "pool": condition.pool}
     tables = []
     for name, results in sorted(tally.columns(), key=lambda row: list(predictors).index(row[0])):
-        columns = {**labels, "distribution": distribution.name, "estimator": name}
+        columns = {**shared, "distribution": distribution.name, "estimator": name}
         columns |= {"K": np.arange(1, points + 1), "prompts": prompts}
         if name != _UNLISTED_BAYES:
             tables.append(pd.DataFrame(columns | results))
@@ -165,13 +172,14 @@ def _build(
             predictors[name] = [bayes]
     if bayes is None:
         return predictors, None
-    best = {each[0]: name for name, each in predictors.items()}.get(bayes, _UNLISTED_BAYES)
-    return predictors | {best: [bayes]}, best
+    # If a listed estimator is the Bayes predictor, as ridge is on Gaussian tasks, use its name.
+    bayes_name = {each[0]: name for name, each in predictors.items()}.get(bayes, _UNLISTED_BAYES)
+    return predictors | {bayes_name: [bayes]}, bayes_name
 
 
 def _predictions(batch: Sequence[Tensor], predictor: Predictor) -> Tensor:
     """Run a predictor on a batch. Column j of the result answers the query at K = j + 1."""
-    if len(batch) == 2:
+    if len(batch) == 2:  # x and y alone: the distribution has no separate queries
         return predictor(*batch)
     x, y, queries, labels = batch
     if answer := getattr(predictor, "answer", None):

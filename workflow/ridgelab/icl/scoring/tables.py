@@ -1,4 +1,9 @@
-"""Average the scorer's rows over pools, into tables against K (examples) and M (pool size)."""
+"""Average the scorer's rows over pools, into tables against K (examples) and M (pool size).
+
+A pool is a fixed set of M tasks. Δ (`delta`) is the mean squared difference from a baseline's
+predictions. A row with `replicate` set scores one of an estimator's several models; a row without
+it scores the estimator as a whole. `baseline_gap` is Δ between ridge and dMMSE.
+"""
 
 from collections.abc import Sequence
 
@@ -18,9 +23,9 @@ def over_pools(rows: pd.DataFrame, keys: Sequence[str], errors: dict[str, str]) 
     Each quantity also gets its standard deviation between pools, and that between replicates. For
     the second, each replicate is first averaged over pools.
     """
-    own = rows[rows.replicate.isna()]
-    own = own.assign(**{se: own[se] ** 2 for se in errors.values()})
-    groups = own.groupby(list(keys), sort=False, dropna=False)
+    overall = rows[rows.replicate.isna()]
+    overall = overall.assign(**{se: overall[se] ** 2 for se in errors.values()})
+    groups = overall.groupby(list(keys), sort=False, dropna=False)
     table = pd.DataFrame({"prompts": groups.prompts.sum(), "pools": groups.size()})
     for quantity, se in errors.items():
         table[quantity] = groups[quantity].mean()
@@ -30,10 +35,15 @@ def over_pools(rows: pd.DataFrame, keys: Sequence[str], errors: dict[str, str]) 
     plain = ["median", "baseline_gap", *at_k]
     table[plain] = groups[plain].mean()
 
-    each = rows[rows.replicate.notna()].groupby([*keys, "replicate"], dropna=False)
-    sets = each[[*errors, *at_k]].mean().reset_index().groupby(list(keys), dropna=False)
+    by_replicate = rows[rows.replicate.notna()].groupby([*keys, "replicate"], dropna=False)
+    by_estimator = (
+        by_replicate[[*errors, *at_k]].mean().reset_index().groupby(list(keys), dropna=False)
+    )
     spreads = (
-        sets[[*errors, *at_k]].std().add_suffix("_replicate_sd").assign(replicates=sets.size())
+        by_estimator[[*errors, *at_k]]
+        .std()
+        .add_suffix("_replicate_sd")
+        .assign(replicates=by_estimator.size())
     )
     table = table.reset_index().merge(spreads.reset_index(), how="left", on=list(keys))
     return table.assign(replicates=table.replicates.fillna(1).astype(int))
@@ -45,8 +55,10 @@ def averages(rows: pd.DataFrame) -> pd.DataFrame:
     del errors["excess"]  # this one differs from K to K
     first = rows[rows.K == 1]
     table = over_pools(first, KEYS, errors)
-    own = first[first.replicate.isna()]
-    weights = own.assign(weight=_dmmse_weight(own)).groupby(KEYS, sort=False, dropna=False).weight
+    overall = first[first.replicate.isna()]
+    weights = (
+        overall.assign(weight=_dmmse_weight(overall)).groupby(KEYS, sort=False, dropna=False).weight
+    )
     weight = _dmmse_weight(table)
     spread = table.delta_difference_replicate_sd / (2 * table.baseline_gap)
     return table.assign(

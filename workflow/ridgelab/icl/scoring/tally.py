@@ -1,7 +1,8 @@
 """Reduce predictions to means over prompts, in float64, on the device that made them.
 
-An estimator's Δ (`delta`) to a baseline is the mean squared difference of their predictions. Its
-`excess` over a baseline is its MSE minus the baseline's.
+A prompt has K examples in D dimensions, and Bayes is the best possible predictor for it. An
+estimator's Δ (`delta`) to a baseline (ridge, dMMSE or Bayes) is the mean squared difference of
+their predictions. Its `excess` over a baseline is its MSE minus the baseline's.
 """
 
 import math
@@ -17,7 +18,7 @@ from torch import Tensor
 
 from ridgelab.icl.sampling import BLOCK
 
-_MEDIAN_VALUES = 2**22  # squared errors of each estimator that are kept for its medians
+_MEDIAN_VALUES = 2**22  # about how many squared errors a predictor keeps, to find their medians
 _BASELINES = ("ridge", "dmmse")  # Δ to these is kept at each K, as well as on average
 # Each is averaged over K and divided by D. Claims compare estimators prompt by prompt, and need
 # the standard errors of the differences too.
@@ -28,8 +29,8 @@ _AVERAGES = (
     "delta_dmmse",
     "excess_dmmse",
     "excess_bayes",
-    "excess_less_delta",
-    "delta_difference",
+    "excess_less_delta",  # excess over Bayes − Δ to Bayes: 0 in theory, which a claim checks
+    "delta_difference",  # Δ to ridge − Δ to dMMSE: positive if the estimator is nearer to dMMSE
 )
 
 
@@ -37,19 +38,21 @@ class _Totals(NamedTuple):
     """The running totals. They are views of one tensor, so one copy fetches them from a GPU."""
 
     # sums[0] adds up values, and sums[1] their squares. In each row, the values are the squared
-    # error at each K, its excess over the best at each K, and then `_AVERAGES`.
+    # error at each K, its excess over Bayes at each K, and then `_AVERAGES`.
     sums: Tensor
-    deltas: Tensor  # to each of `_BASELINES`, at each K
-    paired_squares: Tensor  # of the difference in MSE/D between each two rows
-    label_squares: Tensor
-    errors: Tensor  # squared, of each predictor on the first prompts, in float32
+    deltas: Tensor  # (baseline, row, K): sums of the squared differences from `_BASELINES`
+    paired_squares: Tensor  # (row, row): sums of the squared difference in MSE/D of two rows
+    label_squares: Tensor  # (K,): sums of y²
+    errors: Tensor  # (predictor, K, prompt): squared errors on the first prompts, for medians
 
 
 class Tally:
     """Running sums of the estimators' errors on one distribution.
 
-    `best` names the Bayes predictor, if there is one. `replicates` says how many predictors each
-    estimator has. An estimator's score on a prompt is the mean of its predictors' scores.
+    An estimator is a named method. It has one predictor, or several replicates (such as models
+    trained from different seeds) whose scores are averaged. `replicates` gives each estimator's
+    number of predictors. `best` names the Bayes predictor: "" if it is computed only for
+    comparison, and None if there is none.
 
     Prompts lie along each tensor's last axis. Torch sums such an axis in one order, whatever the
     number of threads.
@@ -64,19 +67,19 @@ class Tally:
         dim: int,
         device: str,
     ) -> None:
-        self.best, self.dim, self.prompts_seen = best, dim, 0
+        self._bayes_name, self.dim, self.prompts_seen = best, dim, 0
         # There is a row for each predictor, and then one for the mean of each set of replicates.
-        # A row is labelled by its estimator and its replicate, which is None for a mean or an
+        # A row's key is its estimator and its replicate, which is None for a mean or an
         # estimator with one predictor.
-        self.labels: list[tuple[str, int | None]] = []
-        self.sets: dict[str, slice] = {}
+        self._row_keys: list[tuple[str, int | None]] = []
+        self._replicate_rows: dict[str, slice] = {}
         for name, count in replicates.items():
             if count > 1:
-                self.sets[name] = slice(len(self.labels), len(self.labels) + count)
-            self.labels += [(name, index if count > 1 else None) for index in range(count)]
-        predictors = len(self.labels)
-        self.labels += [(name, None) for name in self.sets]
-        rows = len(self.labels)
+                self._replicate_rows[name] = slice(len(self._row_keys), len(self._row_keys) + count)
+            self._row_keys += [(name, index if count > 1 else None) for index in range(count)]
+        predictors = len(self._row_keys)
+        self._row_keys += [(name, None) for name in self._replicate_rows]
+        rows = len(self._row_keys)
         kept = min(prompts, BLOCK * math.ceil(_MEDIAN_VALUES / points / BLOCK))
         self._layout = [
             (torch.float64, (2, rows, 2 * points + len(_AVERAGES))),
@@ -105,9 +108,9 @@ class Tally:
         residuals = totals.sums.new_empty(len(totals.errors), points, count)
         for row, predicted in zip(residuals, predictions, strict=True):
             row.copy_(predicted.T)
-        labels = y.T.to(torch.float64, memory_format=torch.contiguous_format)
-        residuals -= labels
-        totals.label_squares.add_(labels.square().sum(1))
+        targets = y.T.to(torch.float64, memory_format=torch.contiguous_format)
+        residuals -= targets
+        totals.label_squares.add_(targets.square().sum(1))
         errors = residuals * residuals
         kept = totals.errors[..., self.prompts_seen : self.prompts_seen + count]
         kept.copy_(errors[..., : kept.shape[2]])
@@ -118,9 +121,9 @@ class Tally:
         # A matrix product would lose the small differences between similar estimators.
         distances = torch.cdist(losses, losses, compute_mode="donot_use_mm_for_euclid_dist")
         totals.paired_squares.add_(distances.square())
-        excess = errors - self._row_of(self.best, errors)
-        places = totals.sums.split([points, points, len(_AVERAGES)], 2)
-        for sums, values in zip(places, (errors, excess, averages), strict=True):
+        excess = errors - self._row_of(self._bayes_name, errors)
+        sections = totals.sums.split([points, points, len(_AVERAGES)], 2)
+        for sums, values in zip(sections, (errors, excess, averages), strict=True):
             sums[0] += values.sum(2)
             sums[1] += values.square_().sum(2)
         self.prompts_seen += count
@@ -128,7 +131,7 @@ class Tally:
     def _add_deltas(self, residuals: Tensor) -> dict[str | None, Tensor]:
         """Add the batch's Δs to the totals. Return their means over K, by the baseline's name."""
         found = {}
-        for name in {*_BASELINES, self.best}:
+        for name in {*_BASELINES, self._bayes_name}:
             squares = self._with_means((residuals - self._row_of(name, residuals)).square_())
             if name in _BASELINES:
                 self._totals.deltas[_BASELINES.index(name)] += squares.sum(2)
@@ -138,7 +141,7 @@ class Tally:
     def _averages(self, deltas: Mapping[str | None, Tensor], losses: Tensor) -> Tensor:
         """Compute `_AVERAGES` for each row and prompt, not yet divided by D."""
         found = {"mse_per_dim": losses}
-        for role, name in {"ridge": "ridge", "dmmse": "dmmse", "bayes": self.best}.items():
+        for role, name in {"ridge": "ridge", "dmmse": "dmmse", "bayes": self._bayes_name}.items():
             found[f"delta_{role}"] = deltas[name]
             found[f"excess_{role}"] = losses - self._row_of(name, losses)
         found["excess_less_delta"] = found["excess_bayes"] - found["delta_bayes"]
@@ -147,25 +150,26 @@ class Tally:
 
     def _with_means(self, values: Tensor) -> Tensor:
         """Append to the predictors' rows a row for the mean of each set of replicates."""
-        means = [values[rows].mean(0, keepdim=True) for rows in self.sets.values()]
+        means = [values[rows].mean(0, keepdim=True) for rows in self._replicate_rows.values()]
         return torch.cat([values, *means]) if means else values
 
     def _row_of(self, name: str | None, values: Tensor) -> Tensor | float:
-        label = (name, None)
-        return values[self.labels.index(label)] if label in self.labels else torch.nan
+        """Select an estimator's row of `values`, or NaN if that estimator is not scored."""
+        key = (name, None)
+        return values[self._row_keys.index(key)] if key in self._row_keys else torch.nan
 
     def columns(self) -> Iterator[tuple[str, dict[str, object]]]:
         """Yield each row's estimator, and its columns for a condition's table."""
         totals = self._final
         means, squares = totals.sums.numpy() / self.prompts_seen
         points = totals.errors.shape[1]
-        for (name, _), mean in zip(self.labels, means, strict=True):
+        for (name, _), mean in zip(self._row_keys, means, strict=True):
             if not np.isfinite(mean[:points]).all():
                 raise ValueError(f"{name or 'bayes'} returned NaN or infinite predictions")
         ses, deltas = self._se(means, squares), totals.deltas.numpy() / self.prompts_seen
         medians = self._with_means(torch.from_numpy(_medians(totals.errors.numpy())).double())
-        label_variance = float(totals.label_squares.mean()) / self.prompts_seen  # taken about 0
-        for row, (name, replicate) in enumerate(self.labels):
+        label_variance = float(totals.label_squares.mean()) / self.prompts_seen  # the mean of y²
+        for row, (name, replicate) in enumerate(self._row_keys):
             mean, se = means[row], ses[row]
             columns = {"mse": mean[:points], "se": se[:points], "median": medians[row].numpy()}
             columns |= {"excess": mean[points : 2 * points], "excess_se": se[points : 2 * points]}
@@ -183,11 +187,16 @@ class Tally:
         losses = totals.sums[0, :, at].numpy() / self.prompts_seen
         squares = totals.paired_squares.numpy() / self.prompts_seen
         ses = self._se(losses[:, None] - losses, squares)
-        own = {name: row for row, (name, replicate) in enumerate(self.labels) if replicate is None}
-        rows = list(own.values())
-        return pd.DataFrame(ses[np.ix_(rows, rows)], index=list(own), columns=list(own))
+        row_by_name = {
+            name: row for row, (name, replicate) in enumerate(self._row_keys) if replicate is None
+        }
+        rows = list(row_by_name.values())
+        return pd.DataFrame(
+            ses[np.ix_(rows, rows)], index=list(row_by_name), columns=list(row_by_name)
+        )
 
     def _se(self, means: NDArray[np.float64], squares: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Compute standard errors over prompts, from the means of values and of their squares."""
         return np.sqrt(np.maximum(squares - means**2, 0) / (self.prompts_seen - 1))
 
 

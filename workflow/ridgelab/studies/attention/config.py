@@ -6,8 +6,8 @@ from pydantic import Field, model_validator
 
 from ridgelab.config import Count, Distinct, PoolSizes, Prompts, Real, Section, Setting, Study
 
-_LARGEST_POOL = 2**31  # numbers in it: 8 GiB
-_LARGEST_FIT = 2**28  # numbers in the features of its training prompts: 2 GiB
+_LARGEST_POOL = 2**31  # the most numbers in a pool of tasks: 8 GiB
+_LARGEST_FIT = 2**28  # the most numbers in a fit's design matrix: 2 GiB
 
 Ratio = Annotated[Real, Field(ge=1e-3, le=1e3)]
 Ratios = Annotated[list[Ratio], Field(min_length=1, max_length=200), Distinct]

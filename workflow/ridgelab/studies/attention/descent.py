@@ -86,6 +86,7 @@ def risk(gamma: Array, pool: Array | None, n: int, noise_variance: float) -> flo
         s = (pool**2).sum(1, keepdims=True) + noise_variance
         ww, sw = pool.T @ pool / len(pool), pool.T @ s / len(pool)
         mean_s, mean_ss = s.mean(), (s**2).mean()
+    # `with_task` is E[w fᵀ] and `second` is E[f fᵀ], for the task w and the features f.
     with_task = np.hstack([ww, sw / dim])
     last = (1 + 2 / n) / dim * np.vstack([sw, [[mean_ss / dim]]])
     second = np.block([[(1 + 1 / n) * ww + mean_s / n * np.eye(dim), last[:-1]], [last.T]])

@@ -1,4 +1,7 @@
-"""Exact risks of linear attention, which need no sampled prompts."""
+"""Exact risks of linear attention, which need no sampled prompts.
+
+Risk is the expected MSE. The layer is trained on a pool of M tasks, each a vector of D weights.
+"""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,8 @@
 """Make the tables of the study of linear attention, beside its theory, and check its claims.
 
-The theory gives the risk as the dimension D → ∞, after Lu et al. (2025), arXiv:2405.11751.
+The theory gives the risk as the dimension D → ∞, after Lu et al. (2025), arXiv:2405.11751. The gap
+is the risk (expected MSE) on Gaussian tasks minus the risk on the training pool of M tasks.
+`large_dim_risk` defines the ratios alpha, kappa, rho and tau.
 """
 
 import math
@@ -17,7 +19,7 @@ from ridgelab.studies.claims import STANDARD_ERRORS, Claim
 
 _RATIOS = ["alpha", "kappa", "rho"]
 _CURVE_POINTS = 200
-_CHANCE = NormalDist().cdf(-STANDARD_ERRORS)  # that a true claim fails by chance, on one side
+_CHANCE = NormalDist().cdf(-STANDARD_ERRORS)  # the one-sided chance that a true claim fails
 _FEWEST_PROMPTS = 4096  # fewer miss the tail of the errors, and so understate their spread
 
 
@@ -28,7 +30,7 @@ def summarise(
     sampled = sampled.merge(risks)
     limits = _theory(gap[_RATIOS].drop_duplicates().assign(tau=math.inf))
     gap = gap.merge(limits[_RATIOS].assign(theory=limits.gap))
-    # A pool's sizes share their tasks, so the standard error counts whole pools.
+    # A smaller pool is a prefix of a larger, so average over M before taking the standard error.
     by_pool = (gap.gap - gap.theory).abs().groupby([gap.dim, gap.pool]).mean()
     distance = by_pool.groupby("dim").agg(distance="mean", se="sem", pools="size").reset_index()
 
@@ -99,7 +101,7 @@ def _distance_falls(distance: pd.DataFrame) -> Iterator[Claim]:
         )
         yield claims.positive("distance_to_theory_falls", text, fall, tolerance)
 
-    # The distance to a wrong limit can fall too, but it levels off. The right one's goes as 1 / D.
+    # The distance to a wrong limit can fall too, but levels off. To the true limit it goes as 1/D.
     share = math.sqrt(before.dim / last.dim)
     margin = share * before.distance - last.distance
     tolerance = multiple * math.hypot(share * before.se, last.se)

@@ -1,4 +1,7 @@
-"""One condition of the in-context study: every estimator, on every pool of one size."""
+"""Run one condition (one job) of the in-context study: every estimator, at one pool size.
+
+A pool is a fixed set of M tasks, each a vector of D weights, from which prompts are drawn.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from ridgelab.config import Count, Distinct, PoolSizes, Prompts, Setting, Study
 from ridgelab.studies.entries import Estimator, refuse_clashes
 
-_LARGEST_POOLS = 2**31  # numbers in the pools of one size: 8 GiB
+_LARGEST_POOLS = 2**31  # the most numbers in all the pools of one size: 8 GiB
 
 
 class Icl(Study):

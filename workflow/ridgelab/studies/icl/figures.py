@@ -130,16 +130,16 @@ def _setting_axis(ax: Axes, values: Sequence[float]) -> None:
         else:  # 0 gets a linear stretch of its own, as long as a fifth of the rest
             ax.set_xscale("symlog", linthresh=least, linscale=np.log10(values[-1] / least) / 5)
     scale = ax.xaxis.get_transform()
-    places = scale.transform(np.array(values, dtype=float))
-    length = places[-1] - places[0]
-    ax.set_xlim(*scale.inverted().transform(places[[0, -1]] + [-0.05 * length, 0.05 * length]))
+    positions = scale.transform(np.array(values, dtype=float))
+    length = positions[-1] - positions[0]
+    ax.set_xlim(*scale.inverted().transform(positions[[0, -1]] + [-0.05 * length, 0.05 * length]))
     # A panel is about two fifths of the figure, and a digit a little over half a font size.
     half_digit = length * 0.32 * em(ax.figure) / (0.38 * ax.figure.bbox.width)
     ticks, free_from = {}, -np.inf
-    for value, place in zip(values, places, strict=True):
+    for value, position in zip(values, positions, strict=True):
         half = half_digit * (len(label := f"{value:g}") + 0.5)
-        if place - half >= free_from:
-            ticks[value], free_from = label, place + half
+        if position - half >= free_from:
+            ticks[value], free_from = label, position + half
     ax.set_xticks(list(ticks), ticks.values())
     ax.set_xticks(values, [""] * len(values), minor=True)
 

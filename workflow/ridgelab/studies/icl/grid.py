@@ -1,4 +1,8 @@
-"""The jobs of the in-context study. Each rule in `rules/icl.smk` has a function here."""
+"""The jobs of the in-context study. Each rule in `rules/icl.smk` has a function here.
+
+A pool is a fixed set of M tasks (weight vectors). A setting is a dimension, a prompt length and a
+noise variance. A condition is one setting with one pool size.
+"""
 
 import math
 from typing import Any
@@ -62,10 +66,10 @@ def _condition(setup: Setup, setting: Setting, size: int) -> Call:
     config, icl = setup.config, setup.config.section(Icl)
     tasks, prompts = pools_of(setting.dim, size, icl.pools, config.seed), _prompts(icl, size)
     work = cost.estimate(setting, 2 * icl.pools * prompts, icl.estimators, size)  # 2 distributions
-    own_models = sum(entry.replicates for entry in icl.estimators if entry.code)
+    user_models = sum(entry.replicates for entry in icl.estimators if entry.code)
     # On one machine, a small condition finishes on the CPU in less time than a GPU takes to start.
     free_choice = not setup.on_cluster and config.device == config.backend == "auto"
-    device = "cpu" if free_choice and not (own_models or work.worth_a_card) else setup.device
+    device = "cpu" if free_choice and not (user_models or work.worth_a_card) else setup.device
     threads = work.threads(device)
     return Call(
         "studies.icl.condition:evaluate_condition",
@@ -79,13 +83,13 @@ def _condition(setup: Setup, setting: Setting, size: int) -> Call:
         },
         name=f"{setting.label}_M{size}",
         device=device,
-        cpu_fallback=setup.allows_cpu_fallback and own_models > 0,
+        cpu_fallback=setup.allows_cpu_fallback and user_models > 0,
         threads=threads,
         mem_mb=tasks.mem_mb
         + cost.LIBRARIES_MB[device]
         + setting.points * setting.dim // 40
-        + 2000 * bool(own_models),
-        minutes=10 + 60 * own_models + work.minutes(device, threads),
+        + 2000 * bool(user_models),
+        minutes=10 + 60 * user_models + work.minutes(device, threads),
     )
 
 

@@ -22,7 +22,7 @@ _M_RANGE = 16  # the least ratio of pool sizes over which Δ changes by more tha
 
 
 def summarise(conditions: Sequence[pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """Make the tables against K and against M, and the claims for each setting."""
+    """Make the tables against K (examples) and M, and check the theory's claims in each setting."""
     rows = pd.concat(conditions, ignore_index=True)
     by_k, averages = tables.against_k(rows), tables.averages(rows)
     settings = rows[tables.SETTING].drop_duplicates()

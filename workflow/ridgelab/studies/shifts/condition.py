@@ -1,4 +1,4 @@
-"""One condition of the study of shifts: every estimator, on one distribution."""
+"""Run one condition (one job) of the study of shifts: every estimator, on one distribution."""
 
 from collections.abc import Callable, Mapping, Sequence
 from inspect import signature

@@ -30,9 +30,11 @@ def summary(setup: Setup) -> Call:
 def _condition(setup: Setup, distribution: Distribution) -> Call:
     config, shifts = setup.config, setup.config.section(Shifts)
     setting = dict(shifts.setting)
-    own_models = sum(entry.replicates for entry in shifts.estimators if entry.code)
+    user_models = sum(entry.replicates for entry in shifts.estimators if entry.code)
     # The built-in estimators finish on the CPU in less time than a GPU takes to start.
-    device = "cpu" if config.device == config.backend == "auto" and not own_models else setup.device
+    device = (
+        "cpu" if config.device == config.backend == "auto" and not user_models else setup.device
+    )
     size = shifts.setting.points * shifts.setting.dim
     work = cost.estimate(
         shifts.setting, shifts.prompts, shifts.estimators, distribution=distribution
@@ -52,7 +54,7 @@ def _condition(setup: Setup, distribution: Distribution) -> Call:
         },
         name=names.for_path(distribution.name),
         device=device,
-        cpu_fallback=setup.allows_cpu_fallback and own_models > 0,
-        mem_mb=cost.LIBRARIES_MB[device] + size // 10 + 2000 * bool(own_models),
-        minutes=10 + 60 * own_models + work.minutes(device, threads=1),
+        cpu_fallback=setup.allows_cpu_fallback and user_models > 0,
+        mem_mb=cost.LIBRARIES_MB[device] + size // 10 + 2000 * bool(user_models),
+        minutes=10 + 60 * user_models + work.minutes(device, threads=1),
     )

@@ -1,4 +1,8 @@
-"""Join the conditions of the study of shifts into its tables, and check its claims."""
+"""Join the conditions of the study of shifts into its tables, and check its claims.
+
+A condition holds the scores on one distribution. A claim is a statement of theory, tested on those
+scores. Bayes is the best possible predictor. At K, a predictor has seen K − 1 examples.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -84,15 +88,17 @@ def _sparsity_pays(rows: pd.DataFrame, names: Mapping[str | None, str]) -> Itera
     """
     if names.get("least_squares") not in rows.index:
         return
-    plain = rows.loc[names["least_squares"]]
+    least_squares = rows.loc[names["least_squares"]]
     for function in ("bayes", "lasso"):
-        if names.get(function) in rows.index and math.isfinite(plain.se):
+        if names.get(function) in rows.index and math.isfinite(least_squares.se):
             row = rows.loc[names[function]]
             text = (
                 f"On {row.distribution}, {names[function]} beats least squares at K = {row.K} "
                 "(the difference in MSE)"
             )
             name = f"{function}_beats_least_squares_on_{row.distribution}"
-            tolerance = STANDARD_ERRORS * math.hypot(row.se, plain.se)
-            if abs(lead := plain.mse - row.mse) > tolerance:  # otherwise the data cannot decide
+            tolerance = STANDARD_ERRORS * math.hypot(row.se, least_squares.se)
+            if (
+                abs(lead := least_squares.mse - row.mse) > tolerance
+            ):  # otherwise the data cannot decide
                 yield claims.positive(name, text, lead, tolerance)

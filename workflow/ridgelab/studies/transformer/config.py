@@ -27,7 +27,9 @@ from ridgelab.config import (
 )
 from ridgelab.sources import UserInput
 
-Size = int | Literal["gaussian"]  # of a pool; `gaussian` is a new task for each prompt
+# A pool size M: the number of tasks (weight vectors) that a model is trained on. "gaussian" stands
+# for M = ∞, where there is no pool and each prompt draws a new task from N(0, I).
+Size = int | Literal["gaussian"]
 
 
 def _number_or_gaussian(value: object, check: ValidatorFunctionWrapHandler) -> object:

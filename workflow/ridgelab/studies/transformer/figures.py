@@ -137,7 +137,7 @@ def _map_weights(ax: Axes, rows: pd.DataFrame) -> None:
 
 
 def paths(table: pd.DataFrame) -> Figure:
-    """Draw the error along paths from one of the pool's tasks to another, for up to four M."""
+    """Draw the error on tasks interpolated between two pool tasks, for up to four pool sizes."""
     table = table.assign(estimator=estimator_names(table))
     sizes = sorted(representative_sizes(sorted(table.M.unique())))
     figure, axes = panels(1, len(sizes), span=2, aspect=0.3 * len(sizes), sharey=True)

@@ -1,4 +1,8 @@
-"""The jobs of the transformer study. Each rule in `rules/transformer.smk` has a function here."""
+"""The jobs of the transformer study. Each rule in `rules/transformer.smk` has a function here.
+
+A pool size M counts the training tasks; the size "gaussian" means no pool, or M = ∞. A group is the
+models of one pool size and batch size. They are replicates: they differ only in random draws.
+"""
 
 import math
 from collections.abc import Mapping
@@ -20,7 +24,7 @@ def checkpoints(setup: Setup) -> list[Call]:
 
 
 def scores(setup: Setup) -> list[Call]:
-    """List the jobs that score each group's models, at every saved step of their training."""
+    """List the jobs that score each group's models at every snapshot (a kept training step)."""
     config = setup.config.section(Transformer)
     options = {"prompts": config.prompts, "snapshot_prompts": config.snapshot_prompts}
     prompts = 2 * (config.prompts + config.training.snapshots * config.snapshot_prompts)
@@ -28,7 +32,7 @@ def scores(setup: Setup) -> list[Call]:
 
 
 def paths(setup: Setup) -> list[Call]:
-    """List the jobs that score models on tasks between two of the pool's. This needs M ≥ 2."""
+    """List the jobs that score models on paths: interpolations between two pool tasks (M ≥ 2)."""
     config = setup.config.section(Transformer)
     options = {"prompts": config.path_prompts, "positions": config.path_positions}
     prompts = config.path_prompts * config.path_positions

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-# A checkpoint of release be85d90 records only the first four.
+# The settings that all models must share. A checkpoint of release be85d90 has only the first four.
 RECIPE = ["steps", "layers", "width", "heads", "io_bias", "gelu", "initialisation"]
 RECIPE += ["learning_rate", "warmup", "weight_decay"]
 

@@ -1,4 +1,8 @@
-"""Score the replicates of a trained model against the pool that they were trained on."""
+"""Score the replicates of a trained model against the pool that they were trained on.
+
+A pool is a fixed set of M tasks (weight vectors). Replicates are models that differ only in their
+first weights and training prompts. A path is the interpolation between two tasks of the pool.
+"""
 
 import math
 import warnings
@@ -74,7 +78,7 @@ def _record(checkpoint: Checkpoint) -> dict[str, object]:
 def _stored(path: Path, expected: Mapping[str, object]) -> Checkpoint:
     """Read a user's checkpoint, and raise if it was not trained with the `expected` settings.
 
-    Scored against another pool than its own, a model would get plausible but wrong numbers.
+    Scored against a pool that it was not trained on, a model would get plausible but wrong numbers.
     """
     checkpoint = read(path)
     recorded = _record(checkpoint)
@@ -100,7 +104,7 @@ def over_training(prompts: int, snapshot_prompts: int, **arguments: Any) -> pd.D
 
 
 def along_paths(prompts: int, positions: int, **arguments: Any) -> pd.DataFrame:
-    """Score the final models on tasks that lie between two of the pool's.
+    """Score the final models on tasks interpolated between two tasks of the training pool.
 
     Each prompt keeps its two tasks, its x and its noise at all of the `positions` along the path.
     """

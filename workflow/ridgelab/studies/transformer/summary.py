@@ -1,7 +1,9 @@
 """Make the transformer study's tables, find its thresholds, and check its claims.
 
 Δ to an estimator is the mean squared difference from its predictions, divided by D. A threshold is
-the pool size M at which the model stops acting like dMMSE and starts acting like ridge.
+the pool size M at which the model stops acting like dMMSE and starts acting like ridge. dMMSE
+averages over the M training tasks. `delta_difference` is Δ to ridge minus Δ to dMMSE. Replicates
+are models trained alike from different seeds. `paths` scores interpolations between two tasks.
 """
 
 import math
@@ -131,16 +133,20 @@ def thresholds(models: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_intervals(differences: pd.DataFrame) -> Iterator[dict[str, float]]:
-    """Find where the mean over replicates falls through 0, and the range of their own crossings.
+    """Find where the mean over replicates falls through 0, and where each replicate does.
 
     `differences` has a row for each M, and a column for each replicate.
     """
     replicates = [differences[column] for column in differences]
     for threshold, below, above in _crossings(differences.mean(axis=1)):
-        own = [_nearest_crossing(each, threshold) for each in replicates]
-        interval = {"low": min(own), "high": max(own)} if len(own) > 1 else {}
-        place = {"threshold": threshold, "M_below": below, "M_above": above}
-        yield place | interval | {"replicates": len(own)}
+        per_replicate = [_nearest_crossing(each, threshold) for each in replicates]
+        interval = (
+            {"low": min(per_replicate), "high": max(per_replicate)}
+            if len(per_replicate) > 1
+            else {}
+        )
+        crossing = {"threshold": threshold, "M_below": below, "M_above": above}
+        yield crossing | interval | {"replicates": len(per_replicate)}
 
 
 def _nearest_crossing(differences: pd.Series, size: float) -> float:

@@ -1,4 +1,8 @@
-"""Train one transformer, in a way that can resume after the job is killed."""
+"""Train one transformer, in a way that can resume after the job is killed.
+
+A snapshot is the weights at a step that will be scored. The checkpoint is the job's result, and
+holds every snapshot. A save is the temporary state from which a killed job resumes.
+"""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -52,7 +56,7 @@ def train(
     that `resume` must hold for a killed run to end where an undisturbed one does.
     """
     pool = pools[0][0] if pools else None
-    size = "gaussian" if pool is None else len(pool)
+    size = "gaussian" if pool is None else len(pool)  # M; "gaussian" is the config's word for ∞
     shape = {"dim": setting["dim"], "points": setting["points"], **model}
     initialisation = shape.pop("initialisation")
     network = Transformer(**shape)
@@ -97,7 +101,7 @@ def spaced(steps: int, count: int, spacing: str) -> set[int]:
     parts = range(1, count + 1)
     if spacing == "log":
         return {round(steps ** (part / count)) for part in parts}
-    return {-(-steps * part // count) for part in parts}
+    return {-(-steps * part // count) for part in parts}  # division that rounds up
 
 
 def triangle(step: int, steps: int, warmup: float) -> float:
