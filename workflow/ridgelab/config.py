@@ -333,17 +333,17 @@ def refuse_repeated_keys(file: Path) -> None:
 
 def _describe(mistake: ErrorDetails) -> str:
     """Turn one of pydantic's errors into a line that names the key, and suggests a correction."""
-    place, given = mistake["loc"], mistake["input"]
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
+    location, given = mistake["loc"], mistake["input"]
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)
     message = mistake["msg"].removeprefix("Value error, ")
     match mistake["type"]:
         case "extra_forbidden":
-            message = "unknown key; " + names.suggest(place[-1], _keys_at(place[:-1]))
+            message = "unknown key; " + names.suggest(location[-1], _keys_at(location[:-1]))
         case "literal_error":
             choices = mistake["ctx"]["expected"].split("'")[1::2]
             message = f"unknown value {given!r}; {names.suggest(given, choices)}"
         case "model_type":
-            message = f"expected a mapping of {', '.join(_keys_at(place))}, got {given!r}"
+            message = f"expected a mapping of {', '.join(_keys_at(location))}, got {given!r}"
         case "missing":
             message = "this key is required"
         case "value_error":
@@ -353,10 +353,10 @@ def _describe(mistake: ErrorDetails) -> str:
     return f"config{key}: {message}"
 
 
-def _keys_at(place: Sequence[str | int]) -> list[str]:
-    """List the keys that the mapping at `place` in the config may have."""
+def _keys_at(location: Sequence[str | int]) -> list[str]:
+    """List the keys that the config's mapping at `location`, such as ("paper",), may have."""
     model: type[BaseModel] = _full_config()
-    for part in place:
+    for part in location:
         if part in model.model_fields:
             model = next(_models_in(model.model_fields[str(part)].annotation), model)
     return list(model.model_fields)

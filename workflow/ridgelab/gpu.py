@@ -1,4 +1,4 @@
-"""Find out whether torch can use this machine's GPU, and if not, why."""
+"""Find out whether torch can use this machine's GPUs ("cards"), and if not, why."""
 
 import ctypes
 import warnings

@@ -16,5 +16,5 @@ def stream(seed: int, purpose: str, *address: int) -> np.random.Generator:
 
 
 def address_of(replicate: int) -> tuple[int, ...]:
-    """What a replicate adds to a stream's address. The first adds nothing, like a lone model."""
+    """Give the suffix of a stream's address for one repeat of a training run. Repeat 0 has none."""
     return (replicate,) if replicate else ()

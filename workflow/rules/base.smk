@@ -1,5 +1,5 @@
-# The rule that every working rule inherits from. It is in a module of its own, so that it is not
-# itself a target, and so that a user's workflow can take in any few of ridgelab's rules.
+# Every rule that runs a job inherits from this rule. It is in a module of its own, so that it is
+# not itself a target, and so that a user's workflow can import any subset of ridgelab's rules.
 
 from ridgelab.run import WORKFLOW
 

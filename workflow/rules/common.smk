@@ -1,11 +1,13 @@
 # What the rules of every study share.
 #
-# Each working rule inherits from `step` in base.smk, and its `params` name the function that it
+# Each job's rule inherits from `step` in base.smk, and its `params` name the function that it
 # calls. The rule's named inputs are read from disk, and passed to the function under those names.
 # Snakemake does not let a rule inherit `localrule`, so each quick rule states that itself.
 #
-# In a path, {name} tells a rule's jobs apart, as D8_M64 does. {key} is the job's cache key, a hash
-# of its code, arguments and input files. ridgelab/pipeline/rules.py explains how keys rerun jobs.
+# A condition is one job of an experiment, and its result is kept in results/<study>/conditions.
+# A claim is a prediction of theory that a study checks. A stamp is a file of outputs' checksums.
+# In a path, {name} tells a rule's jobs apart: D8_M64 is 8 dimensions and 64 tasks. {key} is the
+# job's cache key, a hash of its code, arguments and input files (see ridgelab/pipeline/rules.py).
 
 from ridgelab.paper.captions import CaptionData
 from ridgelab.pipeline.catalog import Catalog

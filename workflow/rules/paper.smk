@@ -22,7 +22,7 @@ use rule step from BASE as join_claims with:
 
 
 use rule step from BASE as typeset_paper with:
-    """Typeset the paper, whose text reads its numbers from the tables, and list those for LaTeX."""
+    """Typeset the paper, whose text reads numbers from the tables, and export them to LaTeX."""
     input:
         TYPESETTING.made_for_sections,
         results=PAPER_INPUTS,

@@ -19,7 +19,7 @@ TABLE_NAMES = [for_path(own.name) for own in CONFIG.polynomial.tables]
 
 
 rule polynomial:
-    """The polynomial study: its conditions, tables and figures."""
+    """Run the polynomial study's experiments, and make its tables and figures."""
     input:
         POLYNOMIAL.everything,
 
@@ -40,7 +40,7 @@ use rule step from BASE as fit_curves with:
 
 
 use rule step from BASE as sweep_degrees with:
-    """Split the test error into bias, variance and noise at each degree, for one penalty."""
+    """Split the test error into bias, variance and noise at each degree, for one ridge penalty."""
     output:
         "results/polynomial/conditions/{key}/penalty={name}.csv",
     log:
@@ -113,7 +113,7 @@ use rule step from BASE as fit_degrees with:
 
 
 use rule step from BASE as predict_rows with:
-    """Predict that table's rows at the chosen degree."""
+    """Predict the rows of a user's table, at the degree that fit_degrees chose."""
     input:
         fits=TABLE_PREDICTIONS.input("fits", "results/polynomial/conditions/{key}/table={name}.csv"),
     output:
@@ -129,7 +129,7 @@ use rule step from BASE as predict_rows with:
 
 
 use rule step from BASE as summarise_polynomial with:
-    """Gather the conditions, and check the study's claims."""
+    """Gather the experiments' results into tables, and check the study's claims."""
     input:
         curves=POLYNOMIAL_SUMMARY.input("curves", "results/polynomial/conditions/{key}/curves.csv"),
         sweeps=POLYNOMIAL_SUMMARY.input(
@@ -169,6 +169,7 @@ use rule step from BASE as summarise_polynomial with:
         **POLYNOMIAL_SUMMARY.call("studies.polynomial.summary:summarise"),
 
 
+# The next rule's wildcard constraint matches any table name except these.
 LISTED_TABLES = "|".join(map(re.escape, TABLE_NAMES))
 
 
@@ -183,7 +184,7 @@ rule refuse_unlisted_table:
 
 
 use rule step from BASE as plot_polynomial_curves with:
-    """Fits of a few degrees to one sample."""
+    """Plot the fits of a few degrees to one sample."""
     input:
         curves="results/polynomial/curves.csv",
     output:
@@ -196,7 +197,7 @@ use rule step from BASE as plot_polynomial_curves with:
 
 
 use rule step from BASE as plot_polynomial_degree with:
-    """Bias, variance and error against the degree."""
+    """Plot bias, variance and error against the degree."""
     input:
         errors="results/polynomial/mse_vs_degree.csv",
     output:
@@ -209,7 +210,7 @@ use rule step from BASE as plot_polynomial_degree with:
 
 
 use rule step from BASE as plot_polynomial_surface with:
-    """The fitted surfaces, and their coefficients' intervals."""
+    """Plot the fitted surfaces, and their coefficients' intervals."""
     input:
         surfaces="results/polynomial/surfaces.csv",
         coefficients="results/polynomial/coefficients.csv",
@@ -223,7 +224,7 @@ use rule step from BASE as plot_polynomial_surface with:
 
 
 use rule step from BASE as plot_polynomial_digits with:
-    """Each method's correct digits against the degree."""
+    """Plot each method's correct digits against the degree."""
     input:
         digits="results/polynomial/digits.csv",
     output:
@@ -244,7 +245,7 @@ for stem in TABLE_NAMES:
     RULE_NAME = f"plot_polynomial_table_{escaped}"
 
     use rule step from MODULE_NAME as RULE_NAME with:
-        """The fit to one of the user's tables, and its cross-validation."""
+        """Plot the fit to one of the user's tables, and its cross-validation."""
         input:
             fitted=f"results/polynomial/table_{stem}_fitted.csv",
             degrees=f"results/polynomial/table_{stem}_degrees.csv",

@@ -1,4 +1,6 @@
 # The solver study: conditions → tables → figures. A job that measures time runs alone.
+# X has n rows and d columns, and an iterative solver takes k steps. The excess cost is how far the
+# least-squares cost is above its minimum. A "path" is a solver's trajectory.
 # studies/solvers/grid.py lists the jobs of each rule, and common.smk explains the names used here.
 
 from ridgelab.studies.solvers import grid
@@ -9,7 +11,7 @@ CONVERGENCE = SOLVERS.experiments(grid.convergence)
 CONVERGENCE_TIME = SOLVERS.experiments(grid.convergence_time)
 RACE = SOLVERS.experiments(grid.race)
 
-# Each figure's tables have their own rule and stamp, so that it asks only for what it draws.
+# Each figure's tables have their own rule, so that a figure needs only the experiments it draws.
 SWEEPS_SUMMARY = SOLVERS.summary(grid.summary)
 CONVERGENCE_SUMMARY = SOLVERS.summary(grid.convergence_summary, part="convergence")
 RACE_SUMMARY = SOLVERS.summary(grid.race_summary, part="race")
@@ -18,13 +20,13 @@ DESCENT_PATHS = SOLVERS.summary(grid.paths, part="paths")
 
 
 rule solvers:
-    """The solver study: its conditions, tables and figures."""
+    """Run the solver study's experiments, and make its tables and figures."""
     input:
         SOLVERS.everything,
 
 
 use rule step from BASE as time_solvers with:
-    """Time some stages of some solvers while one of n, d and k grows."""
+    """Time solvers, whole or in stages, as the number of rows, columns or steps grows."""
     output:
         "results/solvers/conditions/{key}/{name}.csv",
     log:
@@ -55,7 +57,7 @@ use rule step from BASE as trace_convergence with:
 
 
 use rule step from BASE as time_convergence with:
-    """Time those runs, beside a direct solve."""
+    """Time the runs of trace_convergence, and a direct solve for comparison."""
     output:
         "results/solvers/conditions/{key}/convergence_time.csv",
     log:
@@ -70,7 +72,7 @@ use rule step from BASE as time_convergence with:
 
 
 use rule step from BASE as race_solvers with:
-    """Time each solver to a given accuracy, in every cell of a grid of n and d."""
+    """Time each solver to a given accuracy, over a grid of numbers of rows and columns."""
     output:
         "results/solvers/conditions/{key}/race.csv",
     log:
@@ -115,7 +117,7 @@ use rule step from BASE as trace_paths with:
 
 
 use rule step from BASE as summarise_timings with:
-    """Work out the rate of work at each size of the sweeps, and fit their exponents."""
+    """Compute the operations per second of each timing, and fit each p in time ∝ size^p."""
     input:
         sweeps=SWEEPS_SUMMARY.input("sweeps", "results/solvers/conditions/{key}/{name}.csv"),
     output:
@@ -150,7 +152,7 @@ use rule step from BASE as summarise_convergence with:
 
 
 use rule step from BASE as summarise_race with:
-    """Find the fastest solver in each cell, and those that tie with it."""
+    """Find the fastest solver for each problem of the race, and the solvers that tie with it."""
     input:
         race=RACE_SUMMARY.input("race", "results/solvers/conditions/{key}/race.csv"),
     output:
@@ -180,7 +182,7 @@ use rule step from BASE as check_solver_claims with:
 
 
 rule summarise_solvers:
-    """Every table of the study, and no figure."""
+    """Make every table of the solver study, but no figure."""
     input:
         SOLVERS.tables,
 
@@ -188,7 +190,7 @@ rule summarise_solvers:
 if CONFIG.solvers.sweeps:
 
     use rule step from BASE as plot_solver_cost with:
-        """The three laws of cost: time and rate of work against size, with the exponents."""
+        """Plot time and operations per second against size, with the fitted exponents."""
         input:
             timings="results/solvers/timings.csv",
             exponents="results/solvers/exponents.csv",
@@ -204,7 +206,7 @@ if CONFIG.solvers.sweeps:
 if any({"total", "factor"} & set(sweep.stages) for sweep in CONFIG.solvers.sweeps):
 
     use rule step from BASE as plot_solver_cost_detail with:
-        """The time of whole calls and of factorisations against size."""
+        """Plot the time of whole calls and of factorisations against size."""
         input:
             timings="results/solvers/timings.csv",
         output:
@@ -217,7 +219,7 @@ if any({"total", "factor"} & set(sweep.stages) for sweep in CONFIG.solvers.sweep
 
 
 use rule step from BASE as plot_solver_paths with:
-    """The paths of gradient descent and SGD over the cost's contours."""
+    """Plot the trajectories of gradient descent and SGD over the cost's contours."""
     input:
         table="results/solvers/paths.csv",
     output:
@@ -230,7 +232,7 @@ use rule step from BASE as plot_solver_paths with:
 
 
 use rule step from BASE as plot_solver_convergence with:
-    """Excess cost against steps, operations and seconds."""
+    """Plot the excess cost against steps, operations and seconds."""
     input:
         curves="results/solvers/convergence.csv",
         times="results/solvers/convergence_time.csv",
@@ -244,7 +246,7 @@ use rule step from BASE as plot_solver_convergence with:
 
 
 use rule step from BASE as plot_solver_map with:
-    """The fastest solver at each n and d."""
+    """Plot which solver is fastest at each number of rows and columns."""
     input:
         winners="results/solvers/fastest.csv",
         race="results/solvers/race.csv",
@@ -258,7 +260,7 @@ use rule step from BASE as plot_solver_map with:
 
 
 use rule step from BASE as plot_solver_unbiased with:
-    """The error of a mean of sampled gradients against their number."""
+    """Plot the error of a mean of sampled gradients against their number."""
     input:
         table="results/solvers/unbiased.csv",
     output:

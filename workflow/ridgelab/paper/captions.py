@@ -13,7 +13,7 @@ import jinja2
 
 from ridgelab import files
 
-if TYPE_CHECKING:  # every run loads this file
+if TYPE_CHECKING:  # every run loads this module, so it must not import pandas
     from pandas import DataFrame
 
 Options = Mapping[str, Mapping[str, Any]]  # for each study, what its `for_paper` gives

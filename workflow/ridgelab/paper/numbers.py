@@ -63,5 +63,6 @@ def _in_ascii(character: str) -> str:
 
 
 def _ending(name: Sequence[str]) -> str:
+    """Spell a checksum of the name in letters, since a TeX command cannot hold digits."""
     checksum = f"{zlib.crc32(chr(0).join(name).encode()):08x}"
     return "X" + checksum.translate(str.maketrans("0123456789", "ghijklmnop"))

@@ -1,4 +1,4 @@
-"""Choose the page breaks, and each figure's place and size, so that the pages are full.
+"""Choose the page breaks, and each figure's position and size, so that the pages are full.
 
 Every length is a fraction of the height that a page has for text. Each possible page has a cost,
 and dynamic programming finds the sequence of pages that costs least.
@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
-_SCALES = (1, 0.95, 0.9, 0.85, 0.8, 0.75, 0.7)  # of the figures on one page
+_SCALES = (1, 0.95, 0.9, 0.85, 0.8, 0.75, 0.7)  # the factors by which a page's figures may shrink
 _FULL = 0.99  # the most that a page holds, since the spaces between blocks vary a little
-_LONG = 0.25  # a taller block of text may run over a page's end
+_LONG = 0.25  # a block of text that is taller than this may continue on the next page
 _SLACK = 0.05  # what such a block may lose there, to a repeated header or a lone line
-_HOLE = 0.27  # a larger blank space looks like a mistake, and costs much more
+_HOLE = 0.27  # a blank space larger than this looks like a mistake, and costs much more
 _MOST_MOVED = 3  # figures that are out of their written order at one page break
 
 
@@ -54,7 +54,7 @@ def plan(blocks: Sequence[Block]) -> list[Page]:
         return 0.02 * len(early) + 0.005 * len(late) + 0.002 * len(passed)
 
     def next_pages(text: int, figure: int, used: float) -> Iterator[tuple[int, int, list[int]]]:
-        """List the ways to fill the next page: where each kind ends, and the blocks."""
+        """List the ways to fill the next page: where its texts and figures end, and its blocks."""
         for figure_end in range(figure, len(figures) + 1):
             for text_end in range(text, len(texts) + 1):
                 page = sorted(texts[text:text_end] + figures[figure:figure_end])

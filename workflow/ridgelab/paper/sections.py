@@ -1,4 +1,4 @@
-"""Read a user's own section of the paper, and find the files that its Typst code names."""
+"""Read a section that a user wrote for the paper in Typst, and find the files that it names."""
 
 import posixpath
 import re
@@ -7,8 +7,10 @@ from pathlib import Path
 
 from ridgelab.user_table.text import open_text
 
-_READERS = "image|csv|json|yaml|toml|xml|cbor|read|bibliography|path"
-# Comments and raw text come first, so that a name inside one is passed over.
+_READERS = "image|csv|json|yaml|toml|xml|cbor|read|bibliography|path"  # Typst's own functions
+# The pattern's first line matches text to skip, so that a file name in it is ignored: code between
+# backticks, comments, and escaped characters. `(?<!:)` keeps the // of https:// from starting a
+# comment. `rows("study", "table")` and `plot("figure")` are ridgelab's: see workflow/paper/own.typ.
 _FILE_NAME = re.compile(
     rf"""(?P<ticks>`+).*?(?P=ticks) | /\*.*?\*/ | (?<!:)//[^\n]* | \\.
     | (?<![\w.-]) (?: rows\(\s*"(?P<study>[^"]+)"\s*,\s*"(?P<table>[^"]+)"\s*[,)]
@@ -39,6 +41,10 @@ def files_named_in(text: str) -> Iterator[tuple[int, str]]:
             yield line, path
 
 
-def place_of(path: str, naming_place: str) -> str:
-    """Resolve a `path` that the file at `naming_place` names. Both places are in Typst's folder."""
-    return posixpath.normpath(posixpath.join(posixpath.dirname(naming_place), path)).lstrip("/")
+def place_of(path: str, named_by: str) -> str:
+    """Resolve a `path` that is written in the file `named_by`.
+
+    `named_by` and the result are relative to Typst's root, the temporary folder into which
+    `typeset.py` copies every file. So "a.png" in "text/intro.typ" gives "text/a.png".
+    """
+    return posixpath.normpath(posixpath.join(posixpath.dirname(named_by), path)).lstrip("/")

@@ -17,7 +17,7 @@ from ridgelab.paper.captions import CaptionData, Options, as_text
 from ridgelab.paper.numbers import as_latex
 from ridgelab.paper.sections import read
 
-_TEXT = ".ridgelab"  # a folder that no user's file shares
+_TEXT = ".ridgelab"  # the folder for the copy of workflow/paper, apart from the user's files
 _PRELUDE = f'#import "/{_TEXT}/own.typ": count, num, plot, rows, values, where\n'
 _EACH_CHARACTER = b"""#set document(date: datetime(year: 2000, month: 1, day: 1))
 #for character in sys.inputs.text.codepoints() { par(character) }"""
@@ -40,27 +40,27 @@ def typeset(
     """Make the paper's PDF, and the LaTeX file of its numbers.
 
     Typst reads files from one folder only, so everything is first copied to a temporary folder.
-    The tables and figures in `results` go to their `paths` there. Each of `users_files` goes to its
-    key, and `sections` lists the keys that are sections. `captions` names a figure's template in
-    `caption_folder`, which is otherwise `<figure>.rst`.
+    The tables and figures in `results` go to their `paths` there. `users_files` maps a path there
+    to the user's file to copy, and `sections` lists which of those paths are sections. `captions`
+    maps a figure to its template in `caption_folder`; the default is `<figure>.rst`.
     """
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve()
         shutil.copytree(text_folder, root / _TEXT)
         for path, content in zip(paths, results, strict=True):
             files.write(root / path, content)
-        for place, file in users_files.items():
-            is_source = place.endswith(".typ")
+        for typst_path, file in users_files.items():
+            is_source = typst_path.endswith(".typ")
             content = (
                 (_PRELUDE + read(Path(file))).encode() if is_source else Path(file).read_bytes()
             )
-            files.write(root / place, content)
+            files.write(root / typst_path, content)
         about = {
             "title": title,
             "authors": authors,
             "studies": studies,
             "options": options,
-            "sections": [f"/{place}" for place in sections],
+            "sections": [f"/{typst_path}" for typst_path in sections],
             "figures": [Path(path).stem for path in paths if path.endswith(".pdf")],
             "captions": _fill_captions(root, caption_folder, captions, options),
         }
@@ -89,7 +89,7 @@ def _compile(root: Path, fonts: typst.Fonts) -> dict[str, bytes]:
     try:
         marks = json.loads(compiler.query("<ridgelab-block>", field="value"))
     except RuntimeError:
-        compiler.compile()  # fails too, and unlike a query says where
+        compiler.compile()  # this fails too, but its error gives the file and line
         raise
     numbers = json.loads(compiler.query("<ridgelab-number>", field="value"))
     # What follows a user's own page break is left to Typst.
@@ -114,13 +114,15 @@ def _compile(root: Path, fonts: typst.Fonts) -> dict[str, bytes]:
 def _describe(error: typst.TypstError, root: Path, users_files: Mapping[str, Path | str]) -> str:
     """Describe Typst's first error, at the innermost line that is in a user's file."""
     first = re.split(r"^error: ", error.diagnostic, flags=re.M)[1]
-    places = re.findall(r"┌─ (.+):(\d+):\d+$", first, re.M)  # relative to the working folder
+    locations = re.findall(r"┌─ (.+):(\d+):\d+$", first, re.M)  # relative to the working folder
     first = first.replace(str(root), "")
     message = "; ".join([first.partition("\n")[0], *re.findall(r"= hint: (.*)", first)])
-    for path, line in places:
-        place = path.rpartition(root.name)[2].lstrip("/")
-        if place in users_files:
-            return f"{users_files[place]}, line {int(line) - _PRELUDE.count(chr(10))}: {message}"
+    for path, line in locations:
+        typst_path = path.rpartition(root.name)[2].lstrip("/")
+        if typst_path in users_files:
+            return (
+                f"{users_files[typst_path]}, line {int(line) - _PRELUDE.count(chr(10))}: {message}"
+            )
     return first.strip()
 
 

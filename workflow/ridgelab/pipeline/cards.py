@@ -1,4 +1,4 @@
-"""Find this machine's GPUs (its cards), and give each job of a local run a card to itself.
+"""Give each job of a local run a GPU to itself. A card is one GPU.
 
 Snakemake counts the `gpu` resource, but does not say which card a job should use. So the run
 makes a lock file for each card, and a job takes the first lock that is free.
@@ -21,7 +21,7 @@ from pathlib import Path
 
 from ridgelab import gpu
 
-_LOCK_FILES = "RIDGELAB_CARDS"  # the environment variable that tells jobs of them
+_LOCK_FILES = "RIDGELAB_CARDS"  # the environment variable that lists the lock files for jobs
 _SECONDS_BETWEEN_TRIES = 0.2
 _PROBE = "import json; from ridgelab import gpu; print(json.dumps(vars(gpu.probe())))"
 

@@ -43,14 +43,14 @@ class Catalog:
     def figure(self, stem: str, caption: str = "") -> list[str]:
         """Declare the outputs `<stem>.png` and `<stem>.pdf`.
 
-        The caption is the file `workflow/report/<caption>.rst`, by default of the figure's name.
+        The caption is the file `workflow/report/<caption>.rst`, and by default `<figure name>.rst`.
         """
         png, pdf, name = f"{stem}.png", f"{stem}.pdf", Path(stem).name
         self.figures += [png, pdf]
         self.captions[name] = f"{caption or name}.rst"
-        place = {"subcategory": "figures", "labels": {"figure": name}}
+        report_options = {"subcategory": "figures", "labels": {"figure": name}}
         template = f"../report/{self.captions[name]}"
-        return [in_report(self.run, png, self.study, caption=template, **place), pdf]
+        return [in_report(self.run, png, self.study, caption=template, **report_options), pdf]
 
     def everything(self, wildcards: Wildcards) -> list[str]:
         """List all the study's files, as the input of its target.
@@ -66,7 +66,7 @@ class Catalog:
 
     @without_traceback()
     def refuse_unlisted(self, wildcards: Wildcards) -> list[str]:
-        """Stop the run, as the input function of files that only an earlier config made."""
+        """Stop the run. This is the input function for files that the config no longer lists."""
         unlisted = f"config.{self.study} lists nothing named {wildcards.name}"
         raise ValueError(self.run.blocked.get(self.study, unlisted))
 

@@ -1,4 +1,7 @@
-"""What a run prints: one progress bar under `--logger rich`, and a closing list of results."""
+"""What a run prints: one progress bar under `--logger rich`, and a closing list of results.
+
+A claim is a prediction of theory that a study checks against its results, in its claims.csv.
+"""
 
 import csv
 import os

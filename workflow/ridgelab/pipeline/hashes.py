@@ -1,4 +1,4 @@
-"""Hash the three things that a cache key covers: plain values, code and files."""
+"""Hash what a job's cache key (see `keys.py`) covers: plain values, code and files."""
 
 import hashlib
 import json
@@ -14,7 +14,7 @@ _REMEMBERED = Path(".snakemake/ridgelab/hashes")
 _WORTH_REMEMBERING = 2**18  # bytes
 _CLOCK_TICK = 1  # second; some file systems give the same time to all the writes within one
 _IGNORED_NAMES = re.compile(r"\.|__pycache__$")  # what Python, editors and Finder leave behind
-_IN_EVERY_KEY = "files.py"  # it reads each job's inputs
+_IN_EVERY_KEY = "files.py"  # this module reads every job's inputs
 _IN_NO_KEY = ("progress.py", "studies/__init__.py")  # no result depends on these
 
 
@@ -72,7 +72,7 @@ def _files_at(path: Path) -> dict[str, Path]:
 
 
 def _files_below(folder: Path, *above: Path) -> Iterator[Path]:
-    """List a folder's files at any depth. Links are followed, unless they lead back `above`."""
+    """List a folder's files at any depth. Follow links, except back to a folder in `above`."""
     if folder.resolve() not in above:
         for path in folder.iterdir():
             if _IGNORED_NAMES.match(path.name):

@@ -1,6 +1,6 @@
 """Compute a job's cache key, and carry its arguments through the command line as JSON.
 
-Snakemake notices neither an edit to an imported module nor, in a fresh clone, one to the config.
+Snakemake misses an edit to an imported module and, in a fresh clone, an edit to the config.
 So each job has a cache key: a hash of its code, its arguments and the user's files among them.
 
 In the JSON, four tags stand for what is not a plain value:
@@ -27,7 +27,7 @@ Source = Code | Path | UserInput
 
 
 class Keys:
-    """The keys of one run. Each file is hashed when it is first needed, and never again."""
+    """The cache keys of one run. Each file is hashed when it is first needed, and never again."""
 
     def __init__(self) -> None:
         self._keys: dict[Call, str] = {}

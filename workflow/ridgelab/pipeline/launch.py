@@ -1,4 +1,4 @@
-"""Start a run: check the config, choose the device, and hand both on to the run's queued jobs."""
+"""Start a run: check the config, choose the device, and pass both to jobs queued on a cluster."""
 
 import atexit
 import json
@@ -71,7 +71,7 @@ def launch(snakemake_workflow: object, config: dict[str, Any]) -> Run:
     config.update(figures=dict(checked.figures), custom=checked.custom)  # for users' own rules
 
     device: str = checked.device
-    if device == "auto":  # a login node says nothing about a cluster's GPUs, so the profile does
+    if device == "auto":  # on a cluster, ask the profile: the login node may have no GPU
         has_gpu = _has_usable_card() if profile.has_gpus is None else profile.has_gpus
         device = "cuda" if has_gpu else "cpu"
     logger.info(f"Device: {device}")

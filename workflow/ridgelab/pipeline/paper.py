@@ -1,4 +1,8 @@
-"""The rule that typesets the paper. Its inputs depend on the files that users' sections name."""
+"""The rule that typesets the paper. Its inputs depend on the files that users' sections name.
+
+Typst reads copies of the files, in a temporary folder called its root (see `paper/typeset.py`). A
+`typst_path` is the path of a copy, relative to that root.
+"""
 
 import os
 from collections.abc import Collection, Iterable, Sequence
@@ -30,7 +34,7 @@ class Typesetting(SingleJob):
     def made_for_sections(self, wildcards: Wildcards) -> list[str]:
         """List the files that users' sections name and that a rule makes, as an input function.
 
-        The sections' other files are arguments of the call, so their content is in its key.
+        The sections' other files are arguments of the call, so the cache key covers their content.
         """
         made = [file for file in self._users_files.values() if isinstance(file, str)]
         return [self.run.workflow.already_on_disk(path) for path in made]
@@ -49,7 +53,7 @@ class Typesetting(SingleJob):
             "studies": config.studies,
             "options": options_of(config, [catalog.study for catalog in used]),
             "paths": self._results,
-            "sections": [_place_of_section(name) for name in config.paper.sections],
+            "sections": [_typst_path_of_section(name) for name in config.paper.sections],
             "users_files": self._users_files,
             "text_folder": WORKFLOW / "paper",
             "caption_folder": WORKFLOW / "report",
@@ -61,32 +65,32 @@ class Typesetting(SingleJob):
     def _users_files(self) -> dict[str, Path | str]:
         """Find the user's sections, and every file that they name.
 
-        The keys are the files' places in the folder that Typst reads. A value is a `Path` for a
-        file that exists already, and a string for one that a rule makes.
+        The keys are the files' Typst paths. A value is a `Path` for a file that exists already,
+        and a string for a file that a rule makes.
         """
         paper, found = self.run.setup.config.paper, {}
 
-        def add(place: str, candidates: Iterable[Path], named_at: str) -> None:
-            if place in found or place in self._results or place.startswith("../"):
-                return  # Typst itself refuses a place outside its folder
-            found[place] = file = self._find(place, candidates, named_at)
-            if isinstance(file, Path) and place.endswith(".typ"):
+        def add(typst_path: str, candidates: Iterable[Path], named_at: str) -> None:
+            if typst_path in found or typst_path in self._results or typst_path.startswith("../"):
+                return  # Typst itself refuses a path outside its root
+            found[typst_path] = file = self._find(typst_path, candidates, named_at)
+            if isinstance(file, Path) and typst_path.endswith(".typ"):
                 for line, path in sections.files_named_in(sections.read(file)):
                     folders = paper.folders if path.startswith("/") else [file.parent]
                     nearby = [folder / path.lstrip("/") for folder in folders]
-                    add(sections.place_of(path, place), nearby, f"{file}, line {line}")
+                    add(sections.place_of(path, typst_path), nearby, f"{file}, line {line}")
             for catalog in self._catalogs:  # a figure's caption reads its study's tables
-                for table in catalog.tables if place in catalog.figures else ():
+                for table in catalog.tables if typst_path in catalog.figures else ():
                     add(table, [], named_at)
 
         for name in paper.sections:
             nearby = [folder / Path(name).expanduser() for folder in paper.folders]
-            add(_place_of_section(name), nearby, "config.paper.sections")
+            add(_typst_path_of_section(name), nearby, "config.paper.sections")
         return found
 
-    def _find(self, place: str, candidates: Iterable[Path], named_at: str) -> Path | str:
-        """Give the output of a rule that makes `place`, or else the first candidate that exists."""
-        for path in (str(self.run.workflow.on_disk(place)), place):
+    def _find(self, typst_path: str, candidates: Iterable[Path], named_at: str) -> Path | str:
+        """Give a rule's output at `typst_path`, or else the first candidate that exists."""
+        for path in (str(self.run.workflow.on_disk(typst_path)), typst_path):
             if any(rule.makes(path) for rule in self.run.workflow.rules):
                 return path
         files = dict.fromkeys(file.resolve() for file in candidates)
@@ -102,10 +106,10 @@ def options_of(config: Config, studies: Iterable[str]) -> dict[str, dict[str, ob
     return {study: config.sections[study].for_paper() for study in studies}
 
 
-def _place_of_section(name: str) -> str:
-    """Give a section's place in Typst's folder: its path from the working folder.
+def _typst_path_of_section(name: str) -> str:
+    """Give a section's Typst path, which is the same as its path from the working folder.
 
     A section outside the working folder is put under `.outside`, followed by its absolute path.
     """
-    place = os.path.relpath(Path(name).expanduser())
-    return f".outside{Path(place).resolve()}" if place.startswith("../") else place
+    typst_path = os.path.relpath(Path(name).expanduser())
+    return f".outside{Path(typst_path).resolve()}" if typst_path.startswith("../") else typst_path

@@ -59,8 +59,8 @@ class Profile:
     def has_gpus(self) -> bool | None:
         """Whether the cluster has GPUs, or None if the profile has no `gpu_` setting at all."""
         entries = [name for name in self._given if name.startswith("gpu_")]
-        places = [name for name in entries if name in ("gpu_partition", "gpu_queue")]
-        return any(map(self._is_set, places or entries)) if entries else None
+        queues = [name for name in entries if name in ("gpu_partition", "gpu_queue")]
+        return any(map(self._is_set, queues or entries)) if entries else None
 
     def gpu_resources(self, count: Callable[[Wildcards], int]) -> Resources:
         """Give the resources of a rule whose jobs use GPUs. `count` says how many a job needs."""

@@ -3,8 +3,8 @@
 Each job has a cache key, a hash of its code and arguments (see `keys.py`). The kinds differ in how
 they use the key to notice that an output is out of date:
 
-    Experiments   one job for each call. The key is part of the output's path, so a new key is a
-                  missing file.
+    Experiments   one job for each `Call` (a function and its arguments). The key is part of the
+                  output's path, so after a change the output is missing, and Snakemake makes it.
     SingleJob     one job, whose outputs have fixed names, as a figure has. The key is the name of
                   the stamp, a file that lists the outputs' checksums.
     Summary       a `SingleJob` that makes a study's tables. Its stamp is committed with them.
@@ -278,8 +278,9 @@ class Summary(SingleJob):
             if stamp.exists():
                 logger.warning(f"The {self._study} tables are not the ones that their stamp lists.")
             return False
-        # Snakemake may remember making these tables from other conditions: on another device, or
-        # before git put them back. It would compute the conditions again, even for one figure.
+        # `conditions` are the experiments' result files. Snakemake may remember making these tables
+        # from different ones: on another device, or before git restored the tables. It would then
+        # run the experiments again, even for one figure.
         workflow = self.run.workflow
         conditions = [str(workflow.on_disk(path)) for path in self.inputs_of_every_job()]
         workflow.forget_job_with_other_inputs(tables[0], conditions)

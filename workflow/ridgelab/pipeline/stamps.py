@@ -1,7 +1,7 @@
 """Write and check stamps. A stamp is a file of checksums, in the format of `sha256sum`.
 
 Each experiment's result has a stamp beside it, which reveals damage. Tables and figures have fixed
-names, so their stamp is named by their cache key, and shows which config and code made them.
+names, so their stamp is named by their cache key (see `keys.py`), which shows what made them.
 """
 
 import hashlib

@@ -72,7 +72,7 @@ def _attempt(command: argparse.Namespace) -> bool:
             gpu.require(command.device or "cpu")
             _run(command)
     except (ValueError, OSError) as error:
-        lines = [error, *_place_in_user_code(error), *getattr(error, "__notes__", [])]
+        lines = [error, *_line_in_user_code(error), *getattr(error, "__notes__", [])]
         print(f"Error while making {name}:", *lines, sep="\n  ", file=sys.stderr)
     except KeyboardInterrupt:
         print(f"Interrupted while making {name}", file=sys.stderr)
@@ -126,7 +126,7 @@ def _run(command: argparse.Namespace) -> None:
 def _store_with_fixed_names(
     command: argparse.Namespace, result: object, inputs: list[Path]
 ) -> None:
-    """Write tables or a figure, and then their stamp.
+    """Write tables or a figure, and then their stamp (a file of checksums).
 
     With several outputs, `result` is a mapping. A table is found there by its file's name, as in
     "claims", and any other file by its suffix, as in ".pdf".
@@ -170,7 +170,7 @@ def _copying_output_to(log: Path) -> Iterator[None]:
             tee.wait(timeout=1)
 
 
-def _place_in_user_code(error: BaseException) -> list[str]:
+def _line_in_user_code(error: BaseException) -> list[str]:
     """Name the innermost line of a user's file that `error` passed through, if there is one."""
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         if frame.f_globals["__name__"].startswith("ridgelab_user_"):

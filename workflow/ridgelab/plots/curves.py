@@ -1,7 +1,7 @@
 """Choose what an in-context panel shows: which rows of a table, split into which curves.
 
 M is the number of tasks in the pool. It is NaN for results scored without a pool, and infinite for
-a model trained on `gaussian`. `in_context.py` defines the other symbols, and draws the curves.
+a model trained on `gaussian`. `in_context.py` defines task, pool, K, Δ and dMMSE, and draws.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Fit text to its room: wrap long titles and labels, and thin out crowded tick labels."""
+"""Fit text into its space: wrap long titles and labels, and thin out crowded tick labels."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from matplotlib.ticker import FixedLocator, NullFormatter
 
 from ridgelab.plots.theme import em
 
-# An escaped dollar, a formula or a letter: a line never ends inside one of these units.
+# An escaped dollar, a formula or a letter: a line break never splits such a unit.
 _UNBREAKABLE = r"\\\$|\$[^$]*\$|\S"
 _LONGEST_WHOLE_WORD = 12  # in such units. A longer word may be cut.
 _NUMBER = re.compile(r"(\\[a-z]+|\de|[\W\d_])*")  # such as 1,000, 1e-05 or $\mathdefault{2^{5}}$

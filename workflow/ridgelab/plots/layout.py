@@ -1,7 +1,7 @@
 """The last step of every figure: measure its texts and legends, and make room for them.
 
-`arrange` lays out ridgelab's own figures, and `add_legend` one axes in a user's figure. Lengths are
-in pixels unless stated. A `side` is 0 for the width and 1 for the height.
+`arrange` lays out ridgelab's own figures, and `add_legend` lays out one axes in a user's figure.
+Lengths are in pixels unless stated. A `side` is 0 for the width and 1 for the height.
 """
 
 import re
@@ -52,7 +52,7 @@ def add_legend(ax: Axes) -> Axes:
     layout is not fixed, since the user may draw more.
     """
     figure = ax.figure.figure  # the whole figure, even if `ax` is in a subfigure
-    # An earlier call's legend gives back its room.
+    # Take back the space that was added for an earlier call's legend.
     before = legends.height_below(figure)
     legend = ax.legend()
     figure.set_figheight(
@@ -60,7 +60,7 @@ def add_legend(ax: Axes) -> Axes:
     )
     engine = figure.get_layout_engine()
     if ax.get_subplotspec() is None or isinstance(engine, PlaceHolderLayoutEngine):
-        return ax  # the user has fixed the place of the axes
+        return ax  # the user has fixed the position of the axes
     _drawn_on.add(ax)
     if engine is None:
         if not _is_one_grid(figure) or _fits(figure, ax):
@@ -180,7 +180,7 @@ def _fit_texts(
         wrapped.setdefault(text, (text.get_text(), room))
     for text, _, side in rooms:
         before, (given, last_room) = text.get_text(), wrapped[text]
-        # Panels with the same label break it at the same place.
+        # Panels with the same label wrap it at the same word.
         room = min(room for other, room, at in rooms if (wrapped[other][0], at) == (given, side))
         if length_of(text) > room or room > 1.1 * last_room:
             wrapped[text] = given, room

@@ -11,10 +11,10 @@ from ridgelab.plots.theme import MARKERS, PALETTE, Style, plain, scaled
 
 LINE_STYLES = ("-", "--", "-.", ":")
 _SOLID = 7  # styles with solid lines. Later markers resemble theirs, so later lines are dashed.
-# Styles are numbered by their place in the palette. These names keep one place in every figure.
+# Styles are numbered by their index in the palette. These names keep one index in every figure.
 _PLACES = {name: each.style for name, each in BASELINES.items() if each.style is not None}
 _PLACES["transformer"] = 2
-# Other names take the first free place of these. Black (6) is late: it draws ridge's exact risk.
+# Other names take the first free index of these. Black (6) is late: it draws ridge's exact risk.
 _FOR_OTHERS = (2, 3, 4, 5, 8, 9, 10, 11, 7, 6, 1, 0)
 _places_on: WeakKeyDictionary[Axes, dict[str, int]] = WeakKeyDictionary()
 _DISTRIBUTIONS = {

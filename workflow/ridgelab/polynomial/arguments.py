@@ -1,4 +1,7 @@
-"""Check what callers pass to a fit, and convert it without losing a digit."""
+"""Check what callers pass to a fit, and convert it without losing a digit.
+
+Complex numbers hold double-double values: the value is `real + imag` (see `kernels.py`).
+"""
 
 import math
 from collections.abc import Sequence
@@ -38,7 +41,7 @@ def as_columns(values: Any, name: str) -> NDArray[np.inexact]:
         )
     if largest < 2**53:
         return high.T
-    # float64 rounds larger integers, for instance timestamps in nanoseconds.
+    # float64 rounds larger integers, such as timestamps in nanoseconds. `imag` keeps what it loses.
     extended, big = high.astype(np.complex128), np.abs(high) >= 2**53
     given = values.astype(object) if hasattr(values, "astype") else np.array(values, object)
     exact = np.asarray(given).reshape(high.shape)[big]
@@ -47,7 +50,7 @@ def as_columns(values: Any, name: str) -> NDArray[np.inexact]:
 
 
 def as_data(x: ArrayLike, y: ArrayLike) -> DoubleDouble:
-    """Stack the variables and then y as the rows of one array."""
+    """Stack x and y, transposed, into an array (variables + 1, rows) whose last row is y."""
     features, target = as_columns(x, "x"), as_columns(y, "y")
     if len(target) != 1:
         raise ValueError(f"y must be one column, not {len(target)}")

@@ -4,6 +4,7 @@ Each variable gets Newton's polynomials 1, (x − z₀), (x − z₀)(x − z₁
 own values in Leja's order: the next node is where the last polynomial is largest. That is Gaussian
 elimination with pivoting on the Vandermonde matrix, so offsets, units, clusters and outliers cost
 no accuracy. Several variables get the products of these, one for each monomial.
+Complex numbers hold double-double values: the value is `real + imag` (see `kernels.py`).
 """
 
 import math

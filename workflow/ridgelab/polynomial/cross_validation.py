@@ -1,4 +1,7 @@
-"""Choose a degree by k-fold cross-validation."""
+"""Choose a polynomial's degree by cross-validation. `penalty` is the ridge penalty.
+
+Complex numbers hold double-double values: the value is `real + imag` (see `kernels.py`).
+"""
 
 import math
 from collections.abc import Sequence
@@ -43,6 +46,7 @@ def cross_validate(
     """
     data, penalty = as_data(x, y), checks.nonnegative("penalty", penalty)
     intercept = bool(intercept)
+    # `data` is transposed: data[:-1] holds the variables, and data[-1] is y.
     variables, rows = len(data) - 1, data.shape[1]
     if rows < 3:
         raise ValueError(f"cross-validation needs at least 3 rows, not {rows}")
@@ -52,14 +56,14 @@ def cross_validate(
         higher = [
             p for p in range(2, _DEFAULT_MAX_DEGREE + 1) if count_terms(variables, p) <= most_terms
         ]
-        degrees = [*range(not intercept, 2), *higher]
+        degrees = [*range(not intercept, 2), *higher]  # from 0, or from 1 if there is no intercept
     degrees = sorted({checks.whole("degree", degree, 0) for degree in degrees})
     if not degrees:
         raise ValueError("cross-validation needs at least one degree")
     for degree in degrees:
         check_size(variables, degree, intercept)
 
-    data = data[:, np.lexsort(data)]
+    data = data[:, np.lexsort(data)]  # sorted, so that the folds ignore the order of the rows
     fold_of = np.random.default_rng(seed).permutation(rows) % folds
     errors = np.empty((folds, len(degrees)))
     for fold in range(folds):
@@ -71,12 +75,14 @@ def cross_validate(
             for k, degree in enumerate(degrees):
                 polynomial = least_squares(equations, degree, penalty).polynomial
                 residuals = polynomial(held_out[:-1]) - held_out[-1]
+                # real + imag adds the high and low halves of each double-double residual.
                 errors[fold, k] = np.mean((residuals.real + residuals.imag) ** 2)
     if not np.isfinite(errors).all():
         raise ValueError("validation errors are beyond the range of float64: rescale the data")
 
     mse, se = errors.mean(axis=0), errors.std(axis=0, ddof=1) / math.sqrt(folds)
-    # On data with no noise, higher degrees differ only in how they fit the rounding of y.
+    # On data with no noise, higher degrees differ only in how they fit the rounding of y. So an
+    # error of 4 units in the last place of the largest |y|, squared, also counts as a tie.
     rounding = (4 * np.spacing(np.abs(data[-1].real).max())) ** 2
     good = mse <= mse.min() + se[mse.argmin()] + rounding
-    return CrossValidation(degrees, mse, se, degrees[good.argmax()])
+    return CrossValidation(degrees, mse, se, degrees[good.argmax()])  # the first good degree

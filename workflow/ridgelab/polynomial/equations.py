@@ -1,4 +1,7 @@
-"""Form the normal equations of the Newton basis, with or without an intercept."""
+"""Form the normal equations of the Newton basis, with or without an intercept.
+
+Complex numbers hold double-double values: the value is `real + imag` (see `kernels.py`).
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -51,7 +54,7 @@ class NormalEquations:
     shear: NDArray[np.float64] | None  # if given, `steps` are in the variables shear @ x
     steps: Steps
     to_raw: DoubleDouble  # turns weights of the basis into coefficients of the monomials
-    gram: DoubleDouble  # of the basis columns, with (y − shift)·scale as a last column
+    gram: DoubleDouble  # inner products of the basis columns and, last, (y − shift)·scale
     lengths: NDArray[np.float64]  # the norms of those columns
     shift: complex
     scale: float
@@ -63,7 +66,7 @@ class NormalEquations:
 
 
 def normal_equations(data: DoubleDouble, degree: int, intercept: bool) -> NormalEquations:
-    """Form the equations for fitting the last row of `data` by a polynomial in the other rows."""
+    """Form the equations for fitting y, which is `data[-1]`, to the variables in `data[:-1]`."""
     shift = data[-1, 0] if intercept else 0j
     full = _with_intercept(data, degree, shift)
     if (shear := _find_shear(full, degree)) is not None:
@@ -98,6 +101,7 @@ def _with_intercept(
         data = np.vstack([kernels.matmul(shear, x), y])
     steps = newton_basis(data[:-1], degree)
     scale = math.ldexp(1.0, -max(math.frexp(np.abs(extent[-1].real).max())[1], -1000))
+    # One more step makes (y − shift)·scale a last basis function, so one pass gives every sum.
     with_y = np.empty(len(steps) + 1, STEP)
     with_y[:-1], with_y[-1] = steps, (0, len(x), shift, scale)
     gram = kernels.gram(data, with_y)
@@ -171,8 +175,8 @@ def _null_space(equations: NormalEquations) -> tuple[NDArray[np.intp], DoubleDou
     """Find the dependent basis functions: their indices, and each minus its fit by earlier ones."""
     noise = equations.lengths[:-1] * equations.noise
     upper, regressions = kernels.cholesky(equations.gram[:-1, :-1].copy(), noise)
-    places = np.flatnonzero(upper.diagonal().real == 0)
-    return places, (np.eye(len(upper)) - regressions)[places]
+    indices = np.flatnonzero(upper.diagonal().real == 0)
+    return indices, (np.eye(len(upper)) - regressions)[indices]
 
 
 def _find_constraint(full: NormalEquations, x: DoubleDouble) -> Constraint | None:

@@ -1,4 +1,7 @@
-"""Fit a polynomial in one or many variables by least squares."""
+"""Fit a polynomial in one or many variables by least squares.
+
+Complex numbers hold double-double values: the value is `real + imag` (see `kernels.py`).
+"""
 
 import math
 import os
@@ -41,7 +44,7 @@ class RankWarning(UserWarning):
 @_pickled_by_name
 @dataclass(frozen=True, eq=False)
 class PolynomialFit:
-    """A fitted polynomial. What is undefined is NaN.
+    """A fitted polynomial. A statistic that is undefined is NaN.
 
     Attributes:
         names: the variables.
@@ -53,7 +56,7 @@ class PolynomialFit:
         r2: 1 − RSS / Σ(y − ȳ)², or 1 − RSS / Σy² without an intercept. NaN if y is constant.
         rmse: the root of the mean squared residual.
         degree, penalty, intercept: the model. With `degree="auto"`, the degree is the chosen one.
-        rows: how many were fitted.
+        rows: the number of rows that were fitted.
         origins: for each variable that `ridgelab fit` read as dates, the date that is day 0.
 
     A fit pickled by the first release has None for `rows` and NaN for `penalty`. It predicts, but
@@ -147,7 +150,7 @@ def fit_polynomial(
         y: shape (rows,) or (rows, 1), finite.
         degree: the highest total degree, or "auto" to choose it by cross-validation, as
             `ridgelab fit` does. At most 2,000 terms are allowed.
-        penalty: on the raw coefficients, other than the intercept.
+        penalty: the ridge penalty on the monomials' coefficients, other than the intercept.
         intercept: whether there is a constant term.
         names: of the variables. By default a DataFrame's columns, else x, or x1, x2, …
 
@@ -165,6 +168,7 @@ def fit_polynomial(
     data = as_data(x, y)
     names = variable_names(x, len(data) - 1, names)
     check_size(len(names), degree, intercept)
+    # The slice drops the first term, the constant, if there is no intercept.
     terms = [name_term(term, names) for term in list_terms(len(names), degree)[not intercept :]]
     with np.errstate(all="ignore"):
         equations = normal_equations(data, degree, intercept)
@@ -231,7 +235,7 @@ def load_fit(path: str | os.PathLike[str]) -> PolynomialFit:
 def predict_with_interval(
     fit: PolynomialFit, x: ArrayLike, level: float = 0.95, kind: str = "prediction"
 ) -> Prediction:
-    """Predict with bounds, as `fit.interval` does, but mark a row with no interval and go on."""
+    """Predict with bounds, as `fit.interval` does, but give NaN where that would raise."""
     if not (isinstance(level, Real) and 0 < level < 1):
         raise ValueError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}")
     if kind not in ("prediction", "confidence"):

@@ -3,6 +3,7 @@
 The fitted value at x has variance σ²·φ(x)ᵀ(ΦᵀΦ)⁻¹φ(x), where φ(x) is the basis at x and Φ is the
 basis at the data. The factor after σ², the leverage, is also Σ qₖ(x)², for polynomials qₖ that are
 orthonormal on the data. That form is used here, because a sum of squares cannot cancel.
+Complex numbers hold double-double values: the value is `real + imag` (see `kernels.py`).
 """
 
 from dataclasses import dataclass
@@ -72,8 +73,9 @@ def _root_leverage(
         values = kernels.matmul(orthogonal.weights, polynomial.basis(x[:, rows])).real
         orthonormal = values[independent] / orthogonal.norms[independent, None]
         roots[rows] = np.hypot.reduce(orthonormal, axis=0, initial=0)
-        # A polynomial that is 0 on the data could be added to the fit at any size, so the fit is
-        # determined only where all of those are 0. Their rounding grows as a fit's noise does.
+        # Any multiple of a polynomial that is 0 on the data could be added to the fit. So the fit
+        # is determined only where all such polynomials are 0, up to a rounding error that grows
+        # with the leverage.
         allowed = np.outer(orthogonal.slack[~independent], 1 + roots[rows])
         undetermined[rows] = (np.abs(values[~independent]) > allowed).any(axis=0)
     return roots, undetermined

@@ -1,7 +1,8 @@
 """Write the fields of a `PolynomialFit` to a JSON file, and read them back.
 
-The raw coefficients are there to be read. Predictions come from the Newton basis, whose
-double-double numbers are stored as pairs, so that a loaded fit gives the same bits.
+The monomials' coefficients are for people to read; predictions come from the Newton basis. Its
+double-double values, held in complex numbers (see `kernels.py`), are stored as [high, low] pairs,
+so that a loaded fit gives the same bits.
 """
 
 import hashlib

@@ -1,7 +1,9 @@
 """Solve the normal equations of the Newton basis in double-double arithmetic.
 
-Normal equations square the condition number. The basis keeps it small and the arithmetic has 31
-digits, so the weights have digits to spare for their conversion to raw monomials, which cancels.
+`weights` multiply the basis functions, and `raw` coefficients multiply the monomials. Converting
+weights to coefficients loses digits by cancellation. There are digits to spare, although normal
+equations square the condition number: the basis keeps it small, and the arithmetic has 31 digits.
+Complex numbers hold double-double values: the value is `real + imag` (see `kernels.py`).
 """
 
 import math
@@ -83,7 +85,7 @@ def least_squares(equations: NormalEquations, degree: int, penalty: float) -> So
     shift, scale = equations.shift, equations.scale
     intercept = combinations is None
     size = count_terms(equations.variables, degree, intercept)
-    used = np.array([*range(size), -1])
+    used = np.array([*range(size), -1])  # the basis functions of this degree, and then y
     to_raw, lengths = equations.to_raw[:size, :size], equations.lengths[used]
     # y is one more column. Its regression on the others is the fit, and its pivot is the length
     # of the residual, however small.
@@ -154,8 +156,9 @@ def estimate_rounding_error(
     equations' last digits perturbed, and it compares the RMSE of the actual residuals with the one
     that the equations gave.
     """
-    places = np.arange(len(equations.gram))
-    perturbation = np.outer(equations.lengths, equations.lengths) * np.cos(np.outer(places, places))
+    index = np.arange(len(equations.gram))
+    # The cosines are a fixed, symmetric pattern within ±1. `1j *` puts it in the low halves.
+    perturbation = np.outer(equations.lengths, equations.lengths) * np.cos(np.outer(index, index))
     perturbed = replace(equations, gram=equations.gram + 1j * ROUNDING * perturbation)
     fitted = solution.polynomial(data[:-1])
     moved = least_squares(perturbed, degree, penalty).polynomial(data[:-1]) - fitted
@@ -169,6 +172,7 @@ def _solve_penalised(
 ) -> tuple[DoubleDouble, DoubleDouble, float]:
     """Minimise ‖Ra − z‖² + λ‖Ta‖², for upper = [R z]. Returns a, Ta and ‖Ra − z‖².
 
+    Here a holds the weights, T is `to_raw`, and λ is the ridge penalty, which skips the intercept.
     For years or timestamps the rows of [R; √λT] differ by more orders of magnitude than its normal
     equations could hold. So, after Peters and Wilkinson, factor it as LU, which leaves the scales
     in U, and solve the normal equations of L.

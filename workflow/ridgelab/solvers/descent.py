@@ -2,6 +2,7 @@
 
 Both start at w = 0, and repeat w ← w − ηₜ∇c(w) with step sizes ηₜ. SGD estimates the gradient from
 a batch of rows, drawn uniformly with replacement.
+X is n × d, and k counts steps. `problem.py` defines the cost c(w) and its Hessian A.
 """
 
 import math

@@ -1,4 +1,7 @@
-"""What iterative solvers share: the stopping test, its warnings, step sizes and the history."""
+"""What iterative solvers share: the stopping test, its warnings, step sizes and the history.
+
+`problem.py` defines X, A, the cost c(w) and its minimum w*.
+"""
 
 import math
 import warnings
@@ -13,7 +16,7 @@ MAX_CG_STEPS = 64  # the most conjugate-gradient steps that one estimate of the 
 ROUNDING = 1e-15  # a curvature below this share of A's diagonal is lost in rounding
 # A run has diverged if it ends at this many times the cost of w = 0.
 DIVERGED_COST_RATIO = 2.0
-# A run is cut short only at a far higher ratio, since a decaying step size may recover from less.
+# A run is stopped early only at a far higher ratio, since a decaying step size may yet recover.
 ABORT_COST_RATIO = 1e12
 BLOCK_WORK = 2**26  # values of X read between returns to Python, so that Ctrl-C works
 # A history records a step if its number has at most this many significant binary digits. That is
@@ -190,6 +193,7 @@ class Recorder:
         """Return what was recorded, with the run's `answer` as the last row."""
         steps, copies = [k for k in self._copies if k < self._done], self._copies
         rows = [
+            # With `average` the copies are running sums, so this is the mean of the last half.
             (copies[k] - copies[k // 2]) / (k - k // 2) if self._average and k else copies[k]
             for k in steps
         ]

@@ -1,6 +1,7 @@
 """The compiled loops for NumPy input. `tensor_kernels` has the same functions for tensors.
 
 With a large X these loops wait for memory, not for arithmetic, so each reads a row only once.
+X has n rows and d columns. A `rate` is a step size, and `decay` is the ridge penalty divided by n.
 """
 
 from collections.abc import Callable

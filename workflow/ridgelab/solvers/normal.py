@@ -1,6 +1,7 @@
 """The solvers `inverse` and `cholesky`, which form the normal equations Aw = b and solve them.
 
-Each takes O(nd² + d³) time, and needs independent columns or a penalty.
+For X of n rows and d columns, each takes O(nd² + d³) time. Each needs independent columns or a
+ridge penalty. `problem.py` defines A and b.
 """
 
 from collections.abc import Callable
@@ -77,7 +78,7 @@ def gram(problem: Problem) -> Array:
     n, d = problem.x.shape
     scale = (n * problem.diagonal) ** -0.5
     a = problem.x.T @ problem.x
-    a.reshape(-1)[:: d + 1] += problem.penalty
+    a.reshape(-1)[:: d + 1] += problem.penalty  # adds to the diagonal, in place
     a *= scale
     a *= scale[:, None]
     return a

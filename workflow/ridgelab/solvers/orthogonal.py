@@ -2,6 +2,7 @@
 
 Each takes O(nd · min(n, d)) time, for X of any shape and rank, and returns the minimum-norm
 solution. They are like `scipy.linalg.lstsq`, except in how they find the rank: see `_cut_off`.
+X has n rows and d columns, and λ is the ridge penalty.
 """
 
 import math
@@ -67,7 +68,7 @@ def _triangular_factor(problem: Problem) -> Array:
     x, y = problem.x, problem.y
     xp, (n, d) = namespace(x), x.shape
     rows = n if is_tensor(x) else max(BLOCK_VALUES // d, 16 * d)
-    reduced = identity(d + 1, x)[:0]
+    reduced = identity(d + 1, x)[:0]  # no rows yet, but x's dtype and device
     for start in range(0, n, rows):
         block, above = slice(start, start + rows), len(reduced)
         # Allocating the transpose makes the stack column-major, so that LAPACK needs no copy.

@@ -1,6 +1,6 @@
 """What every solver takes (a `Problem` and `Options`) and returns (a `Solution`).
 
-X has n rows and d columns, and λ is the penalty. The solvers minimise the cost
+X has n rows and d columns, and λ is the ridge penalty. The solvers minimise the cost
 c(w) = (‖Xw − y‖² + λ‖w‖²) / 2n. Its minimum w* solves the normal equations Aw = b, where
 A = (XᵀX + λI) / n and b = Xᵀy / n.
 """

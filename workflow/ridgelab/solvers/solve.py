@@ -42,8 +42,8 @@ def solve(
     """Minimise ‖y − Xw‖² + penalty · ‖w‖², for x of shape (n, d) and y of shape (n,).
 
     No intercept is added. The work is done in float64, and for a CUDA tensor on its device.
-    `.coefficients` is an array for an array and a tensor, without gradients, for a tensor. It is
-    float32 if x is, and otherwise float64.
+    `.coefficients` is a tensor, without gradients, if x is a tensor, and otherwise a NumPy array.
+    It is float32 if x is, and otherwise float64.
 
     `qr` and `svd` give the minimum-norm solution of a singular or wide system, and its `.rank`.
     With x's columns scaled to unit length, singular values below max(n, d, 10) · 2⁻⁵² of the
@@ -111,7 +111,7 @@ def _as_float64(name: str, values: ArrayLike, device: "torch.device | None") -> 
 
 
 def _history_for(x: ArrayLike, solution: Solution) -> History:
-    """Convert the history as the answer is converted. A direct solver's is its answer alone."""
+    """Convert the history to x's kind of array. A direct solver's history is just its answer."""
     w = solution.coefficients
     history = solution.history or History(np.array([solution.steps]), namespace(w).stack([w]))
     return replace(history, coefficients=_as_result_for(x, history.coefficients))

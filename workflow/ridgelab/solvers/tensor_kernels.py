@@ -1,4 +1,4 @@
-"""The loops of `kernels`, for tensors on any device. No loop waits for the device to finish."""
+"""The functions that `kernels.py` documents, for tensors. None waits for the device to finish."""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""Split lines into cells, and tell whether a cell is a number, a date or a missing value."""
+"""Split lines into cells, and tell whether a cell is a number, a date or a missing value.
+
+This module also has `TableWarning`, which reports what the reader left out or had to assume.
+"""
 
 import csv
 import re
@@ -10,7 +13,7 @@ from itertools import filterfalse, islice
 MARK_NAMES = {".": "point", ",": "comma"}
 OTHER_MARK = {".": ",", ",": "."}
 GROUP_SEPARATORS = " \u00a0\u202f\u2009'’"  # may stand between thousands, as the other mark may
-# For each decimal mark, whether a cell is a number. Group 1 is what separates its thousands.
+# For each decimal mark, a test of whether a cell is a number. Group 1 is the thousands separator.
 NUMBER = {
     mark: re.compile(
         rf"[-+−]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+"
@@ -29,11 +32,12 @@ looks_like_date = re.compile(
 
 _MISSING_WORDS = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "null"])
 _SAMPLE_CELLS = 1000
+_MAX_LINES_LISTED = 10  # in one warning
 
 # Aligned columns are separated by any run of blanks, or, if names have spaces, by at least two.
 _BLANKS = {" ": re.compile(r'("[^"]*")|[ \t]+'), "  ": re.compile(r'("[^"]*")|[ \t]{2,}|\t')}
-# Where several separators suit a file, the first is taken. A file of one column gets the bar, which
-# is in no number.
+# Where several separators suit a file, the first is taken. So a file of one column gets "|", which
+# cannot split a number.
 SEPARATORS = ("|", "\t", ";", ",", *_BLANKS)
 
 Row = tuple[int, list[str]]  # the number of the line on which a row starts, and its cells
@@ -98,7 +102,7 @@ def split_rows(
     try:
         for row in reader:
             following = first_line + reader.line_num
-            # Two stray quotes, such as ditto missing, would swallow the rows between them.
+            # Two stray quotes, such as ditto marks, would swallow the rows between them.
             if strict and following > line + 1:
                 inner = [part for cell in row for part in cell.split("\n")[1:]]
                 if any(part.count(separator) >= max(len(row) - 1, 2) for part in inner):
@@ -119,7 +123,7 @@ def is_comment(row: list[str], separator: str, width: int) -> bool:
     """
     if not row or not row[0].startswith("#"):
         return False
-    follower = row[0][1:2]
+    follower = row[0][1:2]  # the character after the #
     if is_aligned(separator) and not follower.isalpha():
         return True
     if follower.strip() == "" and (len(row) < width or any(map(is_value, row[width:]))):
@@ -130,11 +134,6 @@ def is_comment(row: list[str], separator: str, width: int) -> bool:
 def filled_rows(lines: Iterable[str], separator: str) -> list[Row]:
     """Split lines into rows, without the rows whose cells are all empty."""
     return [row for row in split_rows(lines, separator, 1, strict=False) if any(row[1])]
-
-
-# The warnings with which the reader reports what it left out or had to assume.
-
-_MAX_LINES_LISTED = 10
 
 
 class TableWarning(UserWarning):

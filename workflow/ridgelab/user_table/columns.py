@@ -1,4 +1,7 @@
-"""Gather the columns in use as text, and read each as numbers or as dates."""
+"""Gather the columns in use as text, and read each as numbers or as dates.
+
+A `mark` is a decimal mark: the point or the comma.
+"""
 
 import contextlib
 import math
@@ -89,7 +92,7 @@ class RawTable:
 
     layout: Layout
     lines: NDArray[np.int64]
-    columns: dict[int, Column]  # by their place in the header
+    columns: dict[int, Column]  # by their index in the header
     # These rows have every cell, as a sample of the other columns. In a short table they overlap.
     first_rows: list[list[str]]
     last_rows: list[list[str]]

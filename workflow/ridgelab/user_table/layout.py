@@ -89,7 +89,7 @@ class _Evidence(NamedTuple):
     names_found: int
     nearness_to_numbers: float
     as_wide_as_the_data: bool
-    has_separator: bool  # other than blanks, which any sentence has
+    has_separator: bool  # blanks do not count, since any sentence has them
     exactly_as_wide: bool  # unlike a title that a spreadsheet has padded
     splits_all_rows_alike: bool  # which decides between one blank and two
     earliness: int
@@ -126,7 +126,7 @@ def _candidate_headers(
         if not any(names):
             continue
         text = _normalise("".join(names))
-        # The first test is quick, and spares a wide row of numbers the second.
+        # The quick test comes first, so that a wide row of numbers skips the slow test.
         is_promising = any(key in text for key in keys) and keys & set(map(_normalise, names))
         below = list(islice(rows, _EVIDENCE_ROWS if is_promising else 3))
         data = [

@@ -258,7 +258,7 @@ def _warn_of_row_counter(name: str, values: NDArray[np.float64], is_only_feature
 
 
 def _warn_of_sentinel(name: str, values: NDArray[np.float64], lines: NDArray[np.int64]) -> None:
-    """Warn of a value such as -999 that is further from the rest than they are from each other."""
+    """Warn of a far outlier such as -999, which may be a code for a missing value."""
     for extreme in sorted({values.min(), values.max()}):
         if _NINES(text := f"{extreme:.15g}"):
             others = values[values != extreme]

@@ -1,7 +1,7 @@
 """Tell a table's data from its other rows: units, comments, notes and totals.
 
-The first three are known by their text, and `data_rows` drops them as the file is read. A total is
-known by its numbers too, so `find_totals` runs after the columns have been read.
+Units, comments and notes are recognised by their text, and `data_rows` drops them as the file is
+read. Recognising a total takes its numbers too, so `find_totals` runs after the columns are read.
 """
 
 import re
@@ -40,7 +40,7 @@ _PLAIN_TOTAL = re.compile(r"(grand |sub-?)?totals?:?", re.IGNORECASE).fullmatch
 _STATISTIC = re.compile(
     r"(median|sd|se|std\.? ?(dev)?|variance|min(imum)?|max(imum)?|count|n)[.:]?", re.IGNORECASE
 ).fullmatch
-_MAX_ROUNDING = 0.05  # of a column's standard deviation, by which a printed sum or mean may be off
+_MAX_ROUNDING = 0.05  # a printed sum or mean may be off by this many standard deviations
 _MANY_ROWS = 3  # With fewer, as in 1, 2, 3 or 1, 3, 2, a value is often a sum or mean by chance.
 
 
@@ -229,7 +229,7 @@ def _sums_up(row: NDArray[np.float64], data: NDArray[np.float64]) -> bool:
     if len(data) < _MANY_ROWS:
         return len(data) > 1 and _matches_everywhere(row, _compare_to_sum_and_mean(row, data)[0])
     is_sum, is_mean = _compare_to_sum_and_mean(row, data)
-    # The total of a rate or a price is no sum, so one column of many terms is proof enough.
+    # A total row does not sum rates or prices, so with many rows one matching column is enough.
     has_many_terms = (np.abs(data) > 0).sum(axis=0) >= _MANY_ROWS
     return bool((is_sum & has_many_terms).any()) or _matches_everywhere(row, is_sum | is_mean)
 

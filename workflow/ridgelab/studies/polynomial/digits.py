@@ -20,7 +20,7 @@ Floats = NDArray[np.float64]
 def _normal_equations(
     factor: Callable[[Floats], Callable[[Floats], Floats] | None], x: Floats, y: Floats, degree: int
 ) -> Floats:
-    """Fit by a solver's bare factorisation, since `solve` refuses once digits are being lost."""
+    """Call a solver's factorisation directly, since `solve` refuses ill-conditioned systems."""
     design = np.vander(x, degree + 1, increasing=True)
     apply = factor(design.T @ design)
     return np.full(degree + 1, np.nan) if apply is None else apply(design.T @ y)

@@ -107,12 +107,12 @@ def plot_surfaces(surfaces: pd.DataFrame, coefficients: pd.DataFrame) -> Figure:
     axes[0].set_ylabel("$x_2$")
     figure.colorbar(filled, ax=axes[:3], pad=0.02, aspect=18).ax.set_title("$y$")
 
-    ax, places = axes[3], range(len(coefficients))
-    ax.hlines(places, coefficients["low"], coefficients["high"], color=PALETTE[0])
-    ax.plot(coefficients["estimate"], places, "o", color=PALETTE[0], label="fit")
+    ax, positions = axes[3], range(len(coefficients))
+    ax.hlines(positions, coefficients["low"], coefficients["high"], color=PALETTE[0])
+    ax.plot(coefficients["estimate"], positions, "o", color=PALETTE[0], label="fit")
     ax.plot(
         coefficients["true"],
-        places,
+        positions,
         "|",
         color=PALETTE[1],
         markersize=scaled(8),
@@ -120,8 +120,8 @@ def plot_surfaces(surfaces: pd.DataFrame, coefficients: pd.DataFrame) -> Figure:
         label="true",
     )
     terms = [f"${term.replace('x', 'x_').replace('*', '')}$" for term in coefficients["term"]]
-    ax.set_yticks(places, terms)
-    ax.set(title="Coefficients", xlabel="value", ylim=(len(places) - 0.5, -1.4))
+    ax.set_yticks(positions, terms)
+    ax.set(title="Coefficients", xlabel="value", ylim=(len(positions) - 0.5, -1.4))
     ax.legend(ncols=2, loc="upper center", handlelength=0.8, handletextpad=0.4, borderaxespad=0)
     return arrange(figure)
 

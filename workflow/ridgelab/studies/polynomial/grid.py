@@ -87,7 +87,7 @@ def _table_call(table: Table, function: str, **arguments: object) -> Call:
     keys = ("file", "target", "features", "decimal", "missing", "header")
     source = {key: getattr(table, key) for key in keys}
     model = {"source": source, "penalty": table.penalty, "intercept": table.intercept}
-    # A file past the limit is refused unread, so its job must not wait for a huge node.
+    # The job refuses a file over the size limit without reading it, so it needs no extra memory.
     size = table.megabytes if table.megabytes <= MAX_BYTES / 1e6 else 0
     name = for_path(table.name)
     return _call(function, model | arguments, name, seconds=120 + 10 * size, megabytes=40 * size)

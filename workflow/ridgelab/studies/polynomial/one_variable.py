@@ -1,4 +1,8 @@
-"""Fit noisy samples of a known function, and split the error into bias, variance and noise."""
+"""Fit noisy samples of a known function, and split the error into bias, variance and noise.
+
+The config's `polynomial.function` names `sine`, `runge`, `cubic`, `step` or a user's function.
+`penalty` is the ridge penalty, and a repeat is one draw of the noise.
+"""
 
 import math
 import warnings
@@ -16,6 +20,22 @@ from ridgelab.streams import stream
 Floats = NDArray[np.float64]
 Function = Callable[[Floats], ArrayLike]
 _CURVE_POINTS, _QUADRATURE_POINTS = 201, 400
+
+
+def sine(x: Floats) -> Floats:
+    return np.sin(2 * np.pi * x)
+
+
+def runge(x: Floats) -> Floats:
+    return 1 / (1 + 25 * x**2)
+
+
+def cubic(x: Floats) -> Floats:
+    return 20 * x * (x - 0.5) * (x - 1)
+
+
+def step(x: Floats) -> Floats:
+    return np.where(x < 0.5, 0.0, 1.0)
 
 
 def fit_curves(
@@ -59,7 +79,7 @@ def sweep_degrees(
     low, high = domain
     nodes, weights = np.polynomial.legendre.leggauss(_QUADRATURE_POINTS)
     x, grid = np.linspace(low, high, rows), low + (high - low) * (nodes + 1) / 2
-    clean, weights = _evaluate(function, x), weights / 2
+    clean, weights = _evaluate(function, x), weights / 2  # so that the weights sum to 1
     # A fit is linear in y, so the mean of the fits is exactly the fit to the mean of y.
     mean_fits = np.array(
         [fit_polynomial(x, clean, p, penalty=penalty).predict(grid) for p in degrees]
@@ -100,6 +120,7 @@ def sweep_degrees(
     }.items():
         table[name] = values.mean(axis=0)
         table[f"{name}_se"] = values.std(axis=0, ddof=1) / math.sqrt(repeats)
+    # Count a rise in the training RMSE only if it exceeds 16 units in the last place of y.
     rounding = 16 * np.spacing(np.abs(clean).max() + noise_sd)
     rises = np.diff(np.sqrt(training), axis=1) > rounding
     return table.assign(training_rises=[0, *rises.sum(axis=0)], rows=rows, repeats=repeats)
@@ -122,22 +143,3 @@ def _evaluate(function: Function, x: Floats) -> Floats:
     if len(bad := np.flatnonzero(~np.isfinite(values))):
         raise ValueError(f"{requirement}, but gave {values[bad[0]]} at x = {x[bad[0]]:g}")
     return values
-
-
-# The functions that `polynomial.function` can name.
-
-
-def sine(x: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.sin(2 * np.pi * x)
-
-
-def runge(x: NDArray[np.float64]) -> NDArray[np.float64]:
-    return 1 / (1 + 25 * x**2)
-
-
-def cubic(x: NDArray[np.float64]) -> NDArray[np.float64]:
-    return 20 * x * (x - 0.5) * (x - 1)
-
-
-def step(x: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.where(x < 0.5, 0.0, 1.0)

@@ -1,4 +1,7 @@
-"""Gather the experiments' results into the study's tables, and check its claims."""
+"""Gather the experiments' results into the study's tables, and check its claims.
+
+A claim is a prediction of theory, with a tolerance. `penalty` is the ridge penalty.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -82,7 +85,7 @@ def _digit_claims(digits: pd.DataFrame) -> Iterator[Claim]:
     yield Claim("fit_keeps_digits", "exact", text, _DIGITS, fewest, 0, "at least")
 
     # The normal equations square the condition number, and so double the digits lost.
-    lost = 16 - digits.pivot(index="degree", columns="method", values="digits")
+    lost = 16 - digits.pivot(index="degree", columns="method", values="digits")  # float64 has 16
     lost = lost[lost.index.to_series().between(4, 10)]  # where some digits are lost, but not all
     for method in ("inverse", "cholesky") if len(lost) else ():
         ratio = lost[method].sum() / lost["qr"].sum()

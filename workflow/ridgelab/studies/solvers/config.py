@@ -99,7 +99,7 @@ class Unbiased(Section):
 
 
 class Paths(Section):
-    """The problems with two coefficients on which each solver's path is drawn."""
+    """The problems with two coefficients on which each solver's trajectory is drawn."""
 
     n: Annotated[Size, Field(ge=4)] = 200
     condition_numbers: ConditionNumbers = [2, 20]

@@ -1,6 +1,7 @@
 """Follow gradient descent and SGD as they converge, by steps, operations and seconds.
 
-What falls is the excess cost c(w) − c(w*): how far the cost is above its minimum.
+The measure is the excess cost c(w) − c(w*): how far the least-squares cost is above its minimum.
+X has n rows and d columns, and A = XᵀX / n.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,7 @@
-"""Decide which solver wins each cell of the race, and which solvers tie with it."""
+"""Decide which solver wins each cell of the race, and which solvers tie with it.
+
+The race (`race.py`) times the solvers. A cell is one size, condition number and accuracy in it.
+"""
 
 import numpy as np
 import pandas as pd

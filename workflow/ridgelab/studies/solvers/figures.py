@@ -1,7 +1,7 @@
-"""The solver study's figures: cost, convergence, paths, and the map of the fastest solver.
+"""The solver study's figures: cost, convergence, trajectories, and the map of the fastest solver.
 
 A problem has n rows and d columns, and an iterative solver takes k steps. A is the d × d matrix of
-the normal equations.
+the normal equations. A "path" is a solver's trajectory: its coefficients after each step.
 """
 
 import math

@@ -1,6 +1,7 @@
 """The jobs of the solver study, with a function for each rule in `rules/solvers.smk`.
 
 Settings that cannot run raise ValueError here, before any job starts.
+X has n rows and d columns, and an iterative solver takes k steps. A sweep varies one of the three.
 """
 
 import math

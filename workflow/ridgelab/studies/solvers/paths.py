@@ -1,4 +1,7 @@
-"""Record the paths of gradient descent and SGD in two dimensions, where they can be drawn."""
+"""Record the trajectories ("paths") of gradient descent and SGD on two coefficients.
+
+X has n rows, A = XᵀX / n, and w* minimises the least-squares cost c(w).
+"""
 
 import numpy as np
 import pandas as pd
@@ -50,7 +53,7 @@ def trace(
             frames.append(pd.DataFrame(columns).assign(a11=a[0, 0], a12=a[0, 1], a22=a[1, 1], n=n))
     # Further digits would double the table's size, and no figure could show them.
     rounded = ["w1", "w2", "step_size", "best_w1", "best_w2", "a11", "a12", "a22"]
-    decimals = dict.fromkeys(rounded, 6) | {"excess": 16}  # a smaller excess is rounding
+    decimals = dict.fromkeys(rounded, 6) | {"excess": 16}  # an excess under 1e-16 is rounding
     return pd.concat(frames, ignore_index=True).round(decimals)
 
 

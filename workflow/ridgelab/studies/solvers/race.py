@@ -1,7 +1,7 @@
 """The race: time each solver until it reaches an accuracy, over a grid of n rows and d columns.
 
-An accuracy is a relative error ‖X(w − w*)‖ / ‖Xw*‖. An iterative solver is timed at about the
-fewest steps that reach it.
+An accuracy is a relative error ‖X(w − w*)‖ / ‖Xw*‖, where w* is the exact solution. An iterative
+solver is timed at about the fewest steps that reach the accuracy.
 """
 
 import math

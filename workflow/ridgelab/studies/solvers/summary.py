@@ -2,6 +2,8 @@
 
 An exponent is the p in time ∝ size^p, fitted to a sweep. Time is operations over the rate of work,
 so an exponent differs from theory's by the log-log slope of that rate.
+A sweep times solvers as one size grows: the rows n, the columns d or the steps k. A claim is a
+prediction of theory, with a tolerance.
 """
 
 from collections.abc import Iterator, Mapping

@@ -1,6 +1,6 @@
 """Measure whether SGD's sampled gradients are unbiased.
 
-If they are, the mean of m of them nears the full gradient ∇c as 1/√m.
+If so, the mean of m sampled gradients nears the cost's full gradient ∇c, with an error ∝ 1/√m.
 """
 
 import numpy as np
