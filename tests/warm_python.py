@@ -44,8 +44,7 @@ def serve(address, python):
     print("listening", flush=True)
     for name in LIBRARIES.split():
         import_module(name)
-    sys.modules["numba"].njit(lambda: 0)()  # numba sets itself up when it first compiles
-    sys.modules["snakemake.cli"].get_argument_parser()  # which imports its plugins
+    _use_each_library_once()
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
@@ -60,6 +59,24 @@ def serve(address, python):
             os._exit(0)
         sys.executable = python  # so that Snakemake's jobs are forked too
         _exit_after(_run_command_of, caller)
+
+
+def _use_each_library_once():
+    """Each of these loads more modules, or builds tables, on its first use."""
+    import io
+
+    import numba
+    import snakemake.cli
+    import torch
+    from matplotlib.figure import Figure
+
+    numba.njit(lambda: 0)()
+    snakemake.cli.get_argument_parser()
+    torch.ones(1, device="meta").add(1).sum()
+    figure = Figure(figsize=(1, 1))
+    figure.suptitle("$x^2$")
+    for kind in ("png", "pdf"):
+        figure.savefig(io.BytesIO(), format=kind)
 
 
 def _exit_after(function, *arguments):

@@ -247,10 +247,10 @@ def test_a_forced_backend_with_nowhere_to_run_is_refused_before_any_job(project)
 
 
 @pytest.mark.parametrize("hidden", [[], ["snakemake", "pydantic", "numba", "llvmlite"]])
-def test_a_rehearsal_of_the_gpu_check(hidden):
+def test_a_rehearsal_of_the_gpu_check(warm_python, hidden):
     code = f"import runpy, sys; sys.modules.update(dict.fromkeys({hidden})); "
     code += "runpy.run_path('gpu_check.py', run_name='__main__')"
-    command = [sys.executable, "-c", code, "--rehearse", "--no-tests"]
+    command = [sys.executable if hidden else warm_python, "-c", code, "--rehearse", "--no-tests"]
     output = subprocess.check_output(command, cwd=ROOT / "benchmarks", text=True)
     rows = [line.split(" | ") for line in output.splitlines() if line.endswith("not judged |")]
     assert [row[0].split()[1].strip(",") for row in rows] == ["dMMSE", "ridge", *"aaa", "full"]

@@ -3,7 +3,6 @@
 import json
 import shutil
 
-import pytest
 import yaml
 
 TABLES = ["results/icl/mse_vs_k.csv", "results/icl/mse_vs_m.csv", "results/icl/claims.csv"]
@@ -27,10 +26,10 @@ def test_tables_whose_line_endings_git_has_changed_are_current(clone):
     assert clone.pending("figures") == PLOTS
 
 
-@pytest.mark.parametrize("target", ["paper", "figures/mse_vs_k.pdf", "results/icl/mse_vs_m.csv"])
-def test_a_clone_notices_a_new_config(clone, tiny, target):
+def test_a_clone_notices_a_new_config(clone, tiny):
     clone.configure(tiny(prompts=1501))
-    assert clone.pending(target)["evaluate_estimators"] == 2
+    for target in ("paper", "figures/mse_vs_k.pdf", "results/icl/mse_vs_m.csv"):
+        assert clone.pending(target)["evaluate_estimators"] == 2, target
 
 
 def test_one_more_m_computes_only_that_and_going_back_restores_the_tables(project, tiny, finished):

@@ -71,7 +71,7 @@ def test_the_other_studies_score_the_estimator(new_project):
     icl = {**scored, "settings": [SETTING], "pool_sizes": [2], "pools": 1}
     shifts = {**scored, "setting": SETTING, "distributions": ["gaussian", "orthant"]}
     project = new_project({"studies": ["icl", "shifts"], "icl": icl, "shifts": shifts})
-    project.run()
+    project.run("summarise_icl", "summarise_shifts")
     for study, pool in {"icl": ridgelab.sample_pool(3, 2), "shifts": None}.items():
         table = project.table(f"{study}/mse_vs_k")
         rows = table[(table.estimator == "linear_attention") & (table.distribution == "gaussian")]

@@ -124,7 +124,7 @@ def test_a_few_steps_of_the_papers_recipe(tmp_path, device):
 
 def test_the_study_resumes_after_a_kill_to_the_same_model(new_project):
     project = new_project({"studies": ["transformer"], "transformer": TINY})
-    project.run()
+    project.run("summarise_transformer")
     [path] = project.folder.glob("results/transformer/checkpoints/*/*.pt")
     undisturbed = torch.load(path, weights_only=True)
     assert list(undisturbed["weights"]) == [200, 400, 600]
