@@ -99,3 +99,17 @@ def test_the_toy_study_needs_only_its_new_files_and_one_line(project, tiny):
     assert r"\rlMeanVariance" in (project / "results/numbers.tex").read_text()
     refusal = project.run("--config", "mean={size: [1]}", fails=True)
     assert "config.mean.size: unknown key; did you mean sizes?" in refusal
+
+    for name, message in [
+        ("paper/mean.typ", "needs the file .*workflow/paper/mean.typ"),
+        ("report/mean_variance.rst", "needs the file .*workflow/report/mean_variance.rst"),
+    ]:
+        project.source(name).unlink()
+        assert re.search(message, project.run(fails=True))
+        project.source(name).write_text(dict(files)[name])
+    for name, left_out, message in [
+        ("ridgelab/studies/mean/summary.py", ', "claims": claims.table(found)', "expects claims"),
+        ("rules/mean.smk", 'MEAN.table("results/mean/claims.csv"),', "declares the table"),
+    ]:
+        project.source(name).write_text(dict(files)[name].replace(left_out, ""))
+        assert message in project.run("mean", fails=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 from ridgelab.pipeline.launch import Run, without_traceback
 from ridgelab.pipeline.rules import Experiments, Summary
 from ridgelab.pipeline.snakemake_internals import Wildcards, report
+from ridgelab.run import WORKFLOW
 from ridgelab.studies.calls import Call, Setup
 
 
@@ -51,6 +52,16 @@ class Catalog:
         report_options = {"subcategory": "figures", "labels": {"figure": name}}
         template = f"../report/{self.captions[name]}"
         return [in_report(self.run, png, self.study, caption=template, **report_options), pdf]
+
+    @without_traceback()
+    def refuse_if_incomplete(self) -> None:
+        """Stop the run if the study has no claims or no section, or a figure has no caption."""
+        if (claims := f"results/{self.study}/claims.csv") not in self.tables:
+            raise ValueError(f"no rule in rules/{self.study}.smk declares the table {claims}")
+        texts = [f"paper/{self.study}.typ", *(f"report/{name}" for name in self.captions.values())]
+        for text in texts:
+            if not (WORKFLOW / text).is_file():
+                raise ValueError(f"the {self.study} study needs the file {WORKFLOW / text}")
 
     def everything(self, wildcards: Wildcards) -> list[str]:
         """List all the study's files, as the input of its target.

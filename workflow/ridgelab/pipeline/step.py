@@ -133,6 +133,8 @@ def _store_with_fixed_names(
     """
     for path in command.output:
         name = path.stem if path.suffix == ".csv" else path.suffix
+        if isinstance(result, Mapping) and name not in result:
+            raise ValueError(f"the rule expects {name}, but its function gave {', '.join(result)}")
         files.write(path, result[name] if isinstance(result, Mapping) else result)
     if command.provenance:
         record, known = command.provenance
