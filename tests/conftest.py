@@ -14,7 +14,8 @@ import pandas as pd
 import pytest
 import yaml
 
-from ridgelab import gpu
+from ridgelab import gpu, sources
+from ridgelab.pipeline import hashes
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     # Idle threads spin by default, and would take the cores that the other workers need.
@@ -216,3 +217,13 @@ def clone(project, tmp_path):
     for command in ("init -q", "add -A", "commit -qm results", clone):
         subprocess.run([*git, *command.split()], cwd=project.folder, check=True)
     return type(project)(tmp_path / "clone")
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """A copy of the source, which the keys are then taken from."""
+    litter = shutil.ignore_patterns("__pycache__")
+    copy = shutil.copytree(sources.PACKAGE, tmp_path / "ridgelab", ignore=litter)
+    for module in (sources, hashes):
+        monkeypatch.setattr(module, "PACKAGE", copy)
+    return copy

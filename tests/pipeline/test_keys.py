@@ -1,7 +1,6 @@
 """Which results a change makes stale. A result's key is in its path, so no run is needed to see."""
 
 import os
-import shutil
 import time
 from importlib import import_module
 
@@ -48,16 +47,6 @@ def stale(before, after):
 @pytest.fixture(scope="module")
 def default():
     return keys({})
-
-
-@pytest.fixture
-def package(tmp_path, monkeypatch):
-    """A copy of the source, which the keys are then taken from."""
-    litter = shutil.ignore_patterns("__pycache__")
-    copy = shutil.copytree(sources.PACKAGE, tmp_path / "ridgelab", ignore=litter)
-    for module in (sources, hashes):
-        monkeypatch.setattr(module, "PACKAGE", copy)
-    return copy
 
 
 @pytest.mark.parametrize(

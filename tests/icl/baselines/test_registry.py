@@ -1,17 +1,13 @@
 """An estimator is declared in one place, and only the jobs that score it depend on it."""
 
 import os
-import shutil
 import subprocess
 import sys
 from importlib import import_module
 
-import pytest
-
 from ridgelab import sources
 from ridgelab.config import load
 from ridgelab.icl.baselines.registry import BASELINES
-from ridgelab.pipeline import hashes
 from ridgelab.pipeline.keys import Keys
 from ridgelab.sources import Code
 from ridgelab.studies.calls import Setup
@@ -26,17 +22,6 @@ from ridgelab.icl.options import real
 def pool_mean(problem, shrink):
     return lambda x, y: shrink * x @ problem.pool.mean(0).to(x.dtype)
 """
-
-
-@pytest.fixture
-def package(tmp_path, monkeypatch):
-    """A copy of the source, from which keys are then computed."""
-    litter = shutil.ignore_patterns("__pycache__")
-    copy = shutil.copytree(sources.PACKAGE, tmp_path / "ridgelab", ignore=litter)
-    for module in (sources, hashes):
-        monkeypatch.setattr(module, "PACKAGE", copy)
-    monkeypatch.chdir(tmp_path)
-    return copy
 
 
 def add_pool_mean(package):
