@@ -14,6 +14,7 @@ import json
 import math
 import shlex
 import sys
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -29,7 +30,7 @@ from ridgelab.studies.calls import Call
 _LONGEST_WORD = 30_000  # characters; Linux refuses a single argument of more than 128 KiB
 
 
-class Jobs:
+class Jobs(ABC):
     """The jobs of one rule. Methods that take `wildcards` are for Snakemake to call on each job."""
 
     def __init__(self, run: Run, calls: Sequence[Call]) -> None:
@@ -37,8 +38,9 @@ class Jobs:
         self._input_patterns: dict[str, str] = {}
         self._warned_of_time = False
 
+    @abstractmethod
     def _call_of(self, wildcards: Wildcards) -> Call:
-        return self.calls[0]
+        """Find the call that the job with these wildcards runs."""
 
     # Inputs
 
