@@ -15,7 +15,7 @@ import sys
 
 LIBRARIES = """
 snakemake.cli snakemake.executors.local snakemake.executors.dryrun snakemake.report
-pydantic.main pydantic.fields pandas scipy.linalg scipy.optimize torch
+smart_open pydantic.main pydantic.fields pandas scipy.linalg scipy.optimize torch
 torch._dynamo numba seaborn matplotlib.backends.backend_pdf fontTools.subset typst
 """
 STREAMS = [0, 1, 2]
