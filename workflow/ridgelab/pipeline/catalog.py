@@ -77,7 +77,7 @@ class Catalog:
 
     @without_traceback()
     def refuse_unlisted(self, wildcards: Wildcards) -> list[str]:
-        """Stop the run. This is the input function for files that the config no longer lists."""
+        """Refuse a file whose name the config does not list. Use this as a rule's input."""
         unlisted = f"config.{self.study} lists nothing named {wildcards.name}"
         raise ValueError(self.run.blocked.get(self.study, unlisted))
 
