@@ -46,7 +46,8 @@ LIBRARY_TESTS = [
     *(["icl/kernels/test_lasso"] if find_spec("sklearn") else []),
     "icl/kernels/test_triton",
     "icl/scoring/test_scorer",
-    "studies/transformer/test_training",
+    "icl/models/test_train",
+    "icl/models/test_training",
 ]
 
 

@@ -4,15 +4,11 @@
 This trains the default model on each of three pools, from three starts, in about half an hour.
 """
 
-import tempfile
 from itertools import product
-from pathlib import Path
 
 import ridgelab
-from ridgelab.icl.models.checkpoint import network_in
-from ridgelab.pipeline.step import Resume
+from ridgelab.icl.models.transformer import new_transformer
 from ridgelab.studies.transformer.config import Transformer
-from ridgelab.studies.transformer.train import train
 
 POOLS = [0, 10, 9]  # the study's, whose two tasks are far apart; a typical one; a close one
 STARTS = [("fan_in", 0), ("fan_in", 1), ("gpt2", 0)]
@@ -24,18 +20,11 @@ def main() -> None:
     print("pool  ‖w₁ − w₂‖²/D  initialisation  replicate  Δ on pool  Δ on gaussian")
     for index, (initialisation, replicate) in product(POOLS, STARTS):
         pool = ridgelab.sample_pool(config.setting.dim, 2, index=index)
-        with tempfile.TemporaryDirectory() as folder:
-            checkpoint = train(
-                setting,
-                [pool[None].numpy()],
-                dict(config.model) | {"initialisation": initialisation},
-                **dict(config.training),
-                seed=0,
-                replicate=replicate,
-                device="cpu",
-                resume=Resume(Path(folder) / "unfinished.pt"),
-            )
-        summary = ridgelab.evaluate(network_in(checkpoint), **setting, pool=pool).summary
+        model = dict(config.model) | {"initialisation": initialisation}
+        network, _ = new_transformer(setting, model, seed=0, replicate=replicate)
+        recipe = config.training.model_dump(include={"steps", "batch_size", "learning_rate"})
+        ridgelab.train(network, **setting, **recipe, pool=pool, replicate=replicate, device="cpu")
+        summary = ridgelab.evaluate(network, **setting, pool=pool).summary
         on_pool, on_gaussian = summary[summary.estimator == "model"].delta_dmmse
         apart = (pool[0] - pool[1]).square().mean()
         print(

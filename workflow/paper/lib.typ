@@ -46,6 +46,14 @@
   }
 }
 
+// A sentence on the estimators that the workflow trained, if there are any.
+#let about-training(study) = {
+  let trained = paper.options.at(study).estimators.filter(each => each.trained_for != none)
+  let length(each) = [#each.label for #count(each.trained_for) #plural(each.trained_for, "step")]
+  if trained != () [We train #listed(trained.map(length)), with AdamW on new prompts at every step.
+    #ref(label(study + "_training")) shows the loss. ]
+}
+
 // A table with three rules. `body` is an array of rows.
 #let ruled(header, body, ..options) = {
   set text(size: 8pt)

@@ -26,6 +26,7 @@ _HOMES = {
     "sample_prompts": "icl.distributions.make",
     "solve": "solvers.solve",
     "theme": "plots.theme",
+    "train": "icl.models.train",
 }
 __all__ = list(_HOMES)
 

@@ -12,7 +12,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, get_args
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -99,7 +98,7 @@ def search_folders(info: ValidationInfo) -> list[Path]:
 def _user_file(name: object, info: ValidationInfo) -> Path:
     if not isinstance(name, str | Path):
         raise ValueError(f"expected a file's path, got {name!r}")
-    path = locate(str(name), search_folders(info))
+    path = locate([str(name)], search_folders(info))
     if not path.is_file():
         raise ValueError(f"{path} is not a file")
     return path
@@ -126,11 +125,17 @@ def user_function(reference: object, info: ValidationInfo) -> Code:
 def refuse_unknown_keywords(function: str, positional: int, keywords: Collection[str]) -> None:
     """Refuse `keywords` that a user's function does not take after its `positional` arguments.
 
-    Only a plain `def` is checked, since a decorator or `**options` may accept any keyword.
+    Only a plain `def`, or a class with its own `__init__`, is checked. A decorator or `**options`
+    may accept any keyword.
     """
     file, _, name = function.rpartition(":")
     tree = syntax_tree(Path(file))
-    match [node for node in ast.walk(tree) if name in _names_bound_by(node)]:
+    definitions = [node for node in ast.walk(tree) if name in _names_bound_by(node)]
+    match definitions:
+        case [ast.ClassDef(body=body, decorator_list=[])]:
+            definitions = [node for node in body if "__init__" in _names_bound_by(node)]
+            positional += 1  # self
+    match definitions:
         case [ast.FunctionDef(args=args, decorator_list=[])] if not args.kwarg:
             taken = [*[*args.posonlyargs, *args.args][positional:], *args.kwonlyargs]
             names.refuse_unknown_options(name, keywords, [argument.arg for argument in taken])
@@ -309,26 +314,6 @@ def load_despite_missing_files(
             study = str(mistake["loc"][0])
             messages[study] = f"{messages.get(study, '')}\n{_describe(mistake)}".strip()
     return load({key: values[key] for key in values if key not in messages}, folders), messages
-
-
-def refuse_repeated_keys(file: Path) -> None:
-    """Refuse a config file that gives a key twice. YAML would keep the last value in silence."""
-    text = file.read_text(encoding="utf-8")
-    try:
-        pending = [yaml.compose(text)]
-    except yaml.YAMLError:  # Snakemake has read it, so it is JSON, which may be indented with tabs
-        pending = [yaml.compose(text.expandtabs())]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, yaml.SequenceNode):
-            pending += node.value
-        elif isinstance(node, yaml.MappingNode):
-            keys = [key.value for key, _ in node.value]
-            for index, (key, value) in enumerate(node.value):
-                if key.value in keys[:index]:
-                    line = key.start_mark.line + 1
-                    raise ValueError(f"{file}, line {line}: the key {key.value} is given twice")
-                pending.append(value)
 
 
 def _describe(mistake: ErrorDetails) -> str:

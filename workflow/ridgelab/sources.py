@@ -6,6 +6,8 @@ The workflow plans its jobs with these references, so that planning imports no s
 import ast
 import hashlib
 import json
+import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,6 +15,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module, util
 from pathlib import Path
+from pkgutil import iter_modules
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -37,19 +40,28 @@ class UserInput:
     folders: tuple[Path, ...]  # to look in, in order
     config_key: str  # where the config names it, for the error message
 
-    def locate(self) -> Path:
+    def locate(self, will_be_made: Callable[[Path], object] = lambda path: False) -> Path:
+        # The transformer study leaves replicate 0 out of its checkpoints' names.
+        names = [self.name, re.sub(r"_replicate0\.pt$", ".pt", self.name)]
         try:
-            return locate(self.name, self.folders)
+            return locate(names, self.folders, will_be_made)
         except UserFileError as error:
             raise UserFileError(f"{self.config_key}: {error}") from None
 
 
-def locate(name: str, folders: Sequence[Path]) -> Path:
-    """Find a user's file in the first of `folders` that has it."""
-    candidates = dict.fromkeys((folder / Path(name).expanduser()).resolve() for folder in folders)
-    for path in candidates:
-        if path.exists():
+def locate(
+    names: Sequence[str],
+    folders: Sequence[Path],
+    will_be_made: Callable[[Path], object] = lambda path: False,
+) -> Path:
+    """Find the first of `names` that is in one of `folders`, or that a rule will make there."""
+    joined = (folder / Path(name).expanduser() for name in names for folder in folders)
+    candidates = {Path(os.path.normpath(path)): path.resolve() for path in joined}
+    for path, resolved in candidates.items():
+        if will_be_made(path):  # perhaps as a link, which must not be followed yet
             return path
+        if resolved.exists() or will_be_made(resolved):
+            return resolved
     raise UserFileError(f"no such file: {' or '.join(map(str, candidates))}")
 
 
@@ -96,9 +108,9 @@ class Code:
 
 
 def refuse_namesakes(functions: Iterable[Code]) -> None:
-    """Refuse users' functions that import two different modules of the same name.
+    """Refuse functions of one job whose `import` statements name two modules alike.
 
-    They run in one process, where the second import would get the first one's code.
+    An import inside the first function would get the second one's module.
     """
     owners: dict[Path, Path] = {}
     for function in functions:
@@ -116,6 +128,7 @@ def refuse_namesakes(functions: Iterable[Code]) -> None:
 @cache
 def _run_file(place: str) -> ModuleType:
     """Import a user's file, with its folder importable as it would be for a script."""
+    _forget_namesakes(Path(place).parent)
     sys.path.insert(0, str(Path(place).parent))
     spec = util.spec_from_file_location(f"ridgelab_user_{Path(place).stem}", place)
     assert spec
@@ -123,6 +136,16 @@ def _run_file(place: str) -> ModuleType:
     sys.modules[spec.name] = module = util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def _forget_namesakes(folder: Path) -> None:
+    """Unload each module beside an earlier user's file, if `folder` has a module of that name."""
+    earlier = [each for name, each in sys.modules.items() if name.startswith("ridgelab_user_")]
+    others = {Path(str(module.__file__)).parent for module in earlier} - {folder}
+    shared = {each.name for each in iter_modules(map(str, others))}
+    shared &= {each.name for each in iter_modules([str(folder)])}
+    for name in [name for name in sys.modules if name.partition(".")[0] in shared - {"ridgelab"}]:
+        del sys.modules[name]
 
 
 def _imported_by(file: Path, user_folder: Path | None) -> list[Path]:

@@ -32,3 +32,10 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise
         except Exception as error:  # of a dozen kinds, by where the damage is
             raise DamagedError(f"{path} is damaged") from error
+
+
+def map_into_memory(path: Path) -> Any:
+    """Open a file that is known to be whole. Each tensor is read from disk only when it is used."""
+    import torch
+
+    return torch.load(path, map_location="cpu", weights_only=True, mmap=True)

@@ -10,7 +10,7 @@
 # job's cache key, a hash of its code, arguments and input files (see ridgelab/pipeline/rules.py).
 
 from ridgelab.paper.captions import CaptionData
-from ridgelab.pipeline.catalog import Catalog
+from ridgelab.pipeline.catalog import Catalog, LeftOvers
 from ridgelab.pipeline.display import list_results, log_what_jobs_print, show_one_bar
 from ridgelab.pipeline.launch import launch, refuse_missing_hardware
 from ridgelab.pipeline.paper import options_of

@@ -1,4 +1,4 @@
-# The in-context study: pools → conditions → tables → figures.
+# The in-context study: pools and any checkpoints → conditions → tables → figures.
 # A pool is a fixed set of M tasks (weight vectors). A setting is a dimension D, a prompt length K
 # and a noise variance σ². A condition scores one setting at one M. A claim tests theory on scores.
 # studies/icl/grid.py lists the jobs of each rule, and common.smk explains the names used here.
@@ -7,6 +7,7 @@ from ridgelab.studies.icl import grid
 
 ICL = CATALOGS["icl"]
 POOLS = ICL.experiments(grid.pools)
+ICL_MODELS = ICL.experiments(grid.checkpoints)
 CONDITIONS = ICL.experiments(grid.conditions)
 ICL_SUMMARY = ICL.summary(grid.summary)
 
@@ -33,10 +34,28 @@ use rule step from BASE as sample_pools with:
         **POOLS.call("icl.pools:draw_pools"),
 
 
+use rule step from BASE as train_on_pool with:
+    """Train one model of an estimator that has a `train` block, resuming if it was stopped."""
+    output:
+        "results/icl/checkpoints/{key}/{name}.pt",
+    log:
+        "logs/icl/checkpoints/{key}/{name}.log",
+    benchmark:
+        "logs/icl/checkpoints/{key}/{name}.tsv"
+    priority: ICL_MODELS.priority
+    retries: ICL_MODELS.retries
+    threads: ICL_MODELS.threads
+    resources:
+        **ICL_MODELS.resources(),
+    params:
+        **ICL_MODELS.call("studies.trained:train_estimator"),
+
+
 use rule step from BASE as evaluate_estimators with:
-    """Score every estimator on the pools of one setting and M."""
+    """Score the baselines, or one other estimator, on the pools of one setting and M."""
     input:
         pools=CONDITIONS.input("pools", "results/icl/pools/{key}/{name}.npy"),
+        checkpoints=CONDITIONS.input("checkpoints", "results/icl/checkpoints/{key}/{name}.pt"),
     output:
         "results/icl/conditions/{key}/{name}.csv",
     log:
@@ -93,6 +112,8 @@ use rule step from BASE as plot_mse_vs_m with:
         **draw("studies.icl.figures:mse_vs_m", K=CONFIG.icl.shown_k),
 
 
+ICL.sometimes_makes("figures/mse_vs_(noise|dim)")
+
 if CONFIG.icl.varied == {"noise_variance"}:
 
     use rule step from BASE as plot_mse_vs_noise with:
@@ -129,3 +150,34 @@ if CONFIG.icl.varied == {"dim"}:
                 varied="dim",
                 pool_sizes=CONFIG.icl.shown_pool_sizes,
             ),
+
+
+ICL.sometimes_makes("results/icl/training|figures/icl_training")
+
+if ICL_MODELS.calls:
+    ICL_LOSSES = ICL.summary(grid.training, part="training")
+
+    use rule step from BASE as tabulate_icl_training with:
+        """Tabulate the loss of each model that was trained."""
+        input:
+            checkpoints=ICL_LOSSES.input("checkpoints", "results/icl/checkpoints/{key}/{name}.pt"),
+        output:
+            ICL.table("results/icl/training.csv"),
+            provenance="results/icl/provenance_training.json",
+        log:
+            "logs/icl/training.log",
+        localrule: True
+        params:
+            **ICL_LOSSES.call("studies.losses:tabulate"),
+
+    use rule step from BASE as plot_icl_training with:
+        """Plot the loss against the training step."""
+        input:
+            table="results/icl/training.csv",
+        output:
+            ICL.figure("figures/icl_training"),
+        log:
+            "logs/icl/icl_training.log",
+        localrule: True
+        params:
+            **draw("plots.losses:by_pool_size"),

@@ -169,18 +169,8 @@ use rule step from BASE as summarise_polynomial with:
         **POLYNOMIAL_SUMMARY.call("studies.polynomial.summary:summarise"),
 
 
-# The next rule's wildcard constraint matches any table name except these.
-LISTED_TABLES = "|".join(map(re.escape, TABLE_NAMES))
-
-
-rule refuse_unlisted_table:
-    """Keep a user's rule from reading the old fit to a table that has left the config."""
-    input:
-        POLYNOMIAL.refuse_unlisted,
-    output:
-        "results/polynomial/table_{name}_{part,fitted|degrees|coefficients}.csv",
-    wildcard_constraints:
-        name=rf"(?!(?:{LISTED_TABLES})_[a-z]+\.csv$).+",
+POLYNOMIAL.sometimes_makes("results/polynomial/table_.+_(fitted|degrees|coefficients)")
+POLYNOMIAL.sometimes_makes("figures/polynomial_table_.+")
 
 
 use rule step from BASE as plot_polynomial_curves with:

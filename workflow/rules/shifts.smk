@@ -1,11 +1,12 @@
-# The study of distribution shifts: conditions → tables → figure.
-# A condition scores every estimator on one distribution of prompts. The Bayes predictor is the best
+# The study of distribution shifts: any checkpoints → conditions → tables → figures.
+# A condition scores estimators on one distribution of prompts. The Bayes predictor is the best
 # possible one there. A claim is a statement of theory that is tested on the scores.
 # studies/shifts/grid.py lists the jobs of each rule, and common.smk explains the names used here.
 
 from ridgelab.studies.shifts import grid
 
 SHIFTS = CATALOGS["shifts"]
+SHIFT_MODELS = SHIFTS.experiments(grid.checkpoints)
 SHIFT_CONDITIONS = SHIFTS.experiments(grid.conditions)
 SHIFTS_SUMMARY = SHIFTS.summary(grid.summary)
 
@@ -16,8 +17,29 @@ rule shifts:
         SHIFTS.everything,
 
 
+use rule step from BASE as train_on_distribution with:
+    """Train one model of an estimator that has a `train` block, resuming if it was stopped."""
+    output:
+        "results/shifts/checkpoints/{key}/{name}.pt",
+    log:
+        "logs/shifts/checkpoints/{key}/{name}.log",
+    benchmark:
+        "logs/shifts/checkpoints/{key}/{name}.tsv"
+    priority: SHIFT_MODELS.priority
+    retries: SHIFT_MODELS.retries
+    threads: SHIFT_MODELS.threads
+    resources:
+        **SHIFT_MODELS.resources(),
+    params:
+        **SHIFT_MODELS.call("studies.trained:train_estimator"),
+
+
 use rule step from BASE as evaluate_on_distribution with:
-    """Score every estimator on one distribution, beside its Bayes predictor."""
+    """Score the baselines, or one other estimator, on one distribution."""
+    input:
+        checkpoints=SHIFT_CONDITIONS.input(
+            "checkpoints", "results/shifts/checkpoints/{key}/{name}.pt"
+        ),
     output:
         "results/shifts/conditions/{key}/{name}.csv",
     log:
@@ -62,3 +84,41 @@ use rule step from BASE as plot_shifts_mse_vs_k with:
     localrule: True
     params:
         **draw("studies.shifts.figures:mse_vs_k", bayes=BAYES_NAME),
+
+
+SHIFTS.sometimes_makes("results/shifts/training|figures/shifts_training")
+
+if SHIFT_MODELS.calls:
+    SHIFTS_LOSSES = SHIFTS.summary(grid.training, part="training")
+
+    use rule step from BASE as tabulate_shifts_training with:
+        """Tabulate the loss of each model that was trained."""
+        input:
+            checkpoints=SHIFTS_LOSSES.input(
+                "checkpoints", "results/shifts/checkpoints/{key}/{name}.pt"
+            ),
+        output:
+            SHIFTS.table("results/shifts/training.csv"),
+            provenance="results/shifts/provenance_training.json",
+        log:
+            "logs/shifts/training.log",
+        localrule: True
+        params:
+            **SHIFTS_LOSSES.call("studies.losses:tabulate"),
+
+    use rule step from BASE as plot_shifts_training with:
+        """Plot the loss against the training step."""
+        input:
+            table="results/shifts/training.csv",
+        output:
+            SHIFTS.figure("figures/shifts_training"),
+        log:
+            "logs/shifts/shifts_training.log",
+        localrule: True
+        params:
+            **draw(
+                "plots.losses:by_estimator",
+                estimators=[
+                    each.name for each in CONFIG.shifts.estimators if each.name != BAYES_NAME
+                ],
+            ),

@@ -187,6 +187,8 @@ rule summarise_solvers:
         SOLVERS.tables,
 
 
+SOLVERS.sometimes_makes("figures/solver_cost(_detail)?")
+
 if CONFIG.solvers.sweeps:
 
     use rule step from BASE as plot_solver_cost with:

@@ -1,4 +1,4 @@
-# The transformer study: pools (from icl.smk) → checkpoints → conditions → tables → figures.
+# The transformer study: checkpoints and pools (from icl.smk) → conditions → tables → figures.
 # A model trains on a pool of M tasks (weight vectors); the size "gaussian" means a new task for
 # each prompt. Its checkpoint holds snapshots: the weights at several steps. Replicates repeat a
 # training with other seeds. A condition is a file of scores. dMMSE is the best predictor on the
@@ -22,8 +22,6 @@ rule transformer:
 
 use rule step from BASE as train_transformer with:
     """Train one model, resuming an interrupted run if there is one."""
-    input:
-        pools=CHECKPOINTS.input("pools", "results/icl/pools/{key}/{name}.npy"),
     output:
         "results/transformer/checkpoints/{key}/{name}.pt",
     log:
@@ -129,6 +127,8 @@ use rule step from BASE as plot_transformer_training with:
     params:
         **draw("studies.transformer.figures:training"),
 
+
+TRANSFORMER.sometimes_makes("figures/transformer_(dmmse_weight|paths)")
 
 if CONFIG.transformer.pool_sizes != ["gaussian"]:
 

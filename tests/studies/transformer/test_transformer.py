@@ -12,11 +12,12 @@ import yaml
 
 import ridgelab
 from ridgelab.config import load
+from ridgelab.icl.models.training_loop import Recipe
 from ridgelab.icl.models.transformer import Transformer
 from ridgelab.icl.sampling import BLOCK, Sampler
 from ridgelab.pipeline.step import Resume
 from ridgelab.studies.transformer.score import along_paths, between, on_paths
-from ridgelab.studies.transformer.train import spaced, train, triangle
+from ridgelab.studies.transformer.train import spaced, train
 
 TINY = {
     "setting": {"dim": 2, "points": 4},
@@ -39,8 +40,8 @@ def test_a_prediction_sees_its_query_and_earlier_pairs_and_nothing_else():
 
 
 def test_the_schedule_is_a_triangle():
-    assert [triangle(step, 4, 0.5) for step in (1, 2, 3, 4)] == [0.25, 0.75, 0.75, 0.25]
-    assert [triangle(1, 2, warmup) for warmup in (0, 1)] == [0.75, 0.25]
+    assert list(map(Recipe(4, 1, 1, 0.5, 0).rate_at, (1, 2, 3, 4))) == [0.25, 0.75, 0.75, 0.25]
+    assert [Recipe(2, 1, 1, warmup, 0).rate_at(1) for warmup in (0, 1)] == [0.75, 0.25]
 
 
 def test_paths_hold_the_mean_norm():
@@ -115,8 +116,7 @@ def test_a_few_steps_of_the_papers_recipe(tmp_path, device):
     assert (config.training.steps, config.training.batch_size) == (500_000, [256, 512])
     recipe = dict(config.training) | {"steps": 2, "batch_size": 256, "seed": 0, "replicate": 0}
     recipe |= {"device": device, "resume": Resume(tmp_path / "a.pt")}
-    pools = [ridgelab.sample_pool(8, 4)[None].numpy()]
-    result = train(dict(config.setting), pools, dict(config.model), **recipe)
+    result = train(dict(config.setting), 4, dict(config.model), **recipe)
     first, second = (weights["blocks.7.mlp_in.weight"] for weights in result["weights"].values())
     assert first.shape == (512, 128)
     assert 0 < (second - first).abs().max() < 1e-3  # Adam moves no weight by more than the rate

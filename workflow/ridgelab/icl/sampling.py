@@ -52,6 +52,7 @@ class Sampler:
     seed: int
     index: int  # the number of the pool, or in training of the replicate
     training_step: int | None = None  # None for the prompts that models are scored on
+    used_dim: int | None = None  # in a curriculum, the later coordinates of x are 0
 
     def available(self, count: int) -> int:
         """Limit `count` to the number of prompts that the distribution has."""

@@ -1,6 +1,7 @@
 """Record what each study's rules make. The targets and the paper take their inputs from here."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from ridgelab.pipeline.launch import Run, without_traceback
@@ -18,6 +19,7 @@ class Catalog:
         self.tables: list[str] = []
         self.figures: list[str] = []
         self.captions: dict[str, str] = {}  # for each figure's name, a file in workflow/report
+        self.optional: list[str] = []  # patterns of the files that only some configs make
         self._experiments: list[Experiments] = []
         self._summaries: list[Summary] = []
 
@@ -53,6 +55,13 @@ class Catalog:
         template = f"../report/{self.captions[name]}"
         return [in_report(self.run, png, self.study, caption=template, **report_options), pdf]
 
+    def sometimes_makes(self, stem: str) -> None:
+        """Declare tables or figures that only some configs make, by a regular expression.
+
+        It matches their paths without the suffix. Under any other config, they are refused.
+        """
+        self.optional.append(rf"(?:{stem})\.(?:csv|png|pdf)")
+
     @without_traceback()
     def refuse_if_incomplete(self) -> None:
         """Stop the run if the study has no claims or no section, or a figure has no caption."""
@@ -75,11 +84,35 @@ class Catalog:
         provenances = [summary.provenance for summary in self._summaries]
         return [*results, *self.tables, *provenances, *self.figures]
 
+
+class LeftOvers:
+    """The tables and figures that an earlier config may have left, and that this one does not make.
+
+    Snakemake takes a file that no rule makes as it is. So a rule claims these files, only to refuse
+    them: `pattern` is its wildcard's constraint, and `refuse` is its input function.
+    """
+
+    def __init__(self, run: Run, catalogs: Collection[Catalog]) -> None:
+        self._run, self._catalogs = run, catalogs
+        made = [re.escape(path) for each in catalogs for path in each.tables + each.figures]
+        optional = [pattern for each in catalogs for pattern in each.optional]
+        self.pattern = f"(?!(?:{'|'.join(made)})$)(?:{'|'.join(optional)})"
+
     @without_traceback()
-    def refuse_unlisted(self, wildcards: Wildcards) -> list[str]:
-        """Refuse a file whose name the config does not list. Use this as a rule's input."""
-        unlisted = f"config.{self.study} lists nothing named {wildcards.name}"
-        raise ValueError(self.run.blocked.get(self.study, unlisted))
+    def refuse(self, wildcards: Wildcards) -> list[str]:
+        path = str(self._run.workflow.on_disk(wildcards.path))
+        if sum(rule.makes(path) for rule in self._run.workflow.rules) > 1:
+            return [f"{wildcards.path}.never"]  # lacking this, the rule gives way to the user's own
+        [study] = [
+            each.study
+            for each in self._catalogs
+            if any(re.fullmatch(pattern, wildcards.path) for pattern in each.optional)
+        ]
+        raise ValueError(
+            self._run.blocked.get(study)
+            or f"{path} is asked for, but config.{study} does not make it. A file of that name "
+            "would be left from an earlier config: restore that config, or stop using the file."
+        )
 
 
 def in_report(run: Run, path: str, category: str, **options: object) -> str:

@@ -3,33 +3,44 @@
 Snakemake misses an edit to an imported module and, in a fresh clone, an edit to the config.
 So each job has a cache key: a hash of its code, its arguments and the user's files among them.
 
-In the JSON, four tags stand for what is not a plain value:
+In the JSON, five tags stand for what is not a plain value:
 
-    {"$result": PATH}          the content of an experiment's result
+    {"$result": PATH}          the content of an experiment's result; a checkpoint gains its path
     {"$read": PATH}            the content of a table or a figure
     {"$function": NAME@HASH}   a function
     {"$file": PATH@HASH}       the path of a user's file or folder
+    {"$yaml": TEXT}            a user's option, which JSON would change
 
 The job checks each HASH, so that a file edited during the run cannot give a result the wrong key.
+A file that a rule makes has no HASH yet. The key covers its name, and the stamp its content.
 """
 
 import json
+import os
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ridgelab import files
+import yaml
+
+from ridgelab import files, torch_files
 from ridgelab.pipeline import hashes, stamps
+from ridgelab.pipeline.dependencies import Dependency
 from ridgelab.sources import Code, UserInput
-from ridgelab.studies.calls import Call
+from ridgelab.studies.calls import Call, Verbatim
 
 Source = Code | Path | UserInput
 
 
 class Keys:
-    """The cache keys of one run. Each file is hashed when it is first needed, and never again."""
+    """The cache keys of one run. Each file is hashed when it is first needed, and never again.
 
-    def __init__(self) -> None:
+    `outputs_at(path)` lists the outputs of rules that make up a user's file or folder.
+    """
+
+    def __init__(self, outputs_at: Callable[[Path], list[str]] = lambda path: []) -> None:
+        self._outputs_at = cache(outputs_at)
         self._keys: dict[Call, str] = {}
         self._with_hash: dict[Source, str] = {}
 
@@ -50,14 +61,22 @@ class Keys:
         if source not in self._with_hash:
             if isinstance(source, Code):
                 self._with_hash[source] = f"{source.reference}@{hashes.of_code(source)}"
-            elif isinstance(source, Path):
-                self._with_hash[source] = f"{source}@{hashes.of_input(source)}"
+            elif isinstance(source, UserInput):
+                self._with_hash[source] = self.with_hash(self._path_of(source))
             else:
-                self._with_hash[source] = self.with_hash(source.locate())
+                known = "" if self._outputs_at(source) else hashes.of_input(source)
+                self._with_hash[source] = f"{source}@{known}"
         return self._with_hash[source]
 
     def hash_of(self, source: Source) -> str:
         return self.with_hash(source).rpartition("@")[2]
+
+    def made_inputs(self, call: Call) -> list[str]:
+        """List the outputs of rules that the user's files among a call's arguments come from."""
+        sources: list[object] = []
+        _as_json(call.arguments, sources.append)
+        paths = [self._path_of(each) for each in sources if isinstance(each, Path | UserInput)]
+        return list(dict.fromkeys(name for path in paths for name in self._outputs_at(path)))
 
     def encode(self, call: Call, inputs: Mapping[str, str | list[str]]) -> str:
         """Write a call's arguments, and the named `inputs` of its rule, as JSON for `Decoder`."""
@@ -74,7 +93,12 @@ class Keys:
     def _content_of(self, value: Source | Call) -> dict[str, str]:
         if isinstance(value, Call):
             return {"$result": self.of(value)}
-        return {_tag(value): self.hash_of(value)}
+        if isinstance(value, Code) or self.hash_of(value):
+            return {_tag(value): self.hash_of(value)}
+        return {"$made": os.path.relpath(self._path_of(value))}
+
+    def _path_of(self, file: Path | UserInput) -> Path:
+        return file if isinstance(file, Path) else file.locate(will_be_made=self._outputs_at)
 
 
 def _tag(source: Source) -> str:
@@ -85,6 +109,8 @@ def _as_json(value: object, convert: Callable[[Any], object]) -> object:
     """Copy nested lists and mappings, applying `convert` to whatever JSON cannot hold."""
     if isinstance(value, Mapping):
         return {_escape(key): _as_json(item, convert) for key, item in value.items()}
+    if isinstance(value, Verbatim):
+        return {"$yaml": yaml.safe_dump(value.value, sort_keys=False)}
     if isinstance(value, list | tuple):
         return [_as_json(item, convert) for item in value]
     return value if isinstance(value, str | int | float | None) else convert(value)
@@ -97,9 +123,14 @@ def _escape(key: object) -> str:
 
 
 class Decoder:
-    """Reads a job's arguments, and checks that its code and files are those that its key covers."""
+    """Reads a job's arguments, and checks that its code and files are those that its key covers.
 
-    def __init__(self) -> None:
+    `imported` holds the user's modules that the job has imported so far.
+    """
+
+    def __init__(self, imported: Mapping[Path, Dependency] = {}) -> None:
+        self._imported = imported
+        self._dependencies: set[Dependency] = set()  # of the files and results that were read
         self.tables_and_figures: list[Path] = []  # that were read
         self._code_hashes: dict[Code, str] = {}
         self._file_states: dict[Path, dict[str, list[int]]] = {}
@@ -123,6 +154,12 @@ class Decoder:
         for path, state in self._file_states.items():
             _require_same(path, hashes.state_of_input(path), state)
 
+    def dependencies(self) -> set[Dependency]:
+        """List all that the job has used, itself or through a result, and that its key misses."""
+        in_key = {file for code in self._code_hashes for file in code.sources()}
+        modules = {each for file, each in self._imported.items() if file not in in_key}
+        return self._dependencies | modules
+
     def _decode(self, mapping: dict[str, Any]) -> object:
         match mapping:
             case {"$function": name_and_hash}:
@@ -130,7 +167,9 @@ class Decoder:
             case {"$file": path_and_hash}:
                 return self._file(path_and_hash)
             case {"$result": path}:
-                return _read_result(Path(path))
+                return self._result(Path(path))
+            case {"$yaml": text}:
+                return yaml.safe_load(text)
             case {"$read": path}:
                 self.tables_and_figures.append(Path(path))
                 return files.read(Path(path))
@@ -140,17 +179,27 @@ class Decoder:
         name, _, expected = path_and_hash.rpartition("@")
         if (path := Path(name)) not in self._file_states:
             self._file_states[path] = hashes.state_of_input(path)
-            _require_same(path, hashes.of_input(path), expected)
+            if not path.exists():
+                raise ValueError(f"{path} is missing")
+            if expected:
+                _require_same(path, hashes.of_input(path), expected)
+            else:
+                self._dependencies.add(Dependency.on("file", path))
         return path
 
-
-def _read_result(path: Path) -> object:
-    if not path.exists():
-        raise ValueError(f"{path} is missing: make it first")
-    # A remembered hash will not do, since a failing disk changes a file and leaves its times alone.
-    if not stamps.matches(stamps.of_result(path), [path], hashes.of_bytes_on_disk):
-        raise ValueError(f"{path} is damaged: delete it, and run snakemake again")
-    return files.read(path)
+    def _result(self, path: Path) -> object:
+        if not path.exists():
+            raise ValueError(f"{path} is missing: make it first")
+        stamp = stamps.of_result(path)
+        # A remembered hash will not do: a failing disk changes a file and leaves its times alone.
+        if not stamps.matches(stamp, [path], hashes.of_bytes_on_disk):
+            raise ValueError(f"{path} is damaged: delete it, and run snakemake again")
+        for each in set(stamps.dependencies_in(stamp)) - self._dependencies:
+            _require_same(each.path, each.has_changed, False)
+            self._dependencies.add(each)
+        if path.suffix == ".pt":  # a job may get more checkpoints than fit in memory
+            return torch_files.map_into_memory(path) | {"path": str(path)}
+        return files.read(path)
 
 
 def _require_same(name: object, found: object, expected: object) -> None:

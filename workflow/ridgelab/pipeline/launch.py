@@ -11,12 +11,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ridgelab import gpu
-from ridgelab.config import load_despite_missing_files, refuse_repeated_keys
-from ridgelab.pipeline import cards, hashes
+from ridgelab.config import load_despite_missing_files
+from ridgelab.config_files import refuse_repeated_keys, with_quotes_marked
+from ridgelab.pipeline import cards, hashes, made_files
 from ridgelab.pipeline.keys import Keys
 from ridgelab.pipeline.profile import Profile
 from ridgelab.pipeline.snakemake_internals import Workflow, logger, update_config
@@ -34,9 +36,11 @@ class Run:
     profile: Profile
     setup: Setup
     blocked: Mapping[str, str]  # an error message for each study that lacks a user's file
-    keys: Keys = field(default_factory=Keys)
-    checked_results: set[str] = field(default_factory=set)  # already searched for damage
+    checked_results: set[str] = field(default_factory=set)  # whose stamps have been checked
     stale_files: list[str] = field(default_factory=list)  # made by an earlier config or code
+
+    def __post_init__(self) -> None:
+        self.keys = Keys(partial(made_files.outputs_at, self.workflow))
 
 
 @contextmanager
@@ -67,7 +71,8 @@ def launch(snakemake_workflow: object, config: dict[str, Any]) -> Run:
         _correct_nulls(workflow)
         _freeze_config(workflow)
     folders = [Path.cwd(), *(file.parent for file in files), workflow.starting_folder]
-    checked, blocked = load_despite_missing_files(config, list(dict.fromkeys(folders)))
+    values = with_quotes_marked(config, files)
+    checked, blocked = load_despite_missing_files(values, list(dict.fromkeys(folders)))
     config.update(figures=dict(checked.figures), custom=checked.custom)  # for users' own rules
 
     device: str = checked.device

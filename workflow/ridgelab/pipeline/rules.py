@@ -69,13 +69,24 @@ class Jobs(ABC):
         path = pattern.format(key=self.run.keys.folder(call), name=call.name)
         if self.run.workflow.is_main_process and path not in self.run.checked_results:
             self.run.checked_results.add(path)
-            self._remake_if_damaged(self.run.workflow.on_disk(path))
+            self._remake_if_stale(self.run.workflow.on_disk(path))
         return path
 
-    def _remake_if_damaged(self, path: Path) -> None:
-        if path.exists() and not stamps.matches(stamps.of_result(path), [path]):
+    def _remake_if_stale(self, path: Path) -> None:
+        if not path.exists():
+            return
+        if not stamps.matches(stamp := stamps.of_result(path), [path]):
             logger.warning(f"{path} is damaged or unfinished, and will be made again.")
             self.run.workflow.force(path)
+        elif changed := stamps.changed_dependency(stamp):
+            logger.info(f"{changed} has changed, so {path} will be made again.")
+            self.run.workflow.force(path)
+
+    @without_traceback()
+    def made_inputs(self, wildcards: Wildcards) -> list[str]:
+        """List the user's files that the job reads and that a rule makes, as an input function."""
+        made = self.run.keys.made_inputs(self._call_of(wildcards))
+        return [self.run.workflow.already_on_disk(path) for path in made]
 
     # Resources
 
@@ -220,8 +231,8 @@ class SingleJob(Jobs):
         rule.when_needed(check)
 
     def _is_current(self, rule: Rule) -> bool:
-        files = map(Path, [*rule.fixed_inputs, *rule.outputs])
-        return stamps.matches(self._stamp(rule.outputs), files)
+        stamp, files = self._stamp(rule.outputs), map(Path, [*rule.fixed_inputs, *rule.outputs])
+        return stamps.matches(stamp, files) and not stamps.changed_dependency(stamp)
 
     def _stamp(self, outputs: OutputFiles) -> Path:
         key = self.run.keys.of(self._the_call)
@@ -280,6 +291,8 @@ class Summary(SingleJob):
             if stamp.exists():
                 logger.warning(f"The {self._study} tables are not the ones that their stamp lists.")
             return False
+        if stamps.changed_dependency(stamp):
+            return False
         # `conditions` are the experiments' result files. Snakemake may remember making these tables
         # from different ones: on another device, or before git restored the tables. It would then
         # run the experiments again, even for one figure.
@@ -316,6 +329,7 @@ def finish_rules(run: Run) -> None:
         jobs = getattr(rule.params.get("arguments"), "__self__", None)  # see `Jobs.call`
         if isinstance(jobs, Jobs) and jobs.run is run:
             rule.spell_out("function")
+            rule.add_inputs(jobs.made_inputs)
             run.workflow.use_global_container(rule)
             if isinstance(jobs, SingleJob):
                 jobs.rerun_when_stale(rule)

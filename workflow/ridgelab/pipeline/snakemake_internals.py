@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.common.configfile import load_configfile
-from snakemake.io import flag, is_callable
+from snakemake.io import flag, is_callable, is_flagged
 from snakemake.io import report as report
 from snakemake.iocontainers import InputFiles as InputFiles
 from snakemake.iocontainers import OutputFiles as OutputFiles
@@ -52,6 +52,12 @@ class Rule:
     def makes(self, path: str) -> bool:
         return bool(self._rule.is_producer(path))
 
+    def makes_folder(self, path: str) -> bool:
+        return any(is_flagged(each, "directory") and each.match(path) for each in self.outputs)
+
+    def add_inputs(self, function: Callable[[Wildcards], list[str]]) -> None:
+        self._rule.set_input(function)
+
     def when_needed(self, action: Callable[[], None]) -> None:
         """Call `action` while the run is planned, if any target depends on this rule."""
 
@@ -59,7 +65,7 @@ class Rule:
             action()
             return []
 
-        self._rule.set_input(no_files)
+        self.add_inputs(no_files)
 
     def spell_out(self, param: str) -> None:
         """Replace `{params.<param>}` by its value, in the command that `--report` shows."""

@@ -11,7 +11,7 @@ import sys
 import time
 import traceback
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +21,7 @@ from typing import Any
 
 from ridgelab import __version__, files, gpu, torch_files
 from ridgelab.pipeline import cards, keys, stamps
+from ridgelab.pipeline.dependencies import Dependency, is_users_code, watching_imports
 from ridgelab.run import WORKFLOW
 from ridgelab.sources import PACKAGE
 
@@ -70,7 +71,8 @@ def _attempt(command: argparse.Namespace) -> bool:
     try:
         with cards.own_card() if command.device == "cuda" else nullcontext():
             gpu.require(command.device or "cpu")
-            _run(command)
+            with watching_imports() as imported:
+                _run(command, keys.Decoder(imported))
     except (ValueError, OSError) as error:
         lines = [error, *_line_in_user_code(error), *getattr(error, "__notes__", [])]
         print(f"Error while making {name}:", *lines, sep="\n  ", file=sys.stderr)
@@ -96,8 +98,7 @@ def _shorten_own_warnings(output: Path) -> None:
     warnings.formatwarning = shortened  # type: ignore[assignment]
 
 
-def _run(command: argparse.Namespace) -> None:
-    decoder = keys.Decoder()
+def _run(command: argparse.Namespace, decoder: keys.Decoder) -> None:
     function = decoder.function(command.function)
     if command.wrapper:
         function = partial(decoder.function(command.wrapper), function)
@@ -107,24 +108,24 @@ def _run(command: argparse.Namespace) -> None:
     if command.cpu_fallback:
         keywords["cpu_fallback"] = True
     if command.resume:
-        keywords["resume"] = Resume(command.resume)
+        keywords["resume"] = Resume(command.resume, decoder.dependencies)
     try:
         result = function(**keywords)
     finally:  # after an error too, since an edit during the run may be its cause
         decoder.refuse_changes()
 
     if command.stamp:
-        _store_with_fixed_names(command, result, decoder.tables_and_figures)
+        _store_with_fixed_names(command, result, decoder)
     else:
         [path] = command.output
         files.write(path, result)
-        stamps.write(stamps.of_result(path), [path])
+        stamps.write(stamps.of_result(path), [path], decoder.dependencies())
     if command.resume:
         command.resume.unlink(missing_ok=True)
 
 
 def _store_with_fixed_names(
-    command: argparse.Namespace, result: object, inputs: list[Path]
+    command: argparse.Namespace, result: object, decoder: keys.Decoder
 ) -> None:
     """Write tables or a figure, and then their stamp (a file of checksums).
 
@@ -141,7 +142,8 @@ def _store_with_fixed_names(
         files.write(Path(record), json.loads(known) | _software())
     for other in command.stamp.parent.glob("*"):
         other.unlink()
-    stamps.write(command.stamp, [*inputs, *command.output])
+    paths = [*decoder.tables_and_figures, *command.output]
+    stamps.write(command.stamp, paths, decoder.dependencies())
 
 
 def _print_whole_lines() -> None:
@@ -175,8 +177,8 @@ def _copying_output_to(log: Path) -> Iterator[None]:
 def _line_in_user_code(error: BaseException) -> list[str]:
     """Name the innermost line of a user's file that `error` passed through, if there is one."""
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if frame.f_globals["__name__"].startswith("ridgelab_user_"):
-            return [f"at {frame.f_code.co_filename}, line {line}"]
+        if is_users_code(file := Path(frame.f_code.co_filename)) and file.is_file():
+            return [f"at {file}, line {line}"]
     return []
 
 
@@ -185,18 +187,24 @@ class Resume:
     """A store for the unfinished work of a long job, from which a rerun goes on."""
 
     path: Path  # of a .pt file
+    dependencies: Callable[[], Iterable[Dependency]] = tuple  # lists what the job has used so far
 
     def save(self, state: dict[str, Any]) -> None:
-        files.write(self.path, state)
+        files.write(self.path, state | {"dependencies": list(map(list, self.dependencies()))})
 
     def load(self) -> dict[str, Any] | None:
         if not self.path.exists():
             return None
         try:
-            return dict(torch_files.load(self.path))
+            state = dict(torch_files.load(self.path))
         except torch_files.DamagedError as error:
             print(f"{error}, so the work starts again")
             return None
+        for dependency in map(Dependency._make, state.pop("dependencies")):
+            if dependency.has_changed:
+                print(f"{dependency.path} has changed, so the work starts again")
+                return None
+        return state
 
 
 def _software() -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""The two types that a study's `grid.py` works with: it is given a `Setup`, and returns `Call`s."""
+"""The types that a study's `grid.py` works with: it is given a `Setup`, and returns `Call`s."""
 
 from __future__ import annotations
 
@@ -27,6 +27,13 @@ class Setup:
         return self.device == "cuda" and self.config.device == "auto"
 
 
+@dataclass(frozen=True)
+class Verbatim:
+    """A user's option, whose mappings must keep their order and the types of their keys."""
+
+    value: object
+
+
 @dataclass(frozen=True, eq=False)
 class Call:
     """One job: the call `function(**arguments)`, and the resources that it needs.
@@ -37,7 +44,8 @@ class Call:
     argument              the key covers        the function gets
     `Call`, or a list     that call's key       its result, from the rule's input of that name
     `Code`                its source code       the function that it names
-    `Path`, `UserInput`   the file's content    the path
+    `Path`, `UserInput`   the file's content    the path, after any rule that makes the file has run
+    `Verbatim`            its value             its value
     """
 
     function: str  # such as "studies.icl.summary:summarise", a module in ridgelab and a name

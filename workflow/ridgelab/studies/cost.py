@@ -1,4 +1,4 @@
-"""Rough costs of scoring estimators, which decide where a job runs and what it asks a cluster for.
+"""Rough costs of scoring and training, which decide where a job runs and what it asks for.
 
 The formulas give nanoseconds on one core for one example of one prompt. They follow timings at D
 from 2 to 1,024, and are meant to be right within a factor of a few. A prompt has K examples in D
@@ -18,6 +18,7 @@ from ridgelab.studies.entries import Distribution, Estimator
 DMMSE_RATE = 2e10  # prompts × K × D × M that one core does in a second, if it skips few tasks
 LIBRARIES_MB = {"cpu": 1500, "cuda": 3500}  # torch on that device, with the batches in hand
 
+_FLOPS = {"cpu": 1e10, "cuda": 1e12}  # cautious rates for a network
 _ALWAYS = ("ridge", "dmmse")  # scored whether they are listed or not
 _LITTLE_WORK = 8  # seconds: about what it takes to start CUDA and to load and check its kernels
 
@@ -68,6 +69,17 @@ def estimate(
     on_device += sum(_other(each, sizes) for each in estimators if each.name not in _ALWAYS)
     examples = prompts * setting.points
     return Cost(1e-9 * examples * on_cpu, 1e-9 * examples * on_device)
+
+
+def forward_seconds(weights: int, setting: Setting, device: str) -> float:
+    """Estimate a network's time to predict one prompt, which has a token for each x and each y."""
+    return 2 * weights * 2 * setting.points / _FLOPS[device]
+
+
+def training_seconds(
+    weights: int, setting: Setting, batch_size: int, steps: int, device: str
+) -> float:
+    return steps * (0.01 + 3 * batch_size * forward_seconds(weights, setting, device))
 
 
 def _factorisations(setting: Setting, penalty: float) -> int:

@@ -3,24 +3,31 @@
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import PrivateAttr, ValidationInfo, field_validator, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from ridgelab import names
 from ridgelab.config import (
+    Count,
     Name,
     Replicates,
     Section,
+    Setting,
     number,
     refuse_unknown_keywords,
     search_folders,
     user_function,
 )
+from ridgelab.config_files import Quoted
 from ridgelab.icl.baselines import registry as baselines
-from ridgelab.icl.distributions.registry import DISTRIBUTIONS, options_of
+from ridgelab.icl.distributions.registry import DISTRIBUTIONS, options_of, refuse_small_dim
 from ridgelab.icl.options import Options
 from ridgelab.sources import Code, UserInput, refuse_namesakes
+from ridgelab.studies.calls import Verbatim
+from ridgelab.studies.training_config import Curriculum, Model, Optimisation
+
+TRANSFORMER = "transformer"  # the `function` of the built-in architecture
 
 
 class Entry(Section):
@@ -28,6 +35,7 @@ class Entry(Section):
 
     _what: ClassVar[str]  # the noun for messages
     _built_ins: ClassVar[Collection[str]]
+    _architectures: ClassVar[Collection[str]] = ()  # built in too, but they need training
     _positional: ClassVar[int]  # how many arguments a user's function gets before its options
 
     name: Name
@@ -54,7 +62,7 @@ class Entry(Section):
             return function
         if ".py" in function or ":" in function:
             return user_function(function, info).reference
-        names.refuse_unknown(cls._what, function, cls._built_ins)
+        names.refuse_unknown(cls._what, function, [*cls._built_ins, *cls._architectures])
         return function
 
     @field_validator("options")
@@ -65,7 +73,13 @@ class Entry(Section):
             given = {key: _as_numbers(value) for key, value in options.items()}
             checked = cls._completed(str(function), given)
             return {key: checked[key] for key in given}
-        if function:
+        if function == TRANSFORMER:
+            return Model.model_validate(options).model_dump(exclude_unset=True)
+        if function and info.data.get("train"):
+            if given_twice := options.keys() & {"dim", "points"}:
+                raise ValueError(f"{min(given_twice)} comes from the setting: leave it out")
+            refuse_unknown_keywords(function, 0, options)
+        elif function:
             refuse_unknown_keywords(function, cls._positional, options)
         elif function == "":
             names.refuse_unknown_options("an entry with no function", options, [])
@@ -94,19 +108,26 @@ class Entry(Section):
     @property
     def code(self) -> Code | None:
         """The user's function, or None if the entry has no function or a built-in one."""
-        return Code(self.function) if self.function and not self.built_in else None
+        return Code(self.function) if ":" in self.function else None
 
     @property
     def all_options(self) -> Options:
         """The options, with a built-in's defaults filled in."""
         return self._completed(self.function, self.options) if self.built_in else self.options
 
+    @property
+    def options_for_job(self) -> Options:
+        """`all_options`, in a form that reaches a job unchanged."""
+        if not self.code:
+            return self.all_options
+        return {key: Verbatim(value) for key, value in self.options.items()}
+
     def for_job(self, inputs: Sequence[object]) -> dict[str, object]:
         """Turn the entry into a job's argument. `inputs` are its files for that job."""
         functions = {"built_in": self.built_in, "factory": self.code}
-        return {"name": self.name, **functions, "options": self.options, "inputs": inputs}
+        return {"name": self.name, **functions, "options": self.options_for_job, "inputs": inputs}
 
-    def files(self, study: str, **fields: object) -> list[UserInput]:
+    def files(self, study: str, /, **fields: object) -> list[UserInput]:
         """List the `inputs`, with placeholders such as {M} filled in from `fields`."""
         place = f"config.{study}.{self._what}s, inputs of {self.name}"
         try:
@@ -115,68 +136,6 @@ class Entry(Section):
             raise ValueError(f"{place}: bad field ({error}); use {', '.join(fields)}") from None
         except ValueError as error:
             raise ValueError(f"{place}: {error}") from None
-
-
-class Estimator(Entry):
-    """An estimator to score. A user's function is `factory(condition, pool, **options)`."""
-
-    _what, _built_ins, _positional = "estimator", baselines.BASELINES, 2
-
-    replicates: Replicates = 1
-
-    @model_validator(mode="after")
-    def _replicates_can_differ(self) -> Self:
-        if self.replicates > 1 and self.built_in:
-            raise ValueError(f"replicates: {self.function} is built in, so they would all be equal")
-        named = any(re.search(r"{replicate\b", name) for name in self.inputs)
-        if self.replicates > 1 and self.inputs and not named:
-            raise ValueError("replicates would all read the same inputs: put {replicate} in a path")
-        return self
-
-    def for_paper(self) -> dict[str, object]:
-        """Describe the estimator for the paper's text and captions.
-
-        `label` is its name as figures show it. `variant` says what a built-in estimator is, as in
-        "lasso with alpha = 0.1", and is empty if the label says so already.
-        """
-        function = baselines.BASELINES[self.function].label if self.built_in else ""
-        given = [f"{key} = {value}" for key, value in self.options.items() if value is not None]
-        variant = f"{function} with {', '.join(given)}" if given else function
-        is_plain = self.name == self.built_in
-        return {
-            "name": self.name,
-            "label": function if is_plain else self.name,
-            "built_in": self.built_in,
-            "variant": variant if self.built_in and (given or not is_plain) else "",
-        }
-
-    def for_job(self, inputs: Sequence[object]) -> dict[str, object]:
-        """Pass a built-in estimator as code too, so that a job's key covers only those it uses."""
-        entry = super().for_job(inputs)
-        if self.built_in:
-            code = Code(baselines.BASELINES[self.function].reference)
-            entry |= {"factory": code, "options": self.all_options}
-        return entry
-
-    def files_of_replicates(self, study: str, **fields: object) -> list[list[UserInput]]:
-        return [self.files(study, **fields, replicate=index) for index in range(self.replicates)]
-
-    @model_validator(mode="after")
-    def _ridge_keeps_its_penalty(self) -> Self:
-        if self.name == "ridge" and self.options.get("penalty") is not None:
-            raise ValueError("the name ridge is the baseline's: give ridge with a penalty another")
-        return self
-
-    @classmethod
-    def _function_or_default(cls, function: str, earlier: dict[str, Any]) -> str:
-        name = earlier["name"]
-        if name in ("ridge", "dmmse") and function not in ("", name):
-            raise ValueError(f"the name {name} is the baseline's: give this estimator another")
-        return function or name
-
-    @classmethod
-    def _completed(cls, function: str, options: Options) -> Options:
-        return baselines.options_of(function, options)
 
 
 class Distribution(Entry):
@@ -201,11 +160,136 @@ class Distribution(Entry):
         return options_of(function, options)
 
 
-def refuse_clashes(**lists: Sequence[Entry]) -> None:
-    """Raise if a list repeats a name, or if users' files import different modules by one name."""
-    for key, entries in lists.items():
+class Train(Optimisation):
+    """An estimator's `train` block. Its keys are the keywords of `ridgelab.train`."""
+
+    distribution: Distribution | None = None  # by default the pool in `icl`, and else `gaussian`
+    steps: Annotated[Count, Field(le=10**7)]
+    batch_size: Annotated[Count, Field(le=2**16)] = 64
+    curriculum: Curriculum | None = None
+
+    @model_validator(mode="after")
+    def _distribution_can_serve(self) -> Self:
+        source = self.distribution
+        if source and not source.function:
+            raise ValueError(f"{source.name} is a fixed set of prompts; training needs new ones")
+        if source and source.code and self.curriculum and self.curriculum.dim:
+            raise ValueError(
+                f"curriculum.dim needs a built-in distribution: the labels of {source.name} cannot "
+                "be computed again for a shorter x"
+            )
+        return self
+
+
+class _Trainable(Section):
+    """A base class that puts `train` before an entry's other fields, whose checks depend on it."""
+
+    train: Train | None = None
+
+
+class Estimator(Entry, _Trainable):
+    """An estimator to score. A user's function is `factory(condition, pool, **options)`.
+
+    With `train`, the function is an architecture instead: `function(dim=, points=, **options)`
+    gives a module, which the workflow trains.
+    """
+
+    _what, _built_ins, _positional = "estimator", baselines.BASELINES, 2
+    _architectures = (TRANSFORMER,)
+
+    replicates: Replicates = 1
+
+    @model_validator(mode="after")
+    def _only_architectures_are_trained(self) -> Self:
+        if self.train and self.built_in:
+            raise ValueError(f"train: {self.function} is a baseline, and has no weights to train")
+        if self.function == TRANSFORMER and not self.train:
+            raise ValueError("the transformer must be trained: add, say, train: {steps: 2000}")
+        if self.function == TRANSFORMER and self.inputs:
+            raise ValueError("the transformer is built in, and reads no inputs")
+        return self
+
+    def refuse_untrainable(self, setting: Setting) -> None:
+        """Raise if the `train` block asks for more dimensions or examples than the setting has."""
+        if self.train and self.train.curriculum:
+            self.train.curriculum.refuse_above(setting, self.name)
+        if self.train and (source := self.train.distribution) and source.built_in:
+            refuse_small_dim(source.built_in, source.all_options, setting.dim)
+
+    @model_validator(mode="after")
+    def _replicates_can_differ(self) -> Self:
+        if self.replicates > 1 and self.built_in:
+            raise ValueError(f"replicates: {self.function} is built in, so they would all be equal")
+        named = any(re.search(r"{replicate\b", name) for name in self.inputs)
+        if self.replicates > 1 and self.inputs and not (named or self.train):
+            raise ValueError("replicates would all read the same inputs: put {replicate} in a path")
+        return self
+
+    def for_paper(self) -> dict[str, object]:
+        """Describe the estimator for the paper's text and captions.
+
+        `label` is its name as figures show it. `variant` says what a built-in estimator is, as in
+        "lasso with alpha = 0.1", and is empty if the label says so already. `trained_for` is the
+        number of steps, if the workflow trains the estimator.
+        """
+        function = baselines.BASELINES[self.function].label if self.built_in else ""
+        given = [f"{key} = {value}" for key, value in self.options.items() if value is not None]
+        variant = f"{function} with {', '.join(given)}" if given else function
+        is_plain = self.name == self.built_in
+        return {
+            "name": self.name,
+            "label": function if is_plain else self.name,
+            "built_in": self.built_in,
+            "trained_for": self.train and self.train.steps,
+            "variant": variant if self.built_in and (given or not is_plain) else "",
+        }
+
+    def for_job(self, inputs: Sequence[object]) -> dict[str, object]:
+        """Pass a built-in estimator as code too, so that a job's key covers only those it uses."""
+        entry = super().for_job(inputs)
+        if self.built_in:
+            entry["factory"] = Code(baselines.BASELINES[self.function].reference)
+        if self.train:
+            entry["factory"] = Code("studies.trained:restore")
+            entry["options"] = {"architecture": self.code, "options": self.options_for_job}
+        return entry
+
+    @property
+    def all_options(self) -> Options:
+        is_transformer = self.function == TRANSFORMER
+        return dict(Model(**self.options)) if is_transformer else super().all_options
+
+    def files_of_replicates(self, study: str, **fields: object) -> list[list[UserInput]]:
+        return [self.files(study, **fields, replicate=index) for index in range(self.replicates)]
+
+    @model_validator(mode="after")
+    def _ridge_keeps_its_penalty(self) -> Self:
+        if self.name == "ridge" and self.options.get("penalty") is not None:
+            raise ValueError("the name ridge is the baseline's: give ridge with a penalty another")
+        return self
+
+    @classmethod
+    def _function_or_default(cls, function: str, earlier: dict[str, Any]) -> str:
+        name = earlier["name"]
+        if name in ("ridge", "dmmse") and function not in ("", name):
+            raise ValueError(f"the name {name} is the baseline's: give this estimator another")
+        return function or name
+
+    @classmethod
+    def _completed(cls, function: str, options: Options) -> Options:
+        return baselines.options_of(function, options)
+
+
+def refuse_clashes(
+    estimators: Sequence[Estimator], distributions: Sequence[Distribution] = ()
+) -> None:
+    """Raise if a list repeats a name, or if one job would import two modules under one name."""
+    for key, entries in {"distributions": distributions, "estimators": estimators}.items():
         names.refuse_repeats(key, [entry.name for entry in entries])
-    refuse_namesakes(code for entries in lists.values() for e in entries if (code := e.code))
+    for estimator in estimators:
+        for source in [*distributions, estimator.train and estimator.train.distribution]:
+            if estimator.code and source and source.code:
+                refuse_namesakes([estimator.code, source.code])
 
 
 def _as_numbers(value: object) -> object:
@@ -221,10 +305,16 @@ def _as_numbers(value: object) -> object:
 
 def _with_numbers(value: object) -> object:
     """Put a user's option in the form that a job gets: `1e-3` as a number, and a date as text."""
+    if isinstance(value, Quoted):
+        return str(value)
     if isinstance(value, dict):
-        return {key: _with_numbers(item) for key, item in value.items()}
+        return {_plain(key): _with_numbers(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_with_numbers(item) for item in value]
     if isinstance(value, str) and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+", value):
         return float(value)
+    return _plain(value)
+
+
+def _plain(value: object) -> object:
     return value if isinstance(value, int | float | None) else str(value)

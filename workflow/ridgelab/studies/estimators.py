@@ -1,4 +1,4 @@
-"""Turn the estimators that a job is given into those that the scorer takes."""
+"""Turn the entries that a job is given into the estimators that the scorer takes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from ridgelab.icl.predictor import Condition, Predictor
 from ridgelab.icl.sampling import Distribution
 from ridgelab.icl.scoring.guard import CpuFallback, Factory, vetted_replicates
 from ridgelab.icl.scoring.scorer import Estimators
-from ridgelab.streams import stream
+from ridgelab.icl.seeding import factory_seed
 
 
 class JobEntry(TypedDict):
@@ -28,35 +28,39 @@ class JobEntry(TypedDict):
 
 def estimators_of(
     entries: Sequence[JobEntry],
+    checkpoints: Sequence[object],
     condition: Condition,
     pool: Tensor | None,
     distributions: Sequence[Distribution],
     fallback: CpuFallback | None,
 ) -> Estimators:
-    """Set each built-in estimator's options, and make and check each user's predictors."""
+    """Set each built-in estimator's options, and make and check each user's predictors.
+
+    An estimator that the workflow trained is the only entry, with a checkpoint for each replicate.
+    """
     estimators: dict[str, Baseline | list[Predictor]] = {}
     for entry in entries:
         name = entry["name"]
         if built_in := entry["built_in"]:
             estimators[name] = Baseline(built_in, partial(entry["factory"], **entry["options"]))
             continue
-        factories = [Factory(partial(_make, entry, pool))] * len(entry["inputs"])
+        factories = [Factory(partial(_make, entry, checkpoints, pool))] * len(entry["inputs"])
         estimators[name] = vetted_replicates(
             name, factories, condition, pool, distributions, fallback=fallback
         )
     return estimators
 
 
-def _make(entry: JobEntry, pool: Tensor | None, condition: Condition) -> Predictor:
+def _make(
+    entry: JobEntry, checkpoints: Sequence[object], pool: Tensor | None, condition: Condition
+) -> Predictor:
     """Call a user's factory with its replicate's files, a seeded torch and a copy of the pool."""
     condition = replace(condition, inputs=tuple(entry["inputs"][condition.replicate]))
-    seed = condition.seed  # for factories that sample
-    if condition.replicate:
-        seed = int(stream(seed, "factory", condition.replicate).integers(2**63))
-    torch.manual_seed(seed)
+    torch.manual_seed(factory_seed(condition.seed, condition.replicate))
+    trained = {"checkpoint": checkpoints[condition.replicate]} if checkpoints else {}
     tasks = None if pool is None else pool.to(condition.device, copy=True)
     try:
-        return entry["factory"](condition, tasks, **entry["options"])
+        return entry["factory"](condition, tasks, **entry["options"], **trained)
     except Exception as error:  # torch's errors do not name a file that is cut short
         for path in condition.inputs:
             error.add_note(f"{entry['name']} was given {path}: is it whole?")

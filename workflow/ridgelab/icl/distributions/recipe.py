@@ -70,6 +70,8 @@ class Recipe:
             if self.queries:
                 x = np.concatenate([x, self.queries(block, z)], 1)
             x = (options["input_scale"] * x).astype(np.float32, copy=False)
+            if sampler.used_dim:
+                x[..., sampler.used_dim :] = 0
             y = options["task_scale"] * self.labels(block, x.astype(np.float64))
             noise = self.noise_sd(block) * for_noise.standard_normal((size, points))
             if not self.queries:

@@ -1,16 +1,23 @@
 """One step of Adam on a batch of prompts. On CUDA it is recorded once as a graph, and replayed."""
 
 import os
+import pickle
+import random
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ridgelab.icl.models.transformer import Transformer
+from ridgelab.icl.seeding import reseed
+
 Precision = Literal["float32", "tf32", "bfloat16"]
-Step = Callable[[Tensor, Tensor], Tensor]
+Step = Callable[..., Tensor]  # takes the tensors of a batch, and returns the loss
 Moments = dict[int, dict[str, Tensor]]  # Adam's state, by the number of each weight tensor
 
 _GRAPH_DEVICES = {"cuda"}
@@ -20,8 +27,9 @@ _WARM_UP_STEPS = 3
 class Trainer:
     """Trains `network` on batches of one shape. Call `step` inside `with settings(...)`.
 
-    `network` must be on its device already. `weight_decay` is AdamW's, and applies to the matrices
-    of the blocks. To resume training, pass the `moments()` of the earlier trainer.
+    `network` must be on its device already. `weight_decay` is AdamW's, and applies to every matrix;
+    in the built-in transformer, only to those of the blocks. To resume training, pass the
+    `moments()` of the earlier trainer.
     """
 
     def __init__(
@@ -32,67 +40,110 @@ class Trainer:
         moments: Moments | None = None,
     ) -> None:
         self.network, self.precision = network, precision
-        self.device = next(network.parameters()).device
+        weights = [weight for weight in network.parameters() if weight.requires_grad]
+        self.device, self.dtype = weights[0].device, weights[0].dtype.to_real()
         self.graphed = self.device.type in _GRAPH_DEVICES
-        decayed: list[Tensor] = []
-        others: list[Tensor] = []
-        for name, weight in network.named_parameters():
-            (decayed if name.startswith("blocks.") and weight.ndim == 2 else others).append(weight)
+        decaying_part = network.blocks if type(network) is Transformer else network
+        matrices = {weight for weight in decaying_part.parameters() if weight.ndim >= 2}
         groups: list[dict[str, object]] = [
-            {"params": decayed, "weight_decay": weight_decay},
-            {"params": others, "weight_decay": 0},
+            {"params": [w for w in weights if w in matrices], "weight_decay": weight_decay},
+            {"params": [w for w in weights if w not in matrices], "weight_decay": 0},
         ]
-        self.optimiser = torch.optim.AdamW(groups, fused=True, capturable=self.graphed)
+        is_real = all(weight.is_floating_point() for weight in weights)
+        self.optimiser = torch.optim.AdamW(groups, fused=is_real, capturable=self.graphed)
         if moments:
             self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
         # A graph would freeze a Python number at its first value, but reads a tensor at each
         # replay. So the learning rate is a tensor.
         self.rate = torch.zeros((), dtype=torch.float32, device=self.device)
-        self.replay: Step | None = None
+        self._step: Step | None = None if self.graphed else self._eager_step
 
-    def step(self, x: Tensor, y: Tensor, rate: float) -> Tensor:
-        """Take one step, and return the loss before it. On a GPU this only queues the work."""
+    def step(
+        self, x: Tensor, y: Tensor, rate: float, seed: int = 0, shares: Tensor | None = None
+    ) -> Tensor:
+        """Take one step, and return the loss before it. On a GPU this only queues the work.
+
+        `seed` is for the network's own random numbers, such as dropout's. `shares`, of shape (K,),
+        gives each example's share of the loss; pass it at every step or at none.
+        """
         current = self.rate.fill_(rate) if self.graphed else rate
         for group in self.optimiser.param_groups:
             group["lr"] = current
-        if not self.graphed:
-            return self._eager_step(x, y)
-        self.replay = self.replay or self._record(x.clone(), y.clone())
-        return self.replay(x, y)
+        batch = [each.to(self.dtype) for each in (x, y, shares) if each is not None]
+        self._step = self._step or self._graph_or_eager([each.clone() for each in batch])
+        reseed(seed)
+        return self._step(*batch)
 
     def moments(self) -> Moments:
         return self.optimiser.state_dict()["state"]
 
-    def _eager_step(self, x: Tensor, y: Tensor) -> Tensor:
+    def _eager_step(self, *batch: Tensor) -> Tensor:
+        try:
+            loss = self._loss_and_gradients(*batch)
+        except RuntimeError as error:
+            if "deterministic" not in str(error):
+                raise
+            # Torch's own `warn_only` is the last resort, as it also stops attention from repeating.
+            reason = str(error).partition(", but")[0]
+            warnings.warn(f"Training may not repeat bit for bit: {reason}", RuntimeWarning, 1)
+            torch.use_deterministic_algorithms(True, warn_only=True)
+            loss = self._loss_and_gradients(*batch)
+        self.optimiser.step()
+        return loss
+
+    def _loss_and_gradients(self, x: Tensor, y: Tensor, shares: Tensor | None = None) -> Tensor:
         # Autocast's cache of cast weights must not outlive a graph's recording.
         use_bfloat16 = self.precision == "bfloat16"
         with torch.autocast(self.device.type, torch.bfloat16, use_bfloat16, cache_enabled=False):
-            predictions = self.network(x, y)
-        loss = nn.functional.mse_loss(predictions.float(), y)
+            predictions = self.network(x, y.clone()).to(y.dtype)  # it may write to its inputs
+        if shares is None:
+            loss = nn.functional.mse_loss(predictions, y)
+        else:
+            loss = ((predictions - y).square().mean(0) * shares).sum()
         self.optimiser.zero_grad()
         loss.backward()
-        self.optimiser.step()
         return loss.detach()
 
-    def _record(self, fixed_x: Tensor, fixed_y: Tensor) -> Step:
-        """Record a step as a CUDA graph. Each replay first copies its batch into the inputs."""
-        # Libraries and Adam set themselves up in their first steps, which cannot be recorded.
-        with self._restoring_state(), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*capturable=True")
-            side = torch.cuda.Stream()
-            side.wait_stream(torch.cuda.current_stream())
+    def _graph_or_eager(self, batch: list[Tensor]) -> Step:
+        try:
+            with self._restoring_state():
+                self._warm_up(batch)
+                return self._record(batch)
+        except RuntimeError as error:  # if the network itself is at fault, the eager step says so
+            reason = str(error).partition("\n")[0]
+            print(f"Training without a CUDA graph, which is slower: {reason}", file=sys.stderr)
+            return self._eager_step
+
+    def _warm_up(self, batch: list[Tensor]) -> None:
+        """Take the steps in which libraries and Adam set themselves up, which cannot be recorded.
+
+        Raise a `RuntimeError` if the network does something that a graph would not repeat.
+        """
+        if any(isinstance(m, nn.RNNBase) and m.dropout for m in self.network.modules()):
+            raise RuntimeError("cuDNN's dropout between recurrent layers cannot be seeded in one")
+        before, side = _state_of_host_generators(), torch.cuda.Stream()
+        side.wait_stream(torch.cuda.current_stream())
+        try:
             with torch.cuda.stream(side):
                 for _ in range(_WARM_UP_STEPS):
-                    self._eager_step(fixed_x, fixed_y)
+                    self._eager_step(*batch)
+                with _refusing_to_wait():
+                    self._eager_step(*batch)
+        finally:
             torch.cuda.current_stream().wait_stream(side)
+        if _state_of_host_generators() != before:
+            raise RuntimeError("the model draws random numbers on the CPU")
+
+    def _record(self, fixed: list[Tensor]) -> Step:
+        """Record a step as a CUDA graph. Each replay first copies its batch into `fixed`."""
         self.optimiser.zero_grad()
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
-            loss = self._eager_step(fixed_x, fixed_y)
+            loss = self._eager_step(*fixed)
 
-        def replay(x: Tensor, y: Tensor) -> Tensor:
-            fixed_x.copy_(x)
-            fixed_y.copy_(y)
+        def replay(*batch: Tensor) -> Tensor:
+            for target, source in zip(fixed, batch, strict=True):
+                target.copy_(source)
             graph.replay()
             return loss
 
@@ -100,17 +151,35 @@ class Trainer:
 
     @contextmanager
     def _restoring_state(self) -> Iterator[None]:
-        """On exit, restore the weights and Adam's state in place. State made since is zeroed."""
+        """On exit, restore the network and Adam's state in place. State made since is zeroed."""
 
         def tensors() -> list[Tensor]:
-            states = self.optimiser.state.values()
-            return [*self.network.parameters(), *(t for state in states for t in state.values())]
+            moments = [each for state in self.optimiser.state.values() for each in state.values()]
+            return [*self.network.parameters(), *self.network.buffers(), *moments]
 
         before = {tensor: tensor.detach().clone() for tensor in tensors()}
+        try:
+            yield
+        finally:
+            with torch.no_grad():
+                for tensor in tensors():
+                    tensor.copy_(before.get(tensor, torch.zeros_like(tensor)))
+
+
+def _state_of_host_generators() -> bytes:
+    of_numpy = np.random.get_state()  # noqa: NPY002
+    return pickle.dumps([random.getstate(), of_numpy, torch.get_rng_state().numpy()])
+
+
+@contextmanager
+def _refusing_to_wait() -> Iterator[None]:
+    """Make any operation that waits for the GPU raise, since it would break a graph's recording."""
+    before = torch.cuda.get_sync_debug_mode()
+    torch.cuda.set_sync_debug_mode("error")
+    try:
         yield
-        with torch.no_grad():
-            for tensor in tensors():
-                tensor.copy_(before.get(tensor, torch.zeros_like(tensor)))
+    finally:
+        torch.cuda.set_sync_debug_mode(before)
 
 
 @contextmanager
@@ -123,12 +192,15 @@ def settings(precision: Precision, device: str) -> Iterator[None]:
     matmul = torch.backends.cuda.matmul
     memory: Any = torch.utils.deterministic  # whose attributes a type checker cannot see
     before = matmul.fp32_precision, memory.fill_uninitialized_memory
-    was_deterministic = torch.are_deterministic_algorithms_enabled()
+    determinism = torch.get_deterministic_debug_mode()
     matmul.fp32_precision = "tf32" if precision == "tf32" else "ieee"
     memory.fill_uninitialized_memory = False  # would add a kernel to each allocation
     torch.use_deterministic_algorithms(True)
     try:
-        yield
+        with warnings.catch_warnings():
+            for advice in (".*capturable=True", "Synchronization debug", ".*a deterministic impl"):
+                warnings.filterwarnings("ignore", advice)
+            yield
     finally:
         matmul.fp32_precision, memory.fill_uninitialized_memory = before
-        torch.use_deterministic_algorithms(was_deterministic)
+        torch.set_deterministic_debug_mode(determinism)

@@ -1,7 +1,8 @@
 """A causal GPT-2-style model that predicts each label of a prompt from what comes before it."""
 
 import math
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ridgelab import _pickled_by_name
+from ridgelab.streams import address_of, stream
 
 Gelu = Literal["exact", "tanh"]
 Initialisation = Literal["fan_in", "gpt2"]
@@ -89,3 +91,14 @@ class Transformer(nn.Module):
             return 0.1 if name == "positions" else 1 / math.sqrt(3 * fan_in)
         adds_to_the_residual = name.endswith(("attention_out.weight", "mlp_out.weight"))
         return 0.02 / math.sqrt(2 * len(self.blocks)) if adds_to_the_residual else 0.02
+
+
+def new_transformer(
+    setting: Mapping[str, Any], model: Mapping[str, Any], seed: int, replicate: int
+) -> tuple[Transformer, dict[str, Any]]:
+    """Make an untrained transformer from the config's `model`. Also return its arguments."""
+    shape = {"dim": setting["dim"], "points": setting["points"], **model}
+    scheme = shape.pop("initialisation")
+    network = Transformer(**shape)
+    network.initialise(stream(seed, "model", *address_of(replicate)), scheme)
+    return network, shape

@@ -11,10 +11,11 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ridgelab import _pickled_by_name, checks, gpu, names
+from ridgelab import _pickled_by_name, checks, names
 from ridgelab.icl import tensor_checks
 from ridgelab.icl.baselines.by_name import look_up
 from ridgelab.icl.baselines.problem import Baseline
+from ridgelab.icl.devices import choose_device
 from ridgelab.icl.distributions.make import (
     Source,
     as_distribution,
@@ -113,7 +114,7 @@ def evaluate(
             warnings.warn(f"bayes is left out on {each.name}: {reason}", stacklevel=2)
 
     size = None if pool is None else len(pool)
-    device_name = _resolve_device(device, chain(*models.values()))
+    device_name = choose_device(device, map(guard.module_of, chain(*models.values())))
     condition = Condition(dim, points, noise_variance, size, 0, seed, device_name)
     fallback = guard.CpuFallback() if device == "auto" else None
     vetted = {
@@ -189,25 +190,3 @@ def _distributions(given: object, pool: Tensor | None, dim: int, points: int) ->
         refuse_wrong_size(each, dim, points)
         refuse_single_prompt(each)
     return chosen
-
-
-def _resolve_device(device: str | torch.device, predictors: Iterable[object]) -> str:
-    if device == "auto":
-        for module in map(guard.module_of, predictors):
-            for weight in () if module is None else module.parameters():
-                return str(weight.device)
-        if (found := gpu.probe()).fault:
-            warnings.warn(f"Using the CPU, since {found.fault}", RuntimeWarning, stacklevel=3)
-        return "cuda" if found.cards else "cpu"
-    try:
-        name = str(torch.device(device))
-    except (RuntimeError, TypeError):
-        raise ValueError(f"device must be auto, cpu or cuda, got {device!r}") from None
-    if name.split(":")[0] not in ("cpu", "cuda") and not (
-        name == "mps" and torch.mps.is_available()
-    ):
-        raise ValueError(
-            f"device must be auto, cpu, cuda or, where there is one, mps; got {name!r}"
-        )
-    gpu.require(name)
-    return name

@@ -12,13 +12,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from ridgelab.icl.predictor import Condition, Predictor
 from ridgelab.icl.sampling import BLOCK, Distribution
+from ridgelab.icl.seeding import seeded
 from ridgelab.streams import address_of, stream
+
+T = TypeVar("T")
 
 # A module's mode and torch's generators are shared by all threads, so their calls take turns.
 _ONE_CALL_AT_A_TIME = threading.RLock()
@@ -45,15 +49,18 @@ class Factory:
     make: Callable[[Condition], object]
 
 
+class NotFiniteError(ValueError):
+    """A predictor returned NaN or an infinity."""
+
+
 class CpuFallback:
     """Moves the predictors that fail on a GPU to the CPU, and warns once for each estimator."""
 
-    def __init__(self) -> None:
+    def __init__(self, verb: str = "scored") -> None:
+        self._verb = verb  # for the warning
         self._reported: set[str] = set()
 
-    def attempt(
-        self, name: str, prepare: Callable[[Condition], Predictor], condition: Condition
-    ) -> Predictor:
+    def attempt(self, name: str, prepare: Callable[[Condition], T], condition: Condition) -> T:
         """Return `prepare(condition)`. If that fails on a GPU, try it again on the CPU."""
         try:
             return prepare(condition)
@@ -62,7 +69,7 @@ class CpuFallback:
                 raise
             on_card = failure
         try:
-            predictor = prepare(replace(condition, device="cpu", backend="auto"))
+            prepared = prepare(replace(condition, device="cpu", backend="auto"))
         except Exception as on_cpu:
             # A ValueError is most likely ridgelab's refusal of a model that does run on the card.
             error = on_card if isinstance(on_card, ValueError) else on_cpu
@@ -72,12 +79,12 @@ class CpuFallback:
         if name not in self._reported:
             self._reported.add(name)
             warnings.warn(
-                f"{name} is scored on CPU tensors, since on {condition.device} it failed with "
-                f"{_brief(on_card)}",
+                f"{name} is {self._verb} on CPU tensors, since on {condition.device} it failed "
+                f"with {_brief(on_card)}",
                 RuntimeWarning,
                 stacklevel=1,
             )
-        return predictor
+        return prepared
 
 
 def vetted_replicates(
@@ -116,7 +123,7 @@ def _vetted(
     predict = guarded(name, predictor, batch_size, torch.empty(0, device=condition.device).device)
 
     def with_seed(seed: int, x: Tensor, y: Tensor) -> Tensor:
-        with _ONE_CALL_AT_A_TIME, _seeded(seed):
+        with _ONE_CALL_AT_A_TIME, seeded(seed):
             return predict(x, y)
 
     for distribution in distributions:
@@ -173,11 +180,11 @@ def guarded(name: str, predictor: object, batch_size: int, device: torch.device)
         # Checking this on a GPU would make the host wait for it. There, `Tally` finds such values
         # in its final sums.
         if result.is_cpu and not result.isfinite().all():
-            raise ValueError(f"{name} returned NaN or infinite predictions")
+            raise NotFiniteError(f"{name} returned NaN or infinite predictions")
         return result.double()
 
     def predict(x: Tensor, y: Tensor) -> Tensor:
-        with _borrowed(module):
+        with borrowed(module):
             batches = zip(x.split(batch_size), y.split(batch_size), strict=True)
             return torch.cat([on_batch(*batch) for batch in batches])
 
@@ -282,17 +289,7 @@ class _Probe:
 
 
 @contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """Seed torch's generators, and put them back afterwards."""
-    cards = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
-    with torch.random.fork_rng(cards):
-        for generator in (torch.default_generator, *torch.cuda.default_generators):
-            generator.manual_seed(seed)
-        yield
-
-
-@contextmanager
-def _borrowed(owner: nn.Module | None) -> Iterator[None]:
+def borrowed(owner: nn.Module | None) -> Iterator[None]:
     """Put a module in eval mode, and give it back with the modes and gradients that it had."""
     if owner is None:
         yield

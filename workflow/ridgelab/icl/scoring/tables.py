@@ -17,6 +17,14 @@ KEYS = [*SETTING, "M", "distribution", "estimator"]
 _DELTAS = ["delta_ridge", "delta_dmmse"]
 
 
+def joined(parts: Sequence[pd.DataFrame], estimators: Sequence[str]) -> pd.DataFrame:
+    """Join the rows of a study's jobs, with each condition's `estimators` in the given order."""
+    rows = pd.concat([each for each in parts if len(each)] or parts, ignore_index=True)
+    place = rows.groupby([*SETTING, "M", "pool", "distribution"], sort=False, dropna=False).ngroup()
+    order = np.lexsort([rows.estimator.map(list(estimators).index), place])
+    return rows.iloc[order].reset_index(drop=True)
+
+
 def over_pools(rows: pd.DataFrame, keys: Sequence[str], errors: dict[str, str]) -> pd.DataFrame:
     """Average quantities over pools. `errors` maps each quantity to its standard error's column.
 

@@ -1,5 +1,6 @@
 """The `icl` section of the config. config.yaml explains each key."""
 
+from itertools import product
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -31,7 +32,9 @@ class Icl(Study):
 
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:
-        refuse_clashes(estimators=self.estimators)
+        refuse_clashes(self.estimators)
+        for estimator, setting in product(self.estimators, self.settings):
+            estimator.refuse_untrainable(setting)
         if absent := sorted(set(self.shown_pool_sizes or []) - set(self.pool_sizes)):
             raise ValueError(f"shown_pool_sizes: {absent[0]} is not one of pool_sizes")
         points = min(setting.points for setting in self.settings)

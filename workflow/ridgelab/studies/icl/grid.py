@@ -5,6 +5,8 @@ noise variance. A condition is one setting with one pool size.
 """
 
 import math
+from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 from ridgelab.config import Setting
@@ -12,6 +14,7 @@ from ridgelab.studies import cost
 from ridgelab.studies.calls import Call, Setup
 from ridgelab.studies.entries import Estimator
 from ridgelab.studies.icl.config import Icl
+from ridgelab.studies.training_jobs import TrainedModel, losses, replicates_of, scored_together
 from ridgelab.studies.transformer.config import Transformer
 
 _FEWEST_PROMPTS = 1024  # a large pool never gets fewer, unless the config asks for fewer
@@ -30,15 +33,28 @@ def pools(setup: Setup) -> list[Call]:
     return [pools_of(*shape, seed) for shape in dict.fromkeys(shapes)]
 
 
+def checkpoints(setup: Setup) -> list[Call]:
+    """List the jobs that train a model: one for each estimator, condition, pool and replicate."""
+    return [model.job for model in _every_model(setup)]
+
+
 def conditions(setup: Setup) -> list[Call]:
-    """List the jobs that score the estimators: one for each setting and pool size."""
-    icl = setup.config.section(Icl)
-    sizes = sorted(icl.pool_sizes)
-    return [_condition(setup, setting, size) for setting in icl.settings for size in sizes]
+    """List each condition's jobs: one for the baselines, and one for each other estimator."""
+    groups = scored_together(setup.config.section(Icl).estimators)
+    return [
+        _condition(setup, setting, size, estimators, ending)
+        for setting, size in _settings_and_sizes(setup)
+        for ending, estimators in groups.items()
+    ]
 
 
 def summary(setup: Setup) -> Call:
-    return Call("studies.icl.summary:summarise", {"conditions": conditions(setup)})
+    names = [each.name for each in setup.config.section(Icl).estimators]
+    return Call("studies.icl.summary:summarise", {"conditions": conditions(setup), "names": names})
+
+
+def training(setup: Setup) -> Call:
+    return losses(_every_model(setup))
 
 
 def pools_of(dim: int, size: int, count: int, seed: int) -> Call:
@@ -52,6 +68,31 @@ def pools_of(dim: int, size: int, count: int, seed: int) -> Call:
     )
 
 
+def _settings_and_sizes(setup: Setup) -> list[tuple[Setting, int]]:
+    icl = setup.config.section(Icl)
+    return list(product(icl.settings, sorted(icl.pool_sizes)))
+
+
+def _every_model(setup: Setup) -> list[TrainedModel]:
+    estimators = setup.config.section(Icl).estimators
+    return [
+        model
+        for setting, size in _settings_and_sizes(setup)
+        for model in _models(setup, setting, size, estimators)
+    ]
+
+
+def _models(
+    setup: Setup, setting: Setting, size: int, estimators: Sequence[Estimator]
+) -> list[TrainedModel]:
+    """List the models that one condition needs: by estimator, then pool, then replicate."""
+    return [
+        model
+        for each, index in product(estimators, range(setup.config.section(Icl).pools))
+        for model in replicates_of(setup, "icl", each, setting, M=size, pool=index)
+    ]
+
+
 def _prompts(config: Icl, size: int) -> int:
     """Choose the number of prompts for a pool of `size` tasks.
 
@@ -62,11 +103,13 @@ def _prompts(config: Icl, size: int) -> int:
     return min(config.prompts, max(_FEWEST_PROMPTS, round(config.prompts * share)))
 
 
-def _condition(setup: Setup, setting: Setting, size: int) -> Call:
+def _condition(
+    setup: Setup, setting: Setting, size: int, estimators: Sequence[Estimator], ending: str
+) -> Call:
     config, icl = setup.config, setup.config.section(Icl)
     tasks, prompts = pools_of(setting.dim, size, icl.pools, config.seed), _prompts(icl, size)
-    work = cost.estimate(setting, 2 * icl.pools * prompts, icl.estimators, size)  # 2 distributions
-    user_models = sum(entry.replicates for entry in icl.estimators if entry.code)
+    work = cost.estimate(setting, 2 * icl.pools * prompts, estimators, size)  # 2 distributions
+    user_models = sum(entry.replicates for entry in estimators if not entry.built_in)
     # On one machine, a small condition finishes on the CPU in less time than a GPU takes to start.
     free_choice = not setup.on_cluster and config.device == config.backend == "auto"
     device = "cpu" if free_choice and not (user_models or work.worth_a_card) else setup.device
@@ -77,11 +120,12 @@ def _condition(setup: Setup, setting: Setting, size: int) -> Call:
             "setting": dict(setting),
             "pools": tasks,
             "prompts": prompts,
-            "estimators": [_entry(each, setting, size, icl.pools) for each in icl.estimators],
+            "estimators": [_entry(each, setting, size, icl.pools) for each in estimators],
+            "checkpoints": [model.job for model in _models(setup, setting, size, estimators)],
             "seed": config.seed,
             "backend": config.backend,
         },
-        name=f"{setting.label}_M{size}",
+        name=f"{setting.label}_M{size}{ending}",
         device=device,
         cpu_fallback=setup.allows_cpu_fallback and user_models > 0,
         threads=threads,

@@ -21,9 +21,12 @@ _NAMES = {"ridge": "ridge", "dmmse": "dMMSE"}
 _M_RANGE = 16  # the least ratio of pool sizes over which Δ changes by more than chance
 
 
-def summarise(conditions: Sequence[pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """Make the tables against K (examples) and M, and check the theory's claims in each setting."""
-    rows = pd.concat(conditions, ignore_index=True)
+def summarise(conditions: Sequence[pd.DataFrame], names: Sequence[str]) -> dict[str, pd.DataFrame]:
+    """Make the tables against K (examples) and M, and check the theory's claims in each setting.
+
+    `names` lists the estimators, in the order of the tables' rows.
+    """
+    rows = tables.joined(conditions, names)
     by_k, averages = tables.against_k(rows), tables.averages(rows)
     settings = rows[tables.SETTING].drop_duplicates()
     found = []

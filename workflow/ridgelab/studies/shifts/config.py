@@ -1,12 +1,13 @@
 """The `shifts` section of the config. config.yaml explains each key."""
 
+from copy import deepcopy
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ridgelab.config import Count, Prompts, Real, Setting, Study
 from ridgelab.icl.baselines.registry import NEED_A_POOL
-from ridgelab.icl.distributions.registry import refuse_small_dim
+from ridgelab.icl.distributions.registry import DISTRIBUTIONS, refuse_small_dim
 from ridgelab.studies.entries import Distribution, Estimator, refuse_clashes
 
 _DISTRIBUTIONS: list[Any] = [
@@ -45,11 +46,26 @@ class Shifts(Study):
     )
     estimators: Annotated[list[Estimator], Field(min_length=1)] = _ESTIMATORS
 
+    @field_validator("estimators", mode="before")
+    @classmethod
+    def _look_up_listed(cls, estimators: Any, info: ValidationInfo) -> object:
+        """Let a `train` block name one of `distributions`. A built-in's name keeps its meaning."""
+        listed = {each.name: each for each in info.data.get("distributions", [])}
+        estimators = deepcopy(estimators)
+        for entry in estimators if isinstance(estimators, list) else ():
+            match entry:
+                case {"train": {"distribution": str(name)} as train} if name not in DISTRIBUTIONS:
+                    train["distribution"] = listed.get(name, name)
+        return estimators
+
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:
-        refuse_clashes(distributions=self.distributions, estimators=self.estimators)
-        for entry in [*self.distributions, *self.estimators]:
-            if entry.function in {"pool", *NEED_A_POOL}:
+        refuse_clashes(self.estimators, self.distributions)
+        for estimator in self.estimators:
+            estimator.refuse_untrainable(self.setting)
+        trained_on = [each.train.distribution for each in self.estimators if each.train]
+        for entry in [*self.distributions, *self.estimators, *trained_on]:
+            if entry and entry.function in {"pool", *NEED_A_POOL}:
                 raise ValueError(f"{entry.function} needs a pool of tasks: use the icl study")
         if any(entry.name == "bayes" != entry.function for entry in self.estimators):
             raise ValueError("the name bayes is the baseline's: give this estimator another")

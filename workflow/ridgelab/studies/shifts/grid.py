@@ -1,21 +1,34 @@
 """The jobs of the study of shifts. Each rule in `rules/shifts.smk` has a function here."""
 
+from collections.abc import Sequence
+
 from ridgelab import names
 from ridgelab.studies import cost
 from ridgelab.studies.calls import Call, Setup
-from ridgelab.studies.entries import Distribution
+from ridgelab.studies.entries import Distribution, Estimator
 from ridgelab.studies.shifts.config import Shifts
+from ridgelab.studies.training_jobs import TrainedModel, losses, replicates_of, scored_together
+
+
+def checkpoints(setup: Setup) -> list[Call]:
+    """List the jobs that train a model: one for each estimator and replicate."""
+    return [model.job for model in _models(setup, setup.config.section(Shifts).estimators)]
 
 
 def conditions(setup: Setup) -> list[Call]:
-    """List the jobs that score the estimators: one for each distribution."""
-    return [_condition(setup, each) for each in setup.config.section(Shifts).distributions]
+    """List each distribution's jobs: one for the baselines, and one for each other estimator."""
+    shifts = setup.config.section(Shifts)
+    return [
+        _condition(setup, distribution, estimators, ending)
+        for distribution in shifts.distributions
+        for ending, estimators in scored_together(shifts.estimators).items()
+    ]
 
 
 def summary(setup: Setup) -> Call:
     shifts = setup.config.section(Shifts)
     distributions = [
-        {"name": each.name, "built_in": each.built_in, "options": each.all_options}
+        {"name": each.name, "built_in": each.built_in, "options": each.options_for_job}
         for each in shifts.distributions
     ]
     arguments = {
@@ -27,18 +40,27 @@ def summary(setup: Setup) -> Call:
     return Call("studies.shifts.summary:summarise", arguments)
 
 
-def _condition(setup: Setup, distribution: Distribution) -> Call:
+def training(setup: Setup) -> Call:
+    return losses(_models(setup, setup.config.section(Shifts).estimators))
+
+
+def _models(setup: Setup, estimators: Sequence[Estimator]) -> list[TrainedModel]:
+    setting = setup.config.section(Shifts).setting
+    return [model for each in estimators for model in replicates_of(setup, "shifts", each, setting)]
+
+
+def _condition(
+    setup: Setup, distribution: Distribution, estimators: Sequence[Estimator], ending: str
+) -> Call:
     config, shifts = setup.config, setup.config.section(Shifts)
     setting = dict(shifts.setting)
-    user_models = sum(entry.replicates for entry in shifts.estimators if entry.code)
+    user_models = sum(entry.replicates for entry in estimators if not entry.built_in)
     # The built-in estimators finish on the CPU in less time than a GPU takes to start.
     device = (
         "cpu" if config.device == config.backend == "auto" and not user_models else setup.device
     )
     size = shifts.setting.points * shifts.setting.dim
-    work = cost.estimate(
-        shifts.setting, shifts.prompts, shifts.estimators, distribution=distribution
-    )
+    work = cost.estimate(shifts.setting, shifts.prompts, estimators, distribution=distribution)
     fields = {**setting, "distribution": distribution.name}
     return Call(
         "studies.shifts.condition:evaluate_condition",
@@ -47,12 +69,13 @@ def _condition(setup: Setup, distribution: Distribution) -> Call:
             "distribution": distribution.for_job(distribution.files("shifts", **setting)),
             "prompts": shifts.prompts,
             "estimators": [
-                e.for_job(e.files_of_replicates("shifts", **fields)) for e in shifts.estimators
+                e.for_job(e.files_of_replicates("shifts", **fields)) for e in estimators
             ],
+            "checkpoints": [model.job for model in _models(setup, estimators)],
             "seed": config.seed,
             "backend": config.backend,
         },
-        name=names.for_path(distribution.name),
+        name=names.for_path(distribution.name) + ending,
         device=device,
         cpu_fallback=setup.allows_cpu_fallback and user_models > 0,
         mem_mb=cost.LIBRARIES_MB[device] + size // 10 + 2000 * bool(user_models),

@@ -32,7 +32,7 @@ def summarise(
     conditions: Sequence[pd.DataFrame], dim: int, distributions: Entries, estimators: Entries
 ) -> dict[str, pd.DataFrame]:
     """Make the table of errors against K, a table of the distributions, and the claims."""
-    rows = pd.concat([each for each in conditions if len(each)] or conditions, ignore_index=True)
+    rows = tables.joined(conditions, [entry["name"] for entry in estimators])
     by_k = tables.against_k(rows).drop(columns=_NOT_IN_SHIFTS)
     rows = rows[rows.replicate.isna()]
     name_of = {entry["built_in"]: entry["name"] for entry in reversed(estimators)}

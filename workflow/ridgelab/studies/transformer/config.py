@@ -17,15 +17,14 @@ from ridgelab.config import (
     Count,
     Distinct,
     Prompts,
-    Real,
     Replicates,
-    Section,
     Setting,
     Study,
     number,
     search_folders,
 )
 from ridgelab.sources import UserInput
+from ridgelab.studies.training_config import LearningRate, Model, Optimisation
 
 # A pool size M: the number of tasks (weight vectors) that a model is trained on. "gaussian" stands
 # for M = ∞, where there is no pool and each prompt draws a new task from N(0, I).
@@ -64,27 +63,10 @@ class SmallSetting(Setting):
     points: Annotated[Count, Field(le=1024)] = 8
 
 
-class Model(Section):
-    layers: Annotated[Count, Field(le=96)] = 3
-    width: Annotated[Count, Field(le=4096)] = 48
-    heads: Count = 2
-    initialisation: Literal["fan_in", "gpt2"] = "fan_in"
-    io_bias: bool = True
-    gelu: Literal["exact", "tanh"] = "exact"
-
-    @model_validator(mode="after")
-    def _refuse_uneven_heads(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
-        return self
-
-
-class Training(Section):
+class Training(Optimisation):
     batch_size: _BatchSizes = cast(Any, 128)
     steps: Annotated[Count, Field(le=10**8)] = 4000
-    learning_rate: Annotated[Real, Field(gt=0, le=10)] = 3e-3
-    warmup: Annotated[Real, Field(ge=0, le=1)] = 0.1
-    weight_decay: Annotated[Real, Field(ge=0, le=100)] = 0
+    learning_rate: LearningRate = 3e-3
     snapshots: Annotated[Count, Field(le=100)] = 10
     snapshot_spacing: Literal["even", "log"] = "even"
     precision: Literal["float32", "tf32", "bfloat16"] = "float32"

@@ -10,11 +10,9 @@ from dataclasses import replace
 from itertools import product
 
 from ridgelab.studies.calls import Call, Setup
-from ridgelab.studies.cost import DMMSE_RATE, LIBRARIES_MB
+from ridgelab.studies.cost import DMMSE_RATE, LIBRARIES_MB, forward_seconds, training_seconds
 from ridgelab.studies.icl.grid import pools_of
 from ridgelab.studies.transformer.config import Size, Transformer
-
-_FLOPS = {"cpu": 1e10, "cuda": 1e12}  # cautious rates, for the time that a cluster is asked for
 
 
 def checkpoints(setup: Setup) -> list[Call]:
@@ -55,8 +53,9 @@ def _groups(setup: Setup) -> list[tuple[Size, int]]:
 def _replicates(setup: Setup, size: Size, batch_size: int) -> list[Call]:
     """List the training jobs of one group."""
     config, training = setup.config.section(Transformer), setup.config.section(Transformer).training
-    seconds = training.steps * (0.01 + 3 * batch_size * _forward_seconds(setup))
-    arguments = {"model": dict(config.model), **dict(training)}
+    weights = config.model.weights
+    seconds = training_seconds(weights, config.setting, batch_size, training.steps, setup.device)
+    arguments = {"size": size, "model": dict(config.model), **dict(training)}
     first = _call(setup, size, batch_size, "train:train", arguments, seconds)
     return [
         replace(
@@ -75,14 +74,21 @@ def _scoring(
     """Describe a job that scores one group's models on about so many `prompts`."""
     config, trained = setup.config.section(Transformer), _replicates(setup, size, batch_size)
     dmmse = config.setting.points * config.setting.dim * (0 if size == "gaussian" else size)
-    seconds = prompts * (config.replicates * _forward_seconds(setup) + dmmse / DMMSE_RATE)
+    forward = forward_seconds(config.model.weights, config.setting, setup.device)
+    seconds = prompts * (config.replicates * forward + dmmse / DMMSE_RATE)
     arguments = {
+        "pools": _pools(setup, size),
         "checkpoints": [] if config.stored else trained,
         "stored": [config.stored_file(call.name) for call in trained] if config.stored else [],
         "backend": setup.config.backend,
         **options,
     }
     return _call(setup, size, batch_size, f"score:{function}", arguments, seconds, len(trained))
+
+
+def _pools(setup: Setup, size: Size) -> list[Call]:
+    dim = setup.config.section(Transformer).setting.dim
+    return [] if size == "gaussian" else [pools_of(dim, size, 1, setup.config.seed)]
 
 
 def _call(
@@ -97,9 +103,9 @@ def _call(
     """Describe a job of one group, which takes about `seconds` and holds `models` in memory."""
     config, seed = setup.config.section(Transformer), setup.config.seed
     setting, model, training = config.setting, config.model, config.training
-    pools = [] if size == "gaussian" else [pools_of(setting.dim, size, 1, seed)]
+    pools = _pools(setup, size)
     activations = 20 * model.layers * model.width * 2 * setting.points  # numbers for one prompt
-    numbers = models * (training.snapshots + 8) * 2 * _weights(setup)
+    numbers = models * (training.snapshots + 8) * 2 * model.weights
     numbers += max(batch_size, 256) * activations
     libraries = LIBRARIES_MB[setup.device] + 500  # with autograd
     # The first batch size, like the first replicate, is left out of the file's name. Adding more
@@ -107,27 +113,9 @@ def _call(
     suffix = "" if batch_size == training.batch_sizes[0] else f"_batch{batch_size}"
     return Call(
         f"studies.transformer.{function}",
-        {
-            "setting": dict(setting),
-            "pools": pools,
-            "seed": seed,
-            **arguments,
-            "batch_size": batch_size,
-        },
+        {"setting": dict(setting), "seed": seed, **arguments, "batch_size": batch_size},
         name=f"{setting.label}_M{'inf' if size == 'gaussian' else size}{suffix}",
         device=setup.device,
         mem_mb=libraries + sum(each.mem_mb for each in pools) + 4 * numbers // 10**6,
         minutes=10 + math.ceil(2 * seconds / 60),
     )
-
-
-def _weights(setup: Setup) -> int:
-    """Estimate the number of weights in a model."""
-    model = setup.config.section(Transformer).model
-    return 12 * model.layers * model.width**2
-
-
-def _forward_seconds(setup: Setup) -> float:
-    """Estimate the time to predict one prompt, which has a token for each x and each y."""
-    tokens = 2 * setup.config.section(Transformer).setting.points
-    return 2 * _weights(setup) * tokens / _FLOPS[setup.device]

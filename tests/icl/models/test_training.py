@@ -1,4 +1,4 @@
-"""The training step: its graph, its precisions, and resuming."""
+"""The training step, on the built-in transformer: its graph, its precisions, and resuming."""
 
 from contextlib import contextmanager, nullcontext
 from unittest.mock import Mock
@@ -14,7 +14,7 @@ from ridgelab.icl.models import training
 from ridgelab.icl.models.transformer import Transformer
 from ridgelab.pipeline.step import Resume
 from ridgelab.streams import stream
-from ridgelab.studies.transformer.train import train, triangle
+from ridgelab.studies.transformer.train import train
 
 SETTING = {"dim": 2, "points": 4, "noise_variance": 0.25}
 MODEL = {"layers": 2, "width": 16, "heads": 2}
@@ -69,7 +69,7 @@ def device(request, monkeypatch):
     )
     monkeypatch.setattr(torch.cuda, "graph", ImitationGraph.recording)
     monkeypatch.setattr(torch.cuda, "stream", nullcontext)
-    for name in ("Stream", "current_stream"):
+    for name in ("Stream", "current_stream", "get_sync_debug_mode", "set_sync_debug_mode"):
         monkeypatch.setattr(torch.cuda, name, Mock())
     yield "cpu"
     assert graphs[0].replays == STEPS
@@ -79,11 +79,8 @@ def trained(device, path, precision="float32", pool=POOL, replicate=0, weight_de
     recipe = {"batch_size": 16, "steps": STEPS, "learning_rate": RATE, "warmup": 0.5}
     recipe |= {"weight_decay": weight_decay, "snapshots": 3, "snapshot_spacing": "even"}
     options = {"precision": precision, "seed": 0, "replicate": replicate, "device": device}
-    pools, model = (
-        [] if pool is None else [pool[None].numpy()],
-        MODEL | {"initialisation": "fan_in"},
-    )
-    return train(SETTING, pools, model, **recipe, **options, resume=Resume(path))["weights"]
+    size, model = "gaussian" if pool is None else len(pool), MODEL | {"initialisation": "fan_in"}
+    return train(SETTING, size, model, **recipe, **options, resume=Resume(path))["weights"]
 
 
 def predictions(weights):
@@ -101,7 +98,7 @@ def by_hand(pool=POOL, replicate=0, weight_decay=0):
         x, y = ridgelab.sample_prompts(
             **SETTING, prompts=16, pool=pool, index=replicate, training_step=step
         )
-        optimiser.param_groups[0]["lr"] = rate = RATE * triangle(step, STEPS, 0.5)
+        optimiser.param_groups[0]["lr"] = rate = RATE * (1 - abs(2 * (step - 0.5) / STEPS - 1))
         optimiser.zero_grad()
         (network(x, y) - y).square().mean().backward()
         for layer in layers:

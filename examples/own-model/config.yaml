@@ -1,0 +1,26 @@
+# Train the two architectures of models.py on Gaussian prompts, and score them under shifts.
+#   snakemake --directory runs/own-model --configfile examples/own-model/config.yaml --cores 4 --resources gpu=1
+# docs/your-model.md explains each key.
+studies: [shifts]
+shifts:
+  setting: {dim: 5, points: 16, noise_variance: 0.25}
+  prompts: 4096
+  distributions:
+    - gaussian
+    - skewed
+    - {name: x scaled by 2, function: gaussian, options: {input_scale: 2}}
+  estimators:
+    - bayes
+    - name: linear attention
+      function: "models.py:LinearAttention"
+      options: {layers: 3}
+      replicates: 2
+      train: {steps: 3000, batch_size: 256, learning_rate: 0.01}
+    - name: GRU
+      function: "models.py:GRU"
+      options: {width: 64}
+      replicates: 2
+      train:
+        steps: 6000
+        learning_rate: 0.01
+        curriculum: {dim: 2, points: 5, steps: 1000}

@@ -1,0 +1,42 @@
+"""Turn the entry for a distribution that a job is given into a distribution."""
+
+from collections.abc import Callable, Sequence
+from inspect import signature
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from ridgelab.icl.distributions import make
+from ridgelab.icl.sampling import Array, Distribution
+
+
+def distribution_of(
+    name: str,
+    built_in: str | None,
+    factory: Callable[..., object] | None,
+    options: dict[str, object],
+    inputs: Sequence[Path],
+) -> Distribution:
+    """Make a distribution from the keys of `Entry.for_job`."""
+    if built_in:
+        return make.distribution(built_in, name, **options)
+    if factory:
+        return make.from_function(name, factory, options | inputs_for(factory, inputs))
+    return make.from_arrays(name, _arrays(name, inputs))
+
+
+def inputs_for(function: Callable[..., object], inputs: Sequence[Path]) -> dict[str, object]:
+    """Give the keyword `inputs`, if a user's function has a parameter of that name."""
+    return {"inputs": tuple(inputs)} if "inputs" in signature(function).parameters else {}
+
+
+def _arrays(name: str, inputs: Sequence[Path]) -> tuple[Array, ...]:
+    try:
+        loaded = [np.load(path) for path in inputs]
+        return tuple(loaded) if len(loaded) == 2 else (loaded[0]["x"], loaded[0]["y"])
+    except (OSError, ValueError, LookupError, EOFError, BadZipFile) as error:
+        raise ValueError(
+            f"the distribution {name} needs one .npz, as `savez(file, x=x, y=y)` writes, or x's "
+            f".npy and y's. Reading {' and '.join(map(str, inputs))} gave: {error}"
+        ) from None

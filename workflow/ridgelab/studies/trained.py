@@ -1,0 +1,89 @@
+"""Train the model of an estimator that has a `train` block, and restore it to be scored.
+
+An architecture is a user's class or function that makes a module, or None for the built-in
+transformer. A checkpoint holds `weights`, the module's state under the number of its last step, and
+`losses`, one for each step. The transformer's also has `shape`, so `load_transformer` opens it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ridgelab.icl.distributions.recipe import GAUSSIAN, POOL
+from ridgelab.icl.models import training_loop
+from ridgelab.icl.models.checkpoint import Checkpoint, network_in
+from ridgelab.icl.models.train import vetted_device
+from ridgelab.icl.models.training_loop import Recipe, Store
+from ridgelab.icl.models.transformer import new_transformer
+from ridgelab.icl.pools import draw_pool
+from ridgelab.icl.predictor import Condition
+from ridgelab.icl.sampling import Sampler
+from ridgelab.icl.seeding import factory_seed
+from ridgelab.studies.distributions import distribution_of, inputs_for
+
+Architecture = Callable[..., nn.Module]
+
+
+def train_estimator(
+    architecture: Architecture | None,
+    options: Mapping[str, Any],
+    inputs: Sequence[Path],
+    setting: Mapping[str, Any],
+    pool: Mapping[str, int] | None,
+    distribution: Mapping[str, Any] | None,
+    recipe: Mapping[str, Any],
+    seed: int,
+    replicate: int,
+    device: str,
+    resume: Store,
+    cpu_fallback: bool = False,
+) -> dict[str, Any]:
+    """Train one model, and return its checkpoint.
+
+    `pool` gives a pool's size `M` and its number `pool`. The job draws the pool itself, so that
+    nothing that happens to the pool's file can make Snakemake train again.
+    """
+    tasks = draw_pool(setting["dim"], pool["M"], seed, pool["pool"]) if pool else None
+    source = distribution_of(**distribution) if distribution else POOL if pool else GAUSSIAN
+    prompts = Sampler(source, **setting, pool=tasks, seed=seed, index=replicate)
+    record = {**setting, **(pool or {}), **recipe, "distribution": source.name}
+    checkpoint: dict[str, Any] = {"trained_with": record | {"seed": seed, "replicate": replicate}}
+    name = getattr(architecture, "__name__", "the model") if architecture else "the transformer"
+    if architecture:
+        torch.manual_seed(factory_seed(seed, replicate))
+        network = _build(architecture, setting["dim"], setting["points"], options, inputs)
+        device = vetted_device(network, name, prompts, device, cpu_fallback)
+    else:
+        network, checkpoint["shape"] = new_transformer(setting, options, seed, replicate)
+    last_step = [recipe["steps"]]
+    history = training_loop.run(network, prompts, Recipe(**recipe), device, name, last_step, resume)
+    return checkpoint | {"weights": history.snapshots, "losses": history.losses}
+
+
+def restore(
+    condition: Condition,
+    pool: Tensor | None,
+    checkpoint: Checkpoint,
+    architecture: Architecture | None,
+    options: Mapping[str, Any],
+) -> nn.Module:
+    """Make the trained module. The scoring jobs call this as they call a user's factory."""
+    if architecture is None:
+        return network_in(checkpoint)
+    network = _build(architecture, condition.dim, condition.points, options, condition.inputs)
+    network.load_state_dict(*checkpoint["weights"].values())
+    return network.to(condition.device)
+
+
+def _build(
+    architecture: Architecture,
+    dim: int,
+    points: int,
+    options: Mapping[str, Any],
+    inputs: Sequence[Path],
+) -> nn.Module:
+    keywords = {**inputs_for(architecture, inputs), **options}
+    return architecture(dim=dim, points=points, **keywords)
