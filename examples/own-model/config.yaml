@@ -4,7 +4,7 @@
 studies: [shifts]
 shifts:
   setting: {dim: 5, points: 16, noise_variance: 0.25}
-  prompts: 4096
+  prompts: 16384
   distributions:
     - gaussian
     - skewed
@@ -13,14 +13,13 @@ shifts:
     - bayes
     - name: linear attention
       function: "models.py:LinearAttention"
-      options: {layers: 3}
       replicates: 2
-      train: {steps: 3000, batch_size: 256, learning_rate: 0.01}
+      train: {steps: 1000, batch_size: 256, learning_rate: 0.01}
     - name: GRU
       function: "models.py:GRU"
       options: {width: 64}
       replicates: 2
       train:
-        steps: 6000
+        steps: 12000
         learning_rate: 0.01
         curriculum: {dim: 2, points: 5, steps: 1000}

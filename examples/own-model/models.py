@@ -9,19 +9,16 @@ from torch import Tensor, nn
 
 
 class LinearAttention(nn.Module):
-    """Layers of linear attention. Each corrects the prediction by the earlier examples' errors."""
+    """One layer of linear attention: the prediction is a weighted sum of the earlier labels."""
 
-    def __init__(self, dim: int, points: int, layers: int = 1) -> None:
+    def __init__(self, dim: int, points: int) -> None:
         super().__init__()
-        self.metrics = nn.Parameter(torch.eye(dim).repeat(layers, 1, 1))
-        self.gains = nn.Parameter(torch.zeros(layers, points))
+        self.key_query = nn.Parameter(torch.eye(dim))
+        self.gains = nn.Parameter(torch.zeros(points))  # one for each number of examples
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
-        prediction = torch.zeros_like(y)
-        for metric, gain in zip(self.metrics, self.gains, strict=True):
-            attention = (x @ metric @ x.mT).tril(-1)  # each query sees only earlier examples
-            prediction = prediction + gain * (attention @ (y - prediction)[..., None])[..., 0]
-        return prediction
+        attention = (x @ self.key_query @ x.mT).tril(-1)  # each x sees only earlier examples
+        return self.gains * (attention @ y[..., None])[..., 0]
 
 
 class GRU(nn.Module):

@@ -74,6 +74,7 @@ class Entry(Section):
             checked = cls._completed(str(function), given)
             return {key: checked[key] for key in given}
         if function == TRANSFORMER:
+            names.refuse_unknown_options(TRANSFORMER, options, list(Model.model_fields))
             return Model.model_validate(options).model_dump(exclude_unset=True)
         if function and info.data.get("train"):
             if given_twice := options.keys() & {"dim", "points"}:
@@ -241,6 +242,7 @@ class Estimator(Entry, _Trainable):
             "label": function if is_plain else self.name,
             "built_in": self.built_in,
             "trained_for": self.train and self.train.steps,
+            "has_curriculum": bool(self.train and self.train.curriculum),
             "variant": variant if self.built_in and (given or not is_plain) else "",
         }
 
