@@ -7,7 +7,7 @@ import torch
 import yaml
 
 from ridgelab.config import load
-from ridgelab.studies.calls import Setup
+from ridgelab.studies.calls import Setup, Verbatim
 from ridgelab.studies.icl import grid
 
 ROOT = Path(__file__).parents[1]
@@ -85,7 +85,7 @@ def test_a_users_options_and_inputs_are_checked_before_any_job(tmp_path):
         config = load({"icl": {"estimators": [mine], "pool_sizes": [2]}}, [tmp_path])
         return grid.conditions(Setup(config, "cpu"))[0].arguments["estimators"][0]
 
-    assert entry("g", options={"widht": 2})["options"] == {"widht": 2}
+    assert entry("g", options={"widht": 2})["options"] == {"widht": Verbatim(2)}
     with pytest.raises(ValueError, match="f has no option widht; did you mean width"):
         entry("f", options={"widht": 2})
     assert entry("f", inputs=["M{M}.pt"])["inputs"][0][0][0].locate().samefile(tmp_path / "M2.pt")
@@ -94,19 +94,16 @@ def test_a_users_options_and_inputs_are_checked_before_any_job(tmp_path):
             entry("f", inputs=[pattern])
 
 
-def test_two_helper_modules_of_one_name_are_refused(tmp_path):
+def test_two_helper_modules_of_one_name_are_refused_only_in_one_job(tmp_path):
     for name in "ab":
         (tmp_path / name).mkdir()
         (tmp_path / name / "model.py").write_text("from net import f")
         (tmp_path / name / "net.py").write_text("f = None")
 
-    def using(*folders):
-        entries = [{"name": f"m{i}", "function": f"{f}/model.py:f"} for i, f in enumerate(folders)]
-        return load({"icl": {"estimators": entries}}, [tmp_path])
-
-    assert len(using("a", "a").icl.estimators) == 2
+    a, b = ({"name": name, "function": f"{name}/model.py:f"} for name in "ab")
+    assert len(load({"icl": {"estimators": [a, b]}}, [tmp_path]).icl.estimators) == 2
     with pytest.raises(ValueError, match=r"a/net\.py and .*b/net\.py"):
-        using("a", "b")
+        load({"shifts": {"estimators": [a], "distributions": [b]}}, [tmp_path])
 
 
 def test_the_full_scale_preset():

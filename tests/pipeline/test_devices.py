@@ -77,12 +77,13 @@ def devices(config, grid=conditions, on_cluster=False):
 def test_small_conditions_leave_the_card_only_in_a_local_run_on_auto():
     assert devices({}) == ["cpu"] * 16 + ["cuda"] * 5
     assert devices({}, on_cluster=True) == ["cuda"] * 21
+    assert devices({"icl": {"estimators": ["ridge", MINE]}})[:2] == ["cpu", "cuda"]
     slow = {"name": "gradient_descent", "options": {"steps": 1000}}
     for config in [
         {"device": "cuda"},
         {"backend": "triton"},
         {"backend": "torch"},
-        {"icl": {"estimators": ["ridge", MINE]}},
+        {"icl": {"estimators": [MINE]}},
         {"icl": {"estimators": [slow]}},
     ]:
         assert devices(config) == ["cuda"] * 21, config

@@ -42,14 +42,14 @@ if W.has_progress_bars:
     W.replace_progress_bars(lambda bars: f"a {type(bars).__name__} of our own")
 
 rule copy:
-    input: os.getenv("INPUT", "in"), lambda wildcards: W.already_on_disk("outside")
+    input: os.getenv("INPUT", "in")
     output: "copied"
     params: word="hello"
     resources: twice=getattr(W.default_resources().get("tries"), "evaluate", 0)
     shell: "echo {params.word} > {output}"
 
 rule unneeded:
-    output: "other"
+    output: directory("other")
     shell: "touch {output}"
 
 def plan():
@@ -61,11 +61,13 @@ def plan():
         W.forget_job_with_other_inputs(COPY.outputs[0], inputs.split())
 
 COPY, UNNEEDED = W.rules
+COPY.add_inputs(lambda wildcards: [W.already_on_disk("outside")])
 COPY.when_needed(plan)
 UNNEEDED.when_needed(lambda: seen["needed"].append("unneeded"))
 COPY.spell_out("word")
 seen.update(params=COPY.params, fixed_inputs=COPY.fixed_inputs, outputs=list(COPY.outputs))
 seen["makes"] = [COPY.makes(path) for path in ("lab/copied", "lab/other")]
+seen["makes_folder"] = [COPY.makes_folder("lab/copied"), UNNEEDED.makes_folder("lab/other")]
 if os.getenv("JOBS_READ"):
     W.config_files_of_jobs = [Path(os.getenv("JOBS_READ"))]
 """
@@ -118,7 +120,7 @@ def test_default_resources_are_read_evaluated_and_set(toy):
 def test_rules_and_their_paths_in_a_module(toy):
     expected = {"module_name": "toy", "on_disk": "lab/a", "params": {"word": "hello"}}
     expected |= {"fixed_inputs": ["lab/in"], "outputs": ["lab/copied"], "makes": [True, False]}
-    expected |= {"files_of_targets": ["lab/copied"]}
+    expected |= {"files_of_targets": ["lab/copied"], "makes_folder": [False, True]}
     assert {name: toy.seen[name] for name in expected} == expected
     assert set(toy.seen["needed"]) == {"copy"}
     assert "input: lab/in, outside\n" in toy.output

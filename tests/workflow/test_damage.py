@@ -61,14 +61,19 @@ def test_a_replaced_figure_is_drawn_again(project):
 @pytest.mark.parametrize("damage", [cut_short, zero_the_tail])
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("a.csv", pd.DataFrame({"x": range(99)})), ("a.npy", np.ones(99)), ("a.pt", torch.ones(99))],
+    [
+        ("a.csv", pd.DataFrame({"x": range(99)})),
+        ("a.npy", np.ones(99)),
+        ("a.pt", {"weights": torch.ones(99)}),
+    ],
 )
 def test_a_step_names_a_result_that_was_damaged_after_the_run_began(tmp_path, damage, name, value):
     path = tmp_path / name
     files.write(path, value)
     stamps.write(stamps.of_result(path), [path])
     arguments = json.dumps({"given": {"$result": str(path)}})
-    assert len(Decoder().arguments(arguments)["given"]) == 99
+    given = Decoder().arguments(arguments)["given"]
+    assert len(given["weights"] if name == "a.pt" else given) == 99
     damage(path)
     with pytest.raises(ValueError, match=f"{name} is damaged"):
         Decoder().arguments(arguments)

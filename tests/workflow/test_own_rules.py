@@ -11,7 +11,7 @@ from ridgelab.cli import main
 
 PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text()
 CUSTOM = yaml.safe_load(re.search(r"```yaml\n(.*?)```", PAGE, re.S)[1])
-RULE, MODULE = re.findall(r"```python\n(.*?)```", PAGE, re.S)[:2]
+RULE, MODULE, TRAINING = re.findall(r"```python\n(.*?)```", PAGE, re.S)[:3]
 
 
 @pytest.fixture
@@ -42,6 +42,14 @@ def test_a_rule_in_an_init_folder_reruns_for_its_params_its_code_and_its_table(
         "summarise_icl": 1,
         "plot_gap": 1,
     }
+
+
+def test_a_rule_that_makes_a_model_runs_for_each_input(folder, tiny):
+    entry = {"name": "mine", "function": "train.py:load", "inputs": ["checkpoints/M{M}.pt"]}
+    folder.configure(tiny(estimators=[entry]) | {"custom": {"steps": 1}})
+    (folder / "train.py").write_text("def load(condition, pool): ...")
+    (folder / "Snakefile").write_text((folder / "Snakefile").read_text() + TRAINING)
+    assert folder.pending("icl", "--resources", "gpu=1")["train_mine"] == 2
 
 
 def test_a_module_with_a_prefix_makes_the_paper_and_keeps_its_tables_current(

@@ -27,7 +27,7 @@ print(f"Job <{{job.pid}}> is submitted to queue <q>." if "bsub" in sys.argv[0] e
 STOPPED_AT_THE_FIRST_SAVE = """
 def save(self, state, save=Resume.save):
     save(self, state)
-    if state["done"] == 10:
+    if len(state["losses"]) == 10:
         raise SystemExit("out of time")
 Resume.save = save
 """

@@ -26,11 +26,8 @@ plot_polynomial_surface plot_polynomial_digits join_claims typeset_paper"""
 def test_every_released_rule_is_listed_with_its_purpose_and_the_base_rule_is_not(finished):
     listed = dict(re.findall(r"^(\w+) \((.+)\)$", finished.run("--list-rules"), re.M))
     assert set(listed) >= TARGETS | set(RELEASED.split())
-    assert set(listed) == set(written_rules()) - {
-        "RULE_NAME",
-        "plot_mse_vs_noise",
-        "plot_mse_vs_dim",
-    }
+    optional = r"RULE_NAME|plot_mse_vs_(noise|dim)|\w+_(icl|shifts)_training"
+    assert set(listed) == {name for name in written_rules() if not re.fullmatch(optional, name)}
 
 
 def written_rules():
@@ -43,7 +40,7 @@ def written_rules():
 
 def test_each_working_rule_names_a_function_that_exists():
     for name, body in written_rules().items():
-        if name not in {*TARGETS, "refuse_unlisted_table"}:
+        if name not in {*TARGETS, "refuse_left_over"}:
             [function] = re.findall(r'"([\w.]+:\w+)"', body)
             assert Code(function).load(), name
         is_experiment = name in WRITE_THEIR_TABLE or re.search(r'output:\s+"\S+{key}', body)

@@ -231,12 +231,17 @@ def test_plots_compare_models_and_refuse_what_they_cannot_draw():
         ridgelab.plot_mse_vs_k(results[0], left, pool_sizes=np.array([4, 5]))
 
 
-def test_the_example_in_the_docs(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[3] / "docs/your-model.md").read_text()
+def test_the_examples_in_the_docs(tmp_path, monkeypatch):
+    root = Path(__file__).parents[3]
+    page = (root / "docs/your-model.md").read_text().partition("## Training from Python")[2]
+    training, scoring = re.findall(r"```python\n(.*?)```", page, re.S)[:2]
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.syspath_prepend(root / "examples/own-model")
     names = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)
+    exec(training.replace("steps=1000", "steps=20"), names)
+    assert len(names["losses"]) == 20
+    exec(scoring, names)
     scores = names["result"].summary.query("distribution == 'gaussian'").set_index("estimator")
     assert scores.mse_per_dim["ridge"] < scores.mse_per_dim["one_step"]
 

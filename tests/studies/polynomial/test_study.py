@@ -177,7 +177,7 @@ def test_the_workflow_with_a_users_function_and_table(new_project):
     assert jobs == {"fit_degrees", "predict_rows", "summarise_polynomial"}
 
     fit = f"results/polynomial/table_{stem}_degrees.csv"
-    assert f"nothing named {stem}" in project.run(
+    assert "config.polynomial does not make it" in project.run(
         fit, "--config", "polynomial={tables: []}", fails=True
     )
     (project / "my data.csv").unlink()

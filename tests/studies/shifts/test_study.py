@@ -83,7 +83,7 @@ def test_a_run_with_a_users_model_function_arrays_and_names(new_project):
     assert "bayes" not in rows.loc["tree"].index
     assert table("distributions").left_out.notna().tolist() == [False, True, True, True]
     assert table("claims").holds.tolist() == [True]
-    assert len([*(project / "results/shifts/conditions").glob("*/*.csv")]) == 4
+    assert len([*(project / "results/shifts/conditions").glob("*/*.csv")]) == 2 * 4
     latex = (project / "results/numbers.tex").read_text()
     assert r"\newcommand{\rlShiftsMyModelMsePerDimOnRepeatedQuery}" in latex
     assert project.pending() == {}
@@ -143,5 +143,5 @@ def test_a_file_that_holds_no_prompts_is_named(tmp_path):
         entry = {"name": "a", "built_in": None, "factory": None, "options": {}}
         with pytest.raises(ValueError, match=name):
             evaluate_condition(
-                SETTING, entry | {"inputs": [tmp_path / name]}, 9, [], 0, "auto", "cpu"
+                SETTING, entry | {"inputs": [tmp_path / name]}, 9, [], [], 0, "auto", "cpu"
             )

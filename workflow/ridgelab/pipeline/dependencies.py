@@ -7,7 +7,6 @@ is stale once any of them has changed.
 """
 
 import os
-import sysconfig
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +17,7 @@ from typing import NamedTuple, Self
 from ridgelab.pipeline import hashes
 from ridgelab.sources import PACKAGE, outline_of
 
-_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+_STANDARD_LIBRARY = Path(os.__file__).parent
 _INSTALLED = {"site-packages", "dist-packages"}
 
 

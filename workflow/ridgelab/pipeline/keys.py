@@ -197,9 +197,10 @@ class Decoder:
         for each in set(stamps.dependencies_in(stamp)) - self._dependencies:
             _require_same(each.path, each.has_changed, False)
             self._dependencies.add(each)
-        if path.suffix == ".pt":  # a job may get more checkpoints than fit in memory
-            return torch_files.map_into_memory(path) | {"path": str(path)}
-        return files.read(path)
+        if path.suffix != ".pt":
+            return files.read(path)
+        content = torch_files.map_into_memory(path)  # a job may get more than fit in memory
+        return content | {"path": str(path)} if isinstance(content, dict) else content
 
 
 def _require_same(name: object, found: object, expected: object) -> None:

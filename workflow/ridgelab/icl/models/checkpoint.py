@@ -34,7 +34,7 @@ def read(path: str | os.PathLike[str]) -> Checkpoint:
     except torch_files.DamagedError as error:
         raise ValueError(f"{error}, or is not a checkpoint of ridgelab's") from None
     if not isinstance(checkpoint, dict) or not {"shape", "weights"} <= checkpoint.keys():
-        raise ValueError(f"{path} is not a checkpoint of ridgelab's transformer")
+        raise ValueError(f"{path} is not the built-in transformer's: it lacks shape or weights")
     return checkpoint
 
 
