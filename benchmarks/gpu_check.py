@@ -28,7 +28,7 @@ import ridgelab
 from ridgelab import gpu
 from ridgelab.icl.distributions.recipe import POOL
 from ridgelab.icl.kernels.dispatch import Backend
-from ridgelab.icl.models import training
+from ridgelab.icl.models import training_step
 from ridgelab.icl.models.transformer import Transformer
 from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import Batch, Sampler, feed
@@ -47,7 +47,7 @@ LIBRARY_TESTS = [
     "icl/kernels/test_triton",
     "icl/scoring/test_scorer",
     "icl/models/test_train",
-    "icl/models/test_training",
+    "icl/models/test_training_step",
 ]
 
 
@@ -137,7 +137,7 @@ def time_training(scale: Scale) -> None:
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
 
     def released() -> None:
-        with training.settings("float32", device):
+        with training_step.settings("float32", device):
             memory: Any = torch.utils.deterministic
             memory.fill_uninitialized_memory = True  # torch's default, which that release kept
             for n in range(scale.steps):
@@ -150,19 +150,21 @@ def time_training(scale: Scale) -> None:
                 loss.backward()
                 optimiser.step()
 
-    def current(precision: training.Precision) -> Callable[[], None]:
-        trainer = training.Trainer(new_network().to(device), precision)
+    def current(precision: training_step.Precision) -> Callable[[], None]:
+        trainer = training_step.Trainer(new_network().to(device), precision)
         samplers = (Sampler(POOL, DIM, POINTS, NOISE, pool.numpy(), 0, 0, n) for n in count())
         batches = feed((Batch(sampler, 0, batch_size) for sampler in samplers), device)
 
         def steps() -> None:
-            with training.settings(precision, device):
+            with training_step.settings(precision, device):
                 for x, y in islice(batches, scale.steps):
                     trainer.step(x, y, 1e-3)
 
         return steps
 
-    calls = {"released": released} | {name: current(name) for name in get_args(training.Precision)}
+    calls = {"released": released} | {
+        name: current(name) for name in get_args(training_step.Precision)
+    }
     for call in calls.values():
         call()
     seconds = {name: total / scale.steps for name, total in medians(calls, scale.repeats).items()}

@@ -17,7 +17,7 @@ sys.path.insert(0, str(ROOT / "workflow"))  # runs with nothing installed
 
 import ridgelab  # noqa: E402
 from ridgelab.config import load  # noqa: E402
-from ridgelab.icl.models.training import Trainer  # noqa: E402
+from ridgelab.icl.models.training_step import Trainer  # noqa: E402
 from ridgelab.icl.models.transformer import Transformer  # noqa: E402
 from ridgelab.studies.transformer.config import Transformer as Study  # noqa: E402
 

@@ -122,6 +122,8 @@ def _run_command_of(caller):
         case ["-c", code, *rest]:
             sys.argv, sys.path[0] = ["-c", *rest], folder
             exec(code, {"__name__": "__main__"})
+        case ["-P", *_]:  # this asks about `sys.path`, so it needs a real new Python
+            os.execv(sys.orig_argv[0], [sys.orig_argv[0], *arguments])
         case [script, *_]:
             sys.argv, sys.path[0] = arguments, os.path.dirname(os.path.realpath(script))  # noqa: PTH120
             runpy.run_path(script, run_name="__main__")

@@ -1,7 +1,8 @@
 """Two small architectures for in-context regression. config.yaml trains and scores them.
 
 Each maps x (B, K, D) and y (B, K) to (B, K). Column j of the result predicts y[:, j], from x[:, j]
-and the examples before it.
+and the examples before it. An edit to this file trains both again, so give each of your own
+architectures a file to itself.
 """
 
 import torch

@@ -33,7 +33,7 @@ def keys(config, folder=".", device="cpu"):
     """The {key} of every job, by grid, and the hash of the code that draws the icl figures."""
     setup, known = Setup(load(config, [folder]), device), Keys()
     found = {"plots": {hashes.of_code(Code("studies.icl.figures:mse_vs_k"))}}
-    for name in EXPERIMENTS:
+    for name in {*EXPERIMENTS, "shifts.checkpoints"}:
         study, function = name.split(".")
         calls = getattr(import_module(f"ridgelab.studies.{study}.grid"), function)(setup)
         found[name] = set(map(known.folder, calls if isinstance(calls, list) else [calls]))
@@ -145,12 +145,13 @@ def test_a_key_follows_the_names_that_ridgelab_imports_on_first_use(tmp_path, te
     assert sources.PACKAGE / file in Code(f"{tmp_path}/m.py:f").sources()
 
 
-def test_a_users_files_count_by_content_and_only_for_the_jobs_that_read_them(tmp_path):
+def test_a_users_files_count_only_for_the_jobs_that_read_them(tmp_path, monkeypatch):
     mine = {"name": "mine", "function": "m.py:f", "inputs": ["M{M}.pt"]}
     config = {"icl": {"estimators": [mine], "pool_sizes": [2, 4]}}
     (tmp_path / "a").mkdir()
     for name in ("m.py", "M2.pt", "M4.pt"):
         (tmp_path / "a" / name).write_text("def f(condition, pool): ...")
+    monkeypatch.chdir(tmp_path / "a")
     before = keys(config, tmp_path / "a")
     moved = (tmp_path / "a").rename(tmp_path / "b")
     assert keys(config, moved) == before
@@ -158,6 +159,19 @@ def test_a_users_files_count_by_content_and_only_for_the_jobs_that_read_them(tmp
     after = keys(config, moved)
     assert stale(before, after) == {"icl.conditions", "icl.summary"}
     assert len(after["icl.conditions"] - before["icl.conditions"]) == 1
+
+
+def test_equal_files_in_two_folders_give_two_checkpoints_and_two_scores(tmp_path):
+    def of(folder, **entry):
+        entry |= {"name": "mine", "function": f"{folder}/m.py:f"}
+        return keys({"shifts": {"estimators": [entry]}}, tmp_path)
+
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "m.py").write_text("from anywhere import f")
+    train = {"steps": 1}
+    assert "shifts.checkpoints" in stale(of("a", train=train), of("b", train=train))
+    assert stale(of("a", inputs=["a/m.py"]), of("a", inputs=["b/m.py"])) == SHIFTS
 
 
 def test_an_option_cannot_pass_for_a_file(tmp_path):

@@ -15,7 +15,7 @@ import yaml
 import ridgelab
 from ridgelab.cli import main
 from ridgelab.config import load
-from ridgelab.studies.losses import tabulate
+from ridgelab.studies.training.summary import tabulate
 
 ROOT = Path(__file__).parents[2]
 MODELS = ROOT / "examples/own-model/models.py"
@@ -51,7 +51,7 @@ def test_the_example_runs_in_an_init_folder_at_a_smaller_size(finished, tmp_path
     (project / "examples/own-model/config.yaml").write_text(yaml.safe_dump(config))
     command = re.search(r"^snakemake (.*own-model.*?) --cores", PAGE, re.M)[1]
     output = project.run(*command.split(), "--resources", "gpu=1")
-    assert project.jobs_in(output)["train_on_distribution"] == 4
+    assert project.jobs_in(output)["train_for_shifts"] == 4
     assert "Warning" not in output
     assert "figures/shifts_training.png" in output
 
@@ -70,7 +70,7 @@ def test_icl_trains_a_model_for_each_pool_and_never_again_for_a_pools_file(new_p
     icl = {"settings": [SETTING], "pool_sizes": [2, 8], "pools": 2, "prompts": 256}
     shared = GRU | {"name": "no pool", "train": {"steps": 20, "distribution": "gaussian"}}
     project = project_with(new_project, studies=["icl"], icl=icl | {"estimators": [GRU, shared]})
-    assert project.jobs_in(project.run())["train_on_pool"] == 4 + 1
+    assert project.jobs_in(project.run())["train_for_icl"] == 4 + 1
     losses, scores = project.table("icl/training"), project.table("icl/mse_vs_m")
     assert {*SETTING, "M", "pool", "estimator", "replicate", "step", "loss"} < set(losses)
     assert losses.groupby(["estimator", "M", "pool"]).size().tolist() == [20] * 8
@@ -92,19 +92,20 @@ def test_icl_trains_a_model_for_each_pool_and_never_again_for_a_pools_file(new_p
     second.write_bytes(b"damaged")
     jobs = project.pending()
     assert jobs["sample_pools"] == 2
-    assert "train_on_pool" not in jobs
+    assert "train_for_icl" not in jobs
 
 
 def test_only_a_change_to_its_training_trains_an_estimator_again(new_project):
     def pending(*estimators, **shifts):
         project.configure({"device": "cpu", "shifts": SHIFTS | shifts | {"estimators": estimators}})
-        return project.pending("shifts").get("train_on_distribution", 0)
+        return project.pending("shifts").get("train_for_shifts", 0)
 
     other = {"name": "transformer", "options": SMALL, "train": {"steps": 20}}
     project = project_with(new_project, shifts=SHIFTS | {"estimators": [GRU, other]})
     project.run("summarise_shifts")
     assert pending(GRU, other, prompts=99, distributions=["skewed", "sign"]) == 0
-    assert pending("lasso", other, GRU | {"name": "renamed"}) == 0
+    reordered = other | {"options": dict(reversed(SMALL.items())) | {"gelu": "exact"}}
+    assert pending("lasso", reordered, GRU | {"name": "renamed"}) == 0
     assert pending(GRU | {"replicates": 3}, other) == 2
     assert pending(GRU | {"train": {"steps": 21}}, other) == 1
     with (project / "models.py").open("a") as stream:
@@ -154,7 +155,7 @@ def test_a_checkpoint_is_kept_as_the_docs_say(new_project):
     [entry] = yaml.safe_load(re.search(r"```yaml\n(.*?)```", recipe, re.S)[1])
     entry |= {"options": GRU["options"], "replicates": 1}
     project.configure({"device": "cpu", "shifts": SHIFTS | {"estimators": [entry]}})
-    assert "train_on_distribution" not in project.jobs_in(project.run("summarise_shifts"))
+    assert "train_for_shifts" not in project.jobs_in(project.run("summarise_shifts"))
     pd.testing.assert_frame_equal(project.table("shifts/mse_vs_k"), before)
 
 
@@ -199,7 +200,10 @@ def test_a_killed_job_resumes_unless_the_models_code_has_changed(new_project):
         assert message in output
         assert found == undisturbed
     (project / "hidden.py").write_text("RATE = 0.2")
-    assert project.pending(table)["train_on_distribution"] == 1
+    assert project.pending(table)["train_for_shifts"] == 1
+    (project / "hidden.py").unlink()
+    assert "hidden.py, which cannot be found" in project.run(table, fails=True)
+    assert len([*project.folder.glob("results/shifts/checkpoints/*/*.pt")]) == 1
 
 
 def test_it_trains_on_a_listed_distribution_and_refuses_a_leak_first(new_project):

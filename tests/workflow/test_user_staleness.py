@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -98,17 +99,37 @@ def test_code_in_a_package_is_watched_but_not_its_comments_or_unused_files(new_p
     installed = {"variables": {"PYTHONPATH": str(package.parent)}, "cold": True}
     score(project, **installed)
     [stamp] = project.folder.glob("results/shifts/stamp/*")
-    assert stamp.read_text().count("#") == 1
+    assert re.findall(r"^# package \w+ (.*)", stamp.read_text(), re.M) == ["mypkg/net.py"]
     if shutil.which("sha256sum"):
         subprocess.run(["sha256sum", "--check", "--strict", stamp], cwd=stamp.parent, check=True)
 
     write(project, {package / "net.py": f"# a comment\n{NET.format(3)}", package / "b.py": ""})
-    assert project.pending("summarise_shifts") == {}
-    write(project, {package / "net.py": "class"})
-    assert "net.py, line 1" in project.run("summarise_shifts", fails=True)
+    assert score(project, "--dry-run", **installed) == {}
+    write(project, {tmp_path / "other/mypkg/net.py": NET.format(9)})
+    other_checkout = installed | {"variables": {"PYTHONPATH": str(tmp_path / "other")}}
+    assert score(project, "--dry-run", **other_checkout) == SCORED
     write(project, {package / "net.py": NET.format(4)})
     assert score(project, **installed) == SCORED
     assert constant_of(project) == 4
+
+
+def test_imports_from_another_working_folder_or_a_temporary_one_rerun_nothing(new_project):
+    project = new_project(config(entry()))
+    factory = """
+import contextlib, pathlib, sys, tempfile
+sys.path.insert(0, "")
+with contextlib.chdir("repo"):
+    from net import Net
+with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    pathlib.Path("generated.py").touch()
+    import generated
+load = lambda condition, pool: Net()
+"""
+    write(project, {"mine.py": factory, "repo/net.py": NET.format(3)})
+    score(project)
+    assert project.pending("summarise_shifts") == {}
+    write(project, {"repo/net.py": "class"})
+    assert "net.py, line 1" in project.run("summarise_shifts", fails=True)
 
 
 def test_pickled_models_run_the_code_of_their_own_folders_and_are_rescored_alone(new_project):

@@ -34,7 +34,7 @@ use rule step from BASE as sample_pools with:
         **POOLS.call("icl.pools:draw_pools"),
 
 
-use rule step from BASE as train_on_pool with:
+use rule step from BASE as train_for_icl with:
     """Train one model of an estimator that has a `train` block, resuming if it was stopped."""
     output:
         "results/icl/checkpoints/{key}/{name}.pt",
@@ -48,7 +48,7 @@ use rule step from BASE as train_on_pool with:
     resources:
         **ICL_MODELS.resources(),
     params:
-        **ICL_MODELS.call("studies.trained:train_estimator"),
+        **ICL_MODELS.call("studies.training.train:train_estimator"),
 
 
 use rule step from BASE as evaluate_estimators with:
@@ -168,7 +168,7 @@ if ICL_MODELS.calls:
             "logs/icl/training.log",
         localrule: True
         params:
-            **ICL_LOSSES.call("studies.losses:tabulate"),
+            **ICL_LOSSES.call("studies.training.summary:tabulate"),
 
     use rule step from BASE as plot_icl_training with:
         """Plot the loss against the training step."""

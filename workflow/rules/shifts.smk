@@ -17,7 +17,7 @@ rule shifts:
         SHIFTS.everything,
 
 
-use rule step from BASE as train_on_distribution with:
+use rule step from BASE as train_for_shifts with:
     """Train one model of an estimator that has a `train` block, resuming if it was stopped."""
     output:
         "results/shifts/checkpoints/{key}/{name}.pt",
@@ -31,7 +31,7 @@ use rule step from BASE as train_on_distribution with:
     resources:
         **SHIFT_MODELS.resources(),
     params:
-        **SHIFT_MODELS.call("studies.trained:train_estimator"),
+        **SHIFT_MODELS.call("studies.training.train:train_estimator"),
 
 
 use rule step from BASE as evaluate_on_distribution with:
@@ -104,7 +104,7 @@ if SHIFT_MODELS.calls:
             "logs/shifts/training.log",
         localrule: True
         params:
-            **SHIFTS_LOSSES.call("studies.losses:tabulate"),
+            **SHIFTS_LOSSES.call("studies.training.summary:tabulate"),
 
     use rule step from BASE as plot_shifts_training with:
         """Plot the loss against the training step."""

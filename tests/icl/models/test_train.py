@@ -166,8 +166,10 @@ def test_a_resumed_run_ends_at_the_same_weights(device, middle, tmp_path, capsys
         model = Net(copy.deepcopy(middle))
         torch.manual_seed(seed_of_process)
         prompts = Sampler(GAUSSIAN, **SETTING, pool=None, seed=0, index=0)
-        recipe = training_loop.Recipe(12, 16, 0.01, 0.1, 0.1, {"dim": 1, "points": 2, "steps": 9})
-        return training_loop.run(model, prompts, recipe, device, "a", [5, 12], resume)
+        plan = training_loop.TrainingPlan(
+            12, 16, 0.01, 0.1, 0.1, {"dim": 1, "points": 2, "steps": 9}
+        )
+        return training_loop.run(model, prompts, plan, device, "a", [5, 12], resume)
 
     undisturbed = trained(None, 1)
     with pytest.raises(KeyboardInterrupt):
@@ -272,6 +274,12 @@ def test_the_module_keeps_its_mode_its_dtype_and_its_frozen_weights(device):
     assert not torch.equal(model.last.weight, Net().double().last.weight)
 
 
+def test_a_weight_that_is_a_slice_of_another_tensor_trains_as_by_hand(device):
+    model = Net()
+    model.first.weight = nn.Parameter(torch.randn(8, 9)[:, :4])
+    assert_trains_as_by_hand(model, device)
+
+
 def test_lazy_and_complex_weights_are_trained(device):
     class Rotation(nn.Module):
         def __init__(self):
@@ -281,9 +289,12 @@ def test_lazy_and_complex_weights_are_trained(device):
         def forward(self, h):
             return (self.lazy(h) * self.turn).imag
 
-    model = Net(Rotation())
-    ridgelab.train(model, **SETTING, steps=3, device=device)
-    assert (model.middle.turn != 1j).all()
+    models = [Net(Rotation()), Net(Rotation())]
+    for seed, model in enumerate(models):
+        torch.manual_seed(seed)
+        ridgelab.train(model, **SETTING, steps=3, device=device)
+        assert (model.middle.turn != 1j).all()
+    assert (models[0].middle.lazy.weight - models[1].middle.lazy.weight).abs().max() > 0.1
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import yaml
 
 import ridgelab
 from ridgelab.config import load
-from ridgelab.icl.models.training_loop import Recipe
+from ridgelab.icl.models.training_loop import TrainingPlan
 from ridgelab.icl.models.transformer import Transformer
 from ridgelab.icl.sampling import BLOCK, Sampler
 from ridgelab.pipeline.step import Resume
@@ -40,8 +40,13 @@ def test_a_prediction_sees_its_query_and_earlier_pairs_and_nothing_else():
 
 
 def test_the_schedule_is_a_triangle():
-    assert list(map(Recipe(4, 1, 1, 0.5, 0).rate_at, (1, 2, 3, 4))) == [0.25, 0.75, 0.75, 0.25]
-    assert [Recipe(2, 1, 1, warmup, 0).rate_at(1) for warmup in (0, 1)] == [0.75, 0.25]
+    assert list(map(TrainingPlan(4, 1, 1, 0.5, 0).rate_at, (1, 2, 3, 4))) == [
+        0.25,
+        0.75,
+        0.75,
+        0.25,
+    ]
+    assert [TrainingPlan(2, 1, 1, warmup, 0).rate_at(1) for warmup in (0, 1)] == [0.75, 0.25]
 
 
 def test_paths_hold_the_mean_norm():

@@ -102,7 +102,8 @@ class LeftOvers:
     def refuse(self, wildcards: Wildcards) -> list[str]:
         path = str(self._run.workflow.on_disk(wildcards.path))
         if sum(rule.makes(path) for rule in self._run.workflow.rules) > 1:
-            return [f"{wildcards.path}.never"]  # lacking this, the rule gives way to the user's own
+            # A user's rule makes it too. Ask for a missing file, so that Snakemake picks theirs.
+            return [f"{wildcards.path}.missing"]
         [study] = [
             each.study
             for each in self._catalogs

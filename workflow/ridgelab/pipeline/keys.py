@@ -26,7 +26,7 @@ import yaml
 
 from ridgelab import files, torch_files
 from ridgelab.pipeline import hashes, stamps
-from ridgelab.pipeline.dependencies import Dependency
+from ridgelab.pipeline.dependencies import Dependency, Imports
 from ridgelab.sources import Code, UserInput
 from ridgelab.studies.calls import Call, Verbatim
 
@@ -45,7 +45,7 @@ class Keys:
         self._with_hash: dict[Source, str] = {}
 
     def of(self, call: Call) -> str:
-        """Give a call's key. It leaves out the device and all paths, so every machine agrees."""
+        """Give a call's key. It leaves out the device and the working folder, so clones agree."""
         if call not in self._keys:
             functions = [Code(name) for name in (call.function, call.wrapper) if name]
             content = _as_json([*functions, call.arguments], self._content_of)
@@ -93,9 +93,15 @@ class Keys:
     def _content_of(self, value: Source | Call) -> dict[str, str]:
         if isinstance(value, Call):
             return {"$result": self.of(value)}
-        if isinstance(value, Code) or self.hash_of(value):
-            return {_tag(value): self.hash_of(value)}
-        return {"$made": os.path.relpath(self._path_of(value))}
+        content = {_tag(value): self.hash_of(value)}
+        # Equal files of a user's, in two folders, may lead to different code beside them.
+        if isinstance(value, Code) and value.place.endswith(".py"):
+            content["at"] = os.path.relpath(value.place)
+        elif isinstance(value, UserInput) and value.name.startswith(("/", "~")):
+            content["at"] = value.name
+        elif isinstance(value, UserInput) or (isinstance(value, Path) and self._outputs_at(value)):
+            content["at"] = os.path.relpath(self._path_of(value))
+        return content
 
     def _path_of(self, file: Path | UserInput) -> Path:
         return file if isinstance(file, Path) else file.locate(will_be_made=self._outputs_at)
@@ -123,13 +129,10 @@ def _escape(key: object) -> str:
 
 
 class Decoder:
-    """Reads a job's arguments, and checks that its code and files are those that its key covers.
+    """Reads a job's arguments, and checks that its code and files are those that its key covers."""
 
-    `imported` holds the user's modules that the job has imported so far.
-    """
-
-    def __init__(self, imported: Mapping[Path, Dependency] = {}) -> None:
-        self._imported = imported
+    def __init__(self) -> None:
+        self.imports = Imports()
         self._dependencies: set[Dependency] = set()  # of the files and results that were read
         self.tables_and_figures: list[Path] = []  # that were read
         self._code_hashes: dict[Code, str] = {}
@@ -157,8 +160,7 @@ class Decoder:
     def dependencies(self) -> set[Dependency]:
         """List all that the job has used, itself or through a result, and that its key misses."""
         in_key = {file for code in self._code_hashes for file in code.sources()}
-        modules = {each for file, each in self._imported.items() if file not in in_key}
-        return self._dependencies | modules
+        return self._dependencies.union(self.imports.dependencies(apart_from=in_key))
 
     def _decode(self, mapping: dict[str, Any]) -> object:
         match mapping:
@@ -184,7 +186,9 @@ class Decoder:
             if expected:
                 _require_same(path, hashes.of_input(path), expected)
             else:
-                self._dependencies.add(Dependency.on("file", path))
+                self._dependencies.add(
+                    Dependency("file", hashes.of_input(path), os.path.relpath(path))
+                )
         return path
 
     def _result(self, path: Path) -> object:

@@ -69,17 +69,23 @@ class Jobs(ABC):
         path = pattern.format(key=self.run.keys.folder(call), name=call.name)
         if self.run.workflow.is_main_process and path not in self.run.checked_results:
             self.run.checked_results.add(path)
-            self._remake_if_stale(self.run.workflow.on_disk(path))
+            self._remake_if_stale(self.run.workflow.on_disk(path), call)
         return path
 
-    def _remake_if_stale(self, path: Path) -> None:
+    def _remake_if_stale(self, path: Path, call: Call) -> None:
         if not path.exists():
             return
         if not stamps.matches(stamp := stamps.of_result(path), [path]):
             logger.warning(f"{path} is damaged or unfinished, and will be made again.")
             self.run.workflow.force(path)
-        elif changed := stamps.changed_dependency(stamp):
-            logger.info(f"{changed} has changed, so {path} will be made again.")
+        elif changed := stamps.changed_dependencies(stamp):
+            # Snakemake would delete the checkpoint, and the job would then fail at the import.
+            if call.resumable and all(each.is_missing and each.kind != "file" for each in changed):
+                raise ValueError(
+                    f"{path} was trained with the code in {changed[0].path}, which cannot be "
+                    "found. Restore that code, or delete the checkpoint to train again."
+                )
+            logger.info(f"{changed[0].path} has changed, so {path} will be made again.")
             self.run.workflow.force(path)
 
     @without_traceback()
@@ -232,7 +238,7 @@ class SingleJob(Jobs):
 
     def _is_current(self, rule: Rule) -> bool:
         stamp, files = self._stamp(rule.outputs), map(Path, [*rule.fixed_inputs, *rule.outputs])
-        return stamps.matches(stamp, files) and not stamps.changed_dependency(stamp)
+        return stamps.matches(stamp, files) and not stamps.changed_dependencies(stamp)
 
     def _stamp(self, outputs: OutputFiles) -> Path:
         key = self.run.keys.of(self._the_call)
@@ -291,7 +297,7 @@ class Summary(SingleJob):
             if stamp.exists():
                 logger.warning(f"The {self._study} tables are not the ones that their stamp lists.")
             return False
-        if stamps.changed_dependency(stamp):
+        if stamps.changed_dependencies(stamp):
             return False
         # `conditions` are the experiments' result files. Snakemake may remember making these tables
         # from different ones: on another device, or before git restored the tables. It would then

@@ -16,7 +16,7 @@ from ridgelab import files
 from ridgelab.pipeline import hashes
 from ridgelab.pipeline.dependencies import Dependency
 
-_COMMENT = re.compile(r"# (code|file) (\w+) (.+)")
+_COMMENT = re.compile(r"# (file|code|package) (\w+) (.+)")
 
 
 def of_result(path: Path) -> Path:
@@ -50,9 +50,8 @@ def dependencies_in(stamp: Path) -> list[Dependency]:
     return [Dependency(*comment.groups()) for comment in comments if comment]
 
 
-def changed_dependency(stamp: Path) -> str | None:
-    """Name a dependency that has changed since the stamp was written, if there is one."""
-    return next((each.path for each in dependencies_in(stamp) if each.has_changed), None)
+def changed_dependencies(stamp: Path) -> list[Dependency]:
+    return [each for each in dependencies_in(stamp) if each.has_changed]
 
 
 def _with_unix_lines(path: Path) -> bytes:

@@ -21,7 +21,7 @@ from typing import Any
 
 from ridgelab import __version__, files, gpu, torch_files
 from ridgelab.pipeline import cards, keys, stamps
-from ridgelab.pipeline.dependencies import Dependency, is_users_code, watching_imports
+from ridgelab.pipeline.dependencies import Dependency, is_users_code
 from ridgelab.run import WORKFLOW
 from ridgelab.sources import PACKAGE
 
@@ -71,8 +71,9 @@ def _attempt(command: argparse.Namespace) -> bool:
     try:
         with cards.own_card() if command.device == "cuda" else nullcontext():
             gpu.require(command.device or "cpu")
-            with watching_imports() as imported:
-                _run(command, keys.Decoder(imported))
+            decoder = keys.Decoder()
+            with decoder.imports.watching():
+                _run(command, decoder)
     except (ValueError, OSError) as error:
         lines = [error, *_line_in_user_code(error), *getattr(error, "__notes__", [])]
         print(f"Error while making {name}:", *lines, sep="\n  ", file=sys.stderr)

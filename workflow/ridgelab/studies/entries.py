@@ -25,7 +25,7 @@ from ridgelab.icl.distributions.registry import DISTRIBUTIONS, options_of, refus
 from ridgelab.icl.options import Options
 from ridgelab.sources import Code, UserInput, refuse_namesakes
 from ridgelab.studies.calls import Verbatim
-from ridgelab.studies.training_config import Curriculum, Model, Optimisation
+from ridgelab.studies.training.config import Curriculum, Model, Optimisation
 
 TRANSFORMER = "transformer"  # the `function` of the built-in architecture
 
@@ -252,7 +252,7 @@ class Estimator(Entry, _Trainable):
         if self.built_in:
             entry["factory"] = Code(baselines.BASELINES[self.function].reference)
         if self.train:
-            entry["factory"] = Code("studies.trained:restore")
+            entry["factory"] = Code("studies.training.train:restore")
             entry["options"] = {"architecture": self.code, "options": self.options_for_job}
         return entry
 

@@ -13,7 +13,7 @@ from ridgelab.icl import tensor_checks
 from ridgelab.icl.devices import choose_device
 from ridgelab.icl.distributions.make import Source, as_distribution, refuse_wrong_size
 from ridgelab.icl.models import training_loop
-from ridgelab.icl.models.training_loop import Recipe
+from ridgelab.icl.models.training_loop import TrainingPlan
 from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import Distribution, Sampler, as_array
 from ridgelab.icl.scoring import guard
@@ -64,7 +64,7 @@ def train(
     refuse_wrong_size(source, dim, points)
     if source.shape:
         raise ValueError(f"{source.name} is a fixed set of prompts; training needs new ones")
-    recipe = Recipe(
+    plan = TrainingPlan(
         _at_most("steps", steps, _MOST_STEPS),
         _at_most("batch_size", batch_size, _LARGEST_BATCH),
         checks.nonnegative("learning_rate", learning_rate, or_zero=False),
@@ -72,7 +72,7 @@ def train(
         checks.nonnegative("weight_decay", weight_decay),
         _checked_curriculum(curriculum, source, dim=dim, points=points),
     )
-    if recipe.warmup > 1:
+    if plan.warmup > 1:
         raise ValueError(f"warmup is a share of the steps, from 0 to 1; got {warmup!r}")
     prompts = Sampler(source, dim, points, noise_variance, as_array(pool), seed, replicate)
 
@@ -82,7 +82,7 @@ def train(
         with guard.borrowed(model):
             chosen = vetted_device(model, name, prompts, chosen, cpu_fallback=device == "auto")
             with torch.cuda.device(chosen) if chosen.startswith("cuda:") else nullcontext():
-                losses = training_loop.run(model, prompts, recipe, chosen, name).losses
+                losses = training_loop.run(model, prompts, plan, chosen, name).losses
             model.zero_grad()
     finally:
         model.to(home)
@@ -102,6 +102,8 @@ def vetted_device(
     def vet(on: Condition) -> str:
         model.to(on.device)
         predict = guard.guarded(name, model, len(x), next(model.parameters()).device)
+        if any(map(nn.parameter.is_lazy, model.parameters())):
+            predict(x, y)  # which draws those weights, from the caller's seed
 
         def repeatable(x: Tensor, y: Tensor) -> Tensor:
             with seeded(0):
@@ -109,7 +111,7 @@ def vetted_device(
 
         guard.refuse_leaks(name, repeatable, x, y)
         # Weights that start at 0 can hide a leak, which training would then open.
-        with _shaken(_weights_of(model, name)), suppress(guard.NotFiniteError):
+        with _with_noise_added(_weights_of(model, name)), suppress(guard.NotFiniteError):
             guard.refuse_leaks(name, repeatable, x, y)
         return on.device
 
@@ -129,13 +131,13 @@ def _weights_of(model: object, name: str) -> list[nn.Parameter]:
 
 
 @contextmanager
-def _shaken(weights: list[nn.Parameter]) -> Iterator[None]:
+def _with_noise_added(weights: list[nn.Parameter]) -> Iterator[None]:
     """Add a little noise to the weights, for the length of the block."""
     originals = [weight.detach().clone() for weight in weights]
     try:
         with torch.no_grad(), seeded(0):
             for weight in weights:
-                fan_in = weight[0].numel() if weight.ndim > 1 else 1
+                fan_in = max(1, weight.shape[1:].numel())
                 weight.add_(0.1 * torch.randn_like(weight) / fan_in**0.5)
         yield
     finally:

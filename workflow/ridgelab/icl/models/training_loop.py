@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import torch
 from torch import Tensor, nn
 
-from ridgelab.icl.models.training import Precision, Trainer, settings
+from ridgelab.icl.models.training_step import Precision, Trainer, settings
 from ridgelab.icl.sampling import Batch, Sampler, feed
 from ridgelab.icl.seeding import seeded
 from ridgelab.progress import progress
@@ -23,7 +23,7 @@ _STEPS_BETWEEN_CHECKS = 200  # to check that the loss is finite, the host must w
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainingPlan:
     """How to train. `ridgelab.train` explains the fields."""
 
     steps: int
@@ -63,7 +63,7 @@ class History(NamedTuple):
 def run(
     network: nn.Module,
     prompts: Sampler,
-    recipe: Recipe,
+    plan: TrainingPlan,
     device: str,
     label: str,
     snapshot_steps: Collection[int] = (),
@@ -74,7 +74,7 @@ def run(
     Steps count from 1. `label` names the model in messages.
     """
     done, snapshots, moments = 0, {}, None
-    losses = torch.zeros(recipe.steps, device=device)
+    losses = torch.zeros(plan.steps, device=device)
     if resume and (saved := resume.load()):
         done, snapshots, moments = len(saved["losses"]), saved["snapshots"], saved["moments"]
         network.load_state_dict(saved["network"])
@@ -82,24 +82,24 @@ def run(
         print(f"Training {label}: resuming after step {done}")
     network.to(device)
     network.train()
-    trainer = Trainer(network, recipe.precision, recipe.weight_decay, moments)
+    trainer = Trainer(network, plan.precision, plan.weight_decay, moments)
 
-    remaining = range(done + 1, recipe.steps + 1)
+    remaining = range(done + 1, plan.steps + 1)
     samplers = (
-        replace(prompts, training_step=step, used_dim=recipe.size_at(step, "dim", prompts.dim))
+        replace(prompts, training_step=step, used_dim=plan.size_at(step, "dim", prompts.dim))
         for step in remaining
     )
-    batches = feed((Batch(sampler, 0, recipe.batch_size) for sampler in samplers), device)
+    batches = feed((Batch(sampler, 0, plan.batch_size) for sampler in samplers), device)
     first_seed = int(stream(prompts.seed, "dropout", prompts.index).integers(2**62))
     positions, last_save = torch.arange(prompts.points, device=device), time.monotonic()
-    with settings(recipe.precision, device), seeded(0), torch.enable_grad():
+    with settings(plan.precision, device), seeded(0), torch.enable_grad():
         for step, (x, y, *_) in zip(progress(remaining, f"Training {label}"), batches, strict=True):
-            used = recipe.size_at(step, "points", prompts.points)
-            shares = (positions < used) / used if recipe.curriculum else None
-            losses[step - 1] = trainer.step(x, y, recipe.rate_at(step), first_seed + step, shares)
+            used = plan.size_at(step, "points", prompts.points)
+            shares = (positions < used) / used if plan.curriculum else None
+            losses[step - 1] = trainer.step(x, y, plan.rate_at(step), first_seed + step, shares)
             is_due = time.monotonic() - last_save > _SECONDS_BETWEEN_SAVES
             saving = step in snapshot_steps or is_due
-            if saving or step % _STEPS_BETWEEN_CHECKS == 0 or step == recipe.steps:
+            if saving or step % _STEPS_BETWEEN_CHECKS == 0 or step == plan.steps:
                 _refuse_divergence(losses[done:step], done)
                 done = step
             if step in snapshot_steps:

@@ -14,7 +14,7 @@ from ridgelab.studies import cost
 from ridgelab.studies.calls import Call, Setup
 from ridgelab.studies.entries import Estimator
 from ridgelab.studies.icl.config import Icl
-from ridgelab.studies.training_jobs import TrainedModel, losses, replicates_of, scored_together
+from ridgelab.studies.training.grid import TrainedModel, losses, replicates_of, scored_together
 from ridgelab.studies.transformer.config import Transformer
 
 _FEWEST_PROMPTS = 1024  # a large pool never gets fewer, unless the config asks for fewer
@@ -42,9 +42,9 @@ def conditions(setup: Setup) -> list[Call]:
     """List each condition's jobs: one for the baselines, and one for each other estimator."""
     groups = scored_together(setup.config.section(Icl).estimators)
     return [
-        _condition(setup, setting, size, estimators, ending)
+        _condition(setup, setting, size, estimators, suffix)
         for setting, size in _settings_and_sizes(setup)
-        for ending, estimators in groups.items()
+        for suffix, estimators in groups.items()
     ]
 
 
@@ -104,7 +104,7 @@ def _prompts(config: Icl, size: int) -> int:
 
 
 def _condition(
-    setup: Setup, setting: Setting, size: int, estimators: Sequence[Estimator], ending: str
+    setup: Setup, setting: Setting, size: int, estimators: Sequence[Estimator], suffix: str
 ) -> Call:
     config, icl = setup.config, setup.config.section(Icl)
     tasks, prompts = pools_of(setting.dim, size, icl.pools, config.seed), _prompts(icl, size)
@@ -125,7 +125,7 @@ def _condition(
             "seed": config.seed,
             "backend": config.backend,
         },
-        name=f"{setting.label}_M{size}{ending}",
+        name=f"{setting.label}_M{size}{suffix}",
         device=device,
         cpu_fallback=setup.allows_cpu_fallback and user_models > 0,
         threads=threads,

@@ -7,7 +7,7 @@ from ridgelab.studies import cost
 from ridgelab.studies.calls import Call, Setup
 from ridgelab.studies.entries import Distribution, Estimator
 from ridgelab.studies.shifts.config import Shifts
-from ridgelab.studies.training_jobs import TrainedModel, losses, replicates_of, scored_together
+from ridgelab.studies.training.grid import TrainedModel, losses, replicates_of, scored_together
 
 
 def checkpoints(setup: Setup) -> list[Call]:
@@ -19,9 +19,9 @@ def conditions(setup: Setup) -> list[Call]:
     """List each distribution's jobs: one for the baselines, and one for each other estimator."""
     shifts = setup.config.section(Shifts)
     return [
-        _condition(setup, distribution, estimators, ending)
+        _condition(setup, distribution, estimators, suffix)
         for distribution in shifts.distributions
-        for ending, estimators in scored_together(shifts.estimators).items()
+        for suffix, estimators in scored_together(shifts.estimators).items()
     ]
 
 
@@ -50,7 +50,7 @@ def _models(setup: Setup, estimators: Sequence[Estimator]) -> list[TrainedModel]
 
 
 def _condition(
-    setup: Setup, distribution: Distribution, estimators: Sequence[Estimator], ending: str
+    setup: Setup, distribution: Distribution, estimators: Sequence[Estimator], suffix: str
 ) -> Call:
     config, shifts = setup.config, setup.config.section(Shifts)
     setting = dict(shifts.setting)
@@ -75,7 +75,7 @@ def _condition(
             "seed": config.seed,
             "backend": config.backend,
         },
-        name=names.for_path(distribution.name) + ending,
+        name=names.for_path(distribution.name) + suffix,
         device=device,
         cpu_fallback=setup.allows_cpu_fallback and user_models > 0,
         mem_mb=cost.LIBRARIES_MB[device] + size // 10 + 2000 * bool(user_models),

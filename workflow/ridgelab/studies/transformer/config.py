@@ -24,7 +24,7 @@ from ridgelab.config import (
     search_folders,
 )
 from ridgelab.sources import UserInput
-from ridgelab.studies.training_config import LearningRate, Model, Optimisation
+from ridgelab.studies.training.config import LearningRate, Model, Optimisation
 
 # A pool size M: the number of tasks (weight vectors) that a model is trained on. "gaussian" stands
 # for M = ∞, where there is no pool and each prompt draws a new task from N(0, I).

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from ridgelab.icl.distributions.recipe import GAUSSIAN, POOL
 from ridgelab.icl.models import training_loop
-from ridgelab.icl.models.training import Precision
-from ridgelab.icl.models.training_loop import Recipe, Store
+from ridgelab.icl.models.training_loop import Store, TrainingPlan
+from ridgelab.icl.models.training_step import Precision
 from ridgelab.icl.models.transformer import new_transformer
 from ridgelab.icl.pools import draw_pool
 from ridgelab.icl.sampling import Sampler
@@ -43,9 +43,9 @@ def train(
     tasks = GAUSSIAN if pool is None else POOL
     prompts = Sampler(tasks, **setting, pool=pool, seed=seed, index=replicate)
     network, shape = new_transformer(setting, model, seed, replicate)
-    recipe = Recipe(steps, batch_size, learning_rate, warmup, weight_decay, precision=precision)
+    plan = TrainingPlan(steps, batch_size, learning_rate, warmup, weight_decay, precision=precision)
     kept = spaced(steps, snapshots, snapshot_spacing)
-    history = training_loop.run(network, prompts, recipe, device, f"on M = {size}", kept, resume)
+    history = training_loop.run(network, prompts, plan, device, f"on M = {size}", kept, resume)
     record = {**setting, "M": size, "seed": seed, "batch_size": batch_size, "replicate": replicate}
     record |= {"initialisation": model["initialisation"], "learning_rate": learning_rate}
     record |= {"warmup": warmup, "weight_decay": weight_decay}

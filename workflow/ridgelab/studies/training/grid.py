@@ -1,7 +1,5 @@
 """The jobs for estimators that have a `train` block, which the `icl` and `shifts` grids share."""
 
-import json
-import zlib
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -10,7 +8,7 @@ from ridgelab.config import Setting
 from ridgelab.studies import cost
 from ridgelab.studies.calls import Call, Setup
 from ridgelab.studies.entries import Estimator
-from ridgelab.studies.training_config import Model
+from ridgelab.studies.training.config import Model
 
 _GUESSED_WEIGHTS = 2_000_000  # in a user's architecture, for the time that a cluster is asked for
 
@@ -40,24 +38,26 @@ def replicates_of(
         "setting": dict(setting),
         "pool": tasks or None,
         "distribution": None,
-        "recipe": train.model_dump(exclude={"distribution"}),
+        "plan": train.model_dump(exclude={"distribution"}),
         "seed": setup.config.seed,
     }
     if source:
         files = source.files(study, **dict(setting))
-        arguments["distribution"] = source.for_job(files) | {"name": _short(source.function)}
+        arguments["distribution"] = source.for_job(files) | {"name": _without_file(source.function)}
     weights = _GUESSED_WEIGHTS if estimator.code else Model(**estimator.options).weights
     seconds = cost.training_seconds(weights, setting, train.batch_size, train.steps, setup.device)
-    numbers = 16 * weights + tasks.get("M", 0) * setting.dim
-    numbers += 2000 * train.batch_size * setting.points * max(1, weights**0.5 // 100)
-    name = "_".join([_name_of(estimator), setting.label, *(f"{k}{v}" for k, v in tasks.items())])
+    activations = 20 * weights**0.5 * 2 * setting.points * train.batch_size  # as in 3 layers
+    numbers = 16 * weights + activations + tasks.get("M", 0) * setting.dim
+    # The estimator's own name is left out, or a new name would mean a new file and new training.
+    architecture = names.for_path(_without_file(estimator.function))
+    name = "_".join([architecture, setting.label, *(f"{k}{v}" for k, v in tasks.items())])
     inputs = estimator.files_of_replicates(study, **dict(setting), **pool)
     condition = {**dict(setting), **pool} if pool else {}
     return [
         TrainedModel(
             {**condition, "estimator": estimator.name, "replicate": index},
             Call(
-                "studies.trained:train_estimator",
+                "studies.training.train:train_estimator",
                 arguments | {"inputs": inputs[index], "replicate": index},
                 name=f"{name}_replicate{index}",
                 device=setup.device,
@@ -78,11 +78,11 @@ def losses(models: Iterable[TrainedModel]) -> Call:
         "checkpoints": [model.job for model in models],
         "labels": [model.labels for model in models],
     }
-    return Call("studies.losses:tabulate", arguments)
+    return Call("studies.training.summary:tabulate", arguments)
 
 
 def scored_together(estimators: Iterable[Estimator]) -> dict[str, list[Estimator]]:
-    """Divide a condition's estimators among jobs, by the ending of each job's name.
+    """Divide a condition's estimators among jobs, by the suffix of each job's name.
 
     The baselines share a job. Every other estimator has its own, so that it is scored again alone,
     and so that it cannot import another's module by mistake.
@@ -93,18 +93,5 @@ def scored_together(estimators: Iterable[Estimator]) -> dict[str, list[Estimator
     return groups
 
 
-def _name_of(estimator: Estimator) -> str:
-    """Start a checkpoint's name with the architecture, and a hash that tells recipes apart.
-
-    The estimator's own name is left out, or a new name would mean a new file, and new training.
-    """
-    assert estimator.train
-    unnamed = {"distribution": {"name", "function"}}
-    source = estimator.train.distribution
-    recipe = [estimator.all_options, estimator.train.model_dump(exclude=unnamed)]
-    text = json.dumps([*recipe, source and _short(source.function)])
-    return f"{names.for_path(_short(estimator.function))}_{zlib.crc32(text.encode()):08x}"
-
-
-def _short(function: str) -> str:
+def _without_file(function: str) -> str:
     return function.rpartition(":")[2]

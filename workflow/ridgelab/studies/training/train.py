@@ -16,7 +16,7 @@ from ridgelab.icl.distributions.recipe import GAUSSIAN, POOL
 from ridgelab.icl.models import training_loop
 from ridgelab.icl.models.checkpoint import Checkpoint, network_in
 from ridgelab.icl.models.train import vetted_device
-from ridgelab.icl.models.training_loop import Recipe, Store
+from ridgelab.icl.models.training_loop import Store, TrainingPlan
 from ridgelab.icl.models.transformer import new_transformer
 from ridgelab.icl.pools import draw_pool
 from ridgelab.icl.predictor import Condition
@@ -34,7 +34,7 @@ def train_estimator(
     setting: Mapping[str, Any],
     pool: Mapping[str, int] | None,
     distribution: Mapping[str, Any] | None,
-    recipe: Mapping[str, Any],
+    plan: Mapping[str, Any],
     seed: int,
     replicate: int,
     device: str,
@@ -49,7 +49,7 @@ def train_estimator(
     tasks = draw_pool(setting["dim"], pool["M"], seed, pool["pool"]) if pool else None
     source = distribution_of(**distribution) if distribution else POOL if pool else GAUSSIAN
     prompts = Sampler(source, **setting, pool=tasks, seed=seed, index=replicate)
-    record = {**setting, **(pool or {}), **recipe, "distribution": source.name}
+    record = {**setting, **(pool or {}), **plan, "distribution": source.name}
     checkpoint: dict[str, Any] = {"trained_with": record | {"seed": seed, "replicate": replicate}}
     name = getattr(architecture, "__name__", "the model") if architecture else "the transformer"
     if architecture:
@@ -58,8 +58,10 @@ def train_estimator(
         device = vetted_device(network, name, prompts, device, cpu_fallback)
     else:
         network, checkpoint["shape"] = new_transformer(setting, options, seed, replicate)
-    last_step = [recipe["steps"]]
-    history = training_loop.run(network, prompts, Recipe(**recipe), device, name, last_step, resume)
+    last_step = [plan["steps"]]
+    history = training_loop.run(
+        network, prompts, TrainingPlan(**plan), device, name, last_step, resume
+    )
     return checkpoint | {"weights": history.snapshots, "losses": history.losses}
 
 

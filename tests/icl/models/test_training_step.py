@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_leaves
 
 import ridgelab
 from ridgelab import files
-from ridgelab.icl.models import training
+from ridgelab.icl.models import training_step
 from ridgelab.icl.models.transformer import Transformer
 from ridgelab.pipeline.step import Resume
 from ridgelab.streams import stream
@@ -63,7 +63,7 @@ def device(request, monkeypatch):
         yield request.param
         return
     graphs = []
-    monkeypatch.setattr(training, "_GRAPH_DEVICES", {"cpu"})
+    monkeypatch.setattr(training_step, "_GRAPH_DEVICES", {"cpu"})
     monkeypatch.setattr(
         torch.cuda, "CUDAGraph", lambda: graphs.append(ImitationGraph()) or graphs[-1]
     )
@@ -72,7 +72,7 @@ def device(request, monkeypatch):
     for name in ("Stream", "current_stream", "get_sync_debug_mode", "set_sync_debug_mode"):
         monkeypatch.setattr(torch.cuda, name, Mock())
     yield "cpu"
-    assert graphs[0].replays == STEPS
+    assert request.node.name.startswith("test_a_module_") or graphs[0].replays == STEPS
 
 
 def trained(device, path, precision="float32", pool=POOL, replicate=0, weight_decay=0):
@@ -147,11 +147,31 @@ def test_resuming_ends_at_the_same_weights(device, precision, tmp_path, monkeypa
     torch.testing.assert_close(resumed, undisturbed, rtol=0, atol=0)
 
 
+class Averaging(torch.nn.Linear):
+    """Replaces a buffer and a number in every step, which a graph would not."""
+
+    def __init__(self):
+        super().__init__(2, 1)
+        self.steps = 0
+        self.register_buffer("mean", torch.ones(()))
+
+    def forward(self, x, y):
+        if self.training:
+            self.steps, self.mean = self.steps + 1, self.mean / 2
+        return super().forward(x)[..., 0]
+
+
+def test_a_module_that_assigns_to_itself_takes_each_step_once(device):
+    model = Averaging()
+    ridgelab.train(model, **SETTING, steps=5, device=device)
+    assert (model.steps, model.mean) == (5, 2**-5)
+
+
 def test_tf32_is_on_for_the_length_of_training_alone():
     matmul = torch.backends.cuda.matmul
     before = matmul.fp32_precision
     for precision, expected in {"float32": "ieee", "tf32": "tf32", "bfloat16": "ieee"}.items():
-        with training.settings(precision, "cuda"):
+        with training_step.settings(precision, "cuda"):
             assert matmul.fp32_precision == expected
             assert torch.are_deterministic_algorithms_enabled()
         assert matmul.fp32_precision == before

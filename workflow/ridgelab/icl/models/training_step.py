@@ -49,8 +49,9 @@ class Trainer:
             {"params": [w for w in weights if w in matrices], "weight_decay": weight_decay},
             {"params": [w for w in weights if w not in matrices], "weight_decay": 0},
         ]
-        is_real = all(weight.is_floating_point() for weight in weights)
-        self.optimiser = torch.optim.AdamW(groups, fused=is_real, capturable=self.graphed)
+        # The fused kernel refuses complex weights, and misreads a slice of a larger tensor.
+        fused = all(weight.is_floating_point() and weight.is_contiguous() for weight in weights)
+        self.optimiser = torch.optim.AdamW(groups, fused=fused, capturable=self.graphed)
         if moments:
             self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
         # A graph would freeze a Python number at its first value, but reads a tensor at each
@@ -83,7 +84,7 @@ class Trainer:
         except RuntimeError as error:
             if "deterministic" not in str(error):
                 raise
-            # Torch's own `warn_only` is the last resort, as it also stops attention from repeating.
+            # `warn_only` is a last resort: it also gives attention a kernel that does not repeat.
             reason = str(error).partition(", but")[0]
             warnings.warn(f"Training may not repeat bit for bit: {reason}", RuntimeWarning, 1)
             torch.use_deterministic_algorithms(True, warn_only=True)
@@ -120,25 +121,31 @@ class Trainer:
         Raise a `RuntimeError` if the network does something that a graph would not repeat.
         """
         if any(isinstance(m, nn.RNNBase) and m.dropout for m in self.network.modules()):
-            raise RuntimeError("cuDNN's dropout between recurrent layers cannot be seeded in one")
-        before, side = _state_of_host_generators(), torch.cuda.Stream()
+            raise RuntimeError("a graph cannot seed the dropout between recurrent layers")
+        side = torch.cuda.Stream()
         side.wait_stream(torch.cuda.current_stream())
         try:
             with torch.cuda.stream(side):
                 for _ in range(_WARM_UP_STEPS):
                     self._eager_step(*batch)
+                generators, attributes = _state_of_host_generators(), _attributes_of(self.network)
                 with _refusing_to_wait():
                     self._eager_step(*batch)
         finally:
             torch.cuda.current_stream().wait_stream(side)
-        if _state_of_host_generators() != before:
+        if _state_of_host_generators() != generators:
             raise RuntimeError("the model draws random numbers on the CPU")
+        for (module, name), old in attributes.items():
+            new = getattr(module, name)
+            if new is not old and (isinstance(old, Tensor) or new != old):
+                raise RuntimeError(f"the model assigns to its attribute {name} in every step")
 
     def _record(self, fixed: list[Tensor]) -> Step:
         """Record a step as a CUDA graph. Each replay first copies its batch into `fixed`."""
         self.optimiser.zero_grad()
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
+        # The outer block restores the stream, which a recording that fails does not.
+        with torch.cuda.stream(torch.cuda.current_stream()), torch.cuda.graph(graph):
             loss = self._eager_step(*fixed)
 
         def replay(*batch: Tensor) -> Tensor:
@@ -151,19 +158,33 @@ class Trainer:
 
     @contextmanager
     def _restoring_state(self) -> Iterator[None]:
-        """On exit, restore the network and Adam's state in place. State made since is zeroed."""
+        """On exit, restore the network and Adam's state in place. Adam's new state is zeroed."""
 
-        def tensors() -> list[Tensor]:
-            moments = [each for state in self.optimiser.state.values() for each in state.values()]
-            return [*self.network.parameters(), *self.network.buffers(), *moments]
+        def moments() -> list[Tensor]:
+            return [each for state in self.optimiser.state.values() for each in state.values()]
 
-        before = {tensor: tensor.detach().clone() for tensor in tensors()}
+        attributes = _attributes_of(self.network)
+        tensors = [*self.network.parameters(), *self.network.buffers(), *moments()]
+        before = [tensor.detach().clone() for tensor in tensors]
         try:
             yield
         finally:
-            with torch.no_grad():
-                for tensor in tensors():
-                    tensor.copy_(before.get(tensor, torch.zeros_like(tensor)))
+            for (module, name), value in attributes.items():
+                setattr(module, name, value)
+            for moment in moments():
+                moment.zero_()
+            for tensor, value in zip(tensors, before, strict=True):
+                tensor.data.copy_(value)
+
+
+def _attributes_of(network: nn.Module) -> dict[tuple[nn.Module, str], object]:
+    """List the buffers, and the plain tensors and numbers, that a forward pass might replace."""
+    return {
+        (module, name): value
+        for module in network.modules()
+        for name, value in (vars(module) | dict(module.named_buffers(recurse=False))).items()
+        if isinstance(value, Tensor | int | float)
+    }
 
 
 def _state_of_host_generators() -> bytes:
