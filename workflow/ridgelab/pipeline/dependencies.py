@@ -32,7 +32,7 @@ _STANDARD_LIBRARY = Path(os.__file__).parent
 _INSTALLED = {"site-packages", "dist-packages"}
 _PRINT_LOCATION = """import importlib.util, sys
 spec = importlib.util.find_spec(sys.argv[1])
-print([*spec.submodule_search_locations or [spec.origin]][0])"""
+print(list(spec.submodule_search_locations or [spec.origin])[0])"""
 
 
 class Dependency(NamedTuple):
