@@ -4,6 +4,7 @@ import re
 import runpy
 import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ import ridgelab
 from ridgelab.cli import main
 from ridgelab.config import load
 from ridgelab.studies.training.summary import tabulate
+from ridgelab.studies.training.train import train_estimator
 
 ROOT = Path(__file__).parents[2]
 MODELS = ROOT / "examples/own-model/models.py"
@@ -227,6 +229,30 @@ def test_it_trains_on_a_listed_distribution_and_refuses_a_leak_first(new_project
     assert "GRU reads the label that it predicts" in project.run("shifts", fails=True)
 
 
+@pytest.mark.parametrize(
+    ("scales", "reported"),
+    [
+        ([1, 2], partial(pytest.raises, ValueError)),
+        ([1, 1, 1], partial(pytest.warns, RuntimeWarning)),
+    ],
+    ids=["drawn anew for each module", "changed by training"],
+)
+def test_a_value_that_the_checkpoint_would_lose_is_reported(scales, reported):
+    class Net(torch.nn.Linear):
+        def __init__(self, dim, points):
+            super().__init__(dim, 1)
+            self.scale = next(first_scales)
+
+        def forward(self, x, y):
+            self.scale += self.training
+            return self.scale * super().forward(x)[..., 0]
+
+    first_scales = iter(scales)
+    plan = {"steps": 2, "batch_size": 4, "learning_rate": 0.1, "warmup": 0, "weight_decay": 0}
+    with reported(match="register_buffer"):
+        train_estimator(Net, {}, [], SETTING, None, None, plan, 0, 0, "cpu", None)
+
+
 def test_a_long_training_is_tabulated_as_means():
     table = tabulate([{"losses": torch.arange(1.0, 4002), "path": "a.pt"}], [{"estimator": "a"}])
     assert table.step.tolist() == [*range(3, 4000, 3), 4001]
@@ -237,6 +263,8 @@ def test_a_long_training_is_tabulated_as_means():
     ("entry", "message"),
     [
         ("transformer", "the transformer must be trained"),
+        (GRU | {"train": None}, "GRU must be trained"),
+        (GRU | {"function": "../../tests/released/b5c9b5a/mine.py:load"}, r"called as load\(dim="),
         ({"name": "lasso", "train": {"steps": 1}}, "lasso is a baseline"),
         (GRU | {"train": {}}, "train.steps: this key is required"),
         (GRU | {"train": {"steps": 1, "learning_rat": 1}}, "did you mean learning_rate"),

@@ -16,7 +16,7 @@ def test_the_factory_in_the_docs_is_scored_and_reruns_when_its_files_change(new_
     project = new_project(tiny(estimators=["ridge", entry], pools=1))
     assert "no such file" in project.run(fails=True)
     (project / "my_model.py").write_text(
-        re.findall(r"```python\n(.*?)```", PAGE.partition("## In the workflow")[2], re.S)[0]
+        re.findall(r"```python\n(.*?)```", PAGE.partition("## Scoring in the workflow")[2], re.S)[0]
     )
     assert "checkpoints/M2.pt" in project.run(fails=True)
     (project / "checkpoints").mkdir()

@@ -107,7 +107,7 @@ posterior mean's by their mean squared difference $Delta$.
 
 // The figure against σ² or D is drawn when the settings differ in that alone.
 #let sweeps = (mse_vs_noise: $sigma^2$, mse_vs_dim: $D$).pairs().filter(((name, _)) => name in paper.figures)
-We score #scored("icl", estimators). #about-estimators("icl")#about-training("icl")
+We score #scored("icl", estimators). #about-estimators("icl")#about-training("icl", [each pool])
 @mse_vs_k shows the errors against $K$, @mse_vs_m shows them against $M$, and @icl_scores gives
 their values.
 #for (name, symbol) in sweeps [

@@ -46,11 +46,16 @@
   }
 }
 
-// A sentence on the estimators that the workflow trained, if there are any.
-#let about-training(study) = {
-  let trained = paper.options.at(study).estimators.filter(each => each.trained_for != none)
-  let length(each) = [#each.label for #count(each.trained_for) #plural(each.trained_for, "step")]
-  if trained != () [We train #listed(trained.map(length)), with AdamW on new prompts at every step.
+// A sentence on the estimators that the workflow trained, if there are any. `usual` says what the
+// study trains on by default.
+#let about-training(study, usual) = {
+  let trained = paper.options.at(study).estimators.filter(each => each.training != none)
+  let described(each) = {
+    let (steps, distribution, curriculum) = each.training
+    [#each.label for #count(steps) #plural(steps, "step") on
+      #if distribution == "" { usual } else { raw(distribution) }#if curriculum [ (with a curriculum)]]
+  }
+  if trained != () [We train #listed(trained.map(described)). Each step of AdamW has new prompts, and
     #ref(label(study + "_training")) shows the loss. ]
 }
 

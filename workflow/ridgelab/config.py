@@ -6,7 +6,7 @@ the top-level keys of `Config`, and turns each mistake into one line that names 
 
 import ast
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -122,23 +122,24 @@ def user_function(reference: object, info: ValidationInfo) -> Code:
     return Code(f"{path}:{name}")
 
 
-def refuse_unknown_keywords(function: str, positional: int, keywords: Collection[str]) -> None:
-    """Refuse `keywords` that a user's function does not take after its `positional` arguments.
+def parameters_of(function: str) -> list[str] | None:
+    """List the parameters of a user's plain `def`, or of a class with its own `__init__`.
 
-    Only a plain `def`, or a class with its own `__init__`, is checked. A decorator or `**options`
-    may accept any keyword.
+    Give None for anything else, since a decorator or `**options` may accept any keyword.
     """
     file, _, name = function.rpartition(":")
-    tree = syntax_tree(Path(file))
+    tree, skipped = syntax_tree(Path(file)), 0
     definitions = [node for node in ast.walk(tree) if name in _names_bound_by(node)]
     match definitions:
         case [ast.ClassDef(body=body, decorator_list=[])]:
             definitions = [node for node in body if "__init__" in _names_bound_by(node)]
-            positional += 1  # self
+            skipped = 1  # self
     match definitions:
-        case [ast.FunctionDef(args=args, decorator_list=[])] if not args.kwarg:
-            taken = [*[*args.posonlyargs, *args.args][positional:], *args.kwonlyargs]
-            names.refuse_unknown_options(name, keywords, [argument.arg for argument in taken])
+        case [ast.FunctionDef(args=args, decorator_list=[])] if not (args.kwarg or args.vararg):
+            return [
+                each.arg for each in [*args.posonlyargs, *args.args, *args.kwonlyargs][skipped:]
+            ]
+    return None
 
 
 def _names_bound_by(node: ast.AST) -> set[str | None]:

@@ -221,6 +221,11 @@ def test_a_curriculum_shortens_x_relabels_it_and_counts_the_first_examples(devic
         assert table.loss[step - 1] == pytest.approx(expected, rel=1e-4)
 
 
+def test_a_curriculum_that_outlasts_the_training_gets_a_warning():
+    with pytest.warns(UserWarning, match="never reaches the full prompts"):
+        ridgelab.train(Net(), **SETTING, steps=2, curriculum={"dim": 1, "steps": 3})
+
+
 class Layer(nn.Module):
     """The layer of `linear_attention_risk`: w = Γ[mean of yx, mean of y² / D], a Γ for each K."""
 

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
@@ -13,7 +14,7 @@ from ridgelab.plots.in_context import log_axis
 from ridgelab.plots.layout import arrange
 from ridgelab.plots.legends import shared_legend
 from ridgelab.plots.styles import label_of, styles_of
-from ridgelab.plots.theme import MARKERS, Style, most_across, panels, scaled
+from ridgelab.plots.theme import GUIDE, MARKERS, Style, most_across, panels, scaled
 
 _MOST_POINTS = 40  # on a curve; each is a mean over many steps, since one batch's loss is noisy
 _PANEL_WIDTH = 15  # the least for a panel and its labels, in font sizes
@@ -32,15 +33,19 @@ def by_estimator(table: pd.DataFrame, estimators: list[str]) -> Figure:
 
 def by_pool_size(table: pd.DataFrame) -> Figure:
     """Draw a panel for each estimator and setting, with a curve for up to four pool sizes M."""
-    groups = list(table.groupby(["estimator", "dim", "points", "noise_variance"], sort=False))
+    table = table.assign(estimator=pd.Categorical(table.estimator, table.estimator.unique()))
+    groups = list(table.groupby(["estimator", "dim", "points", "noise_variance"], observed=True))
     across = min(len(groups), 2 if len(groups) == 4 else 3, most_across(_PANEL_WIDTH))
     figure, axes = panels(math.ceil(len(groups) / across), across, span=min(across, 2))
     sizes = sorted(representative_sizes(sorted(table.M.unique())))
     colours = sns.color_palette("crest", len(sizes))
     for ax, ((name, dim, points, noise_variance), rows) in zip(axes.flat, groups, strict=False):
-        for size, colour, marker in zip(sizes, colours, MARKERS, strict=False):
-            style = {"color": colour, "marker": marker}
-            _draw_curve(ax, rows[rows.M == size], f"$M = {size_label(size)}$", style)
+        if rows.groupby("checkpoint").M.nunique().max() > 1:  # it was not trained on the pool
+            _draw_curve(ax, rows, "any $M$", {"color": GUIDE})
+        else:
+            for size, colour, marker in zip(sizes, colours, MARKERS, strict=False):
+                style = {"color": colour, "marker": marker}
+                _draw_curve(ax, rows[rows.M == size], f"$M = {size_label(size)}$", style)
         setting = rf"$D = {dim}$, $K \leq {points}$, $σ^2 = {noise_variance:g}$"
         ax.set_title(f"{label_of(name)}\n{setting}")
         _label(ax)
@@ -62,7 +67,10 @@ def _draw_curve(ax: Axes, rows: pd.DataFrame, label: str, style: Style) -> None:
 
 
 def _label(ax: Axes) -> None:
-    ax.set(xlabel="training step", ylabel="loss (MSE)", yscale="log", xlim=(0, None))
-    log_axis(ax)
+    ax.set(xlabel="training step", ylabel="loss (MSE)", xlim=(0, None))
+    curves = np.concatenate([line.get_ydata() for line in ax.lines])
+    if curves.max() > 10 * curves.min() > 0:
+        ax.set_yscale("log")
+        log_axis(ax)
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))

@@ -15,7 +15,7 @@ from ridgelab.config import (
     Section,
     Setting,
     number,
-    refuse_unknown_keywords,
+    parameters_of,
     search_folders,
     user_function,
 )
@@ -76,12 +76,10 @@ class Entry(Section):
         if function == TRANSFORMER:
             names.refuse_unknown_options(TRANSFORMER, options, list(Model.model_fields))
             return Model.model_validate(options).model_dump(exclude_unset=True)
-        if function and info.data.get("train"):
-            if given_twice := options.keys() & {"dim", "points"}:
-                raise ValueError(f"{min(given_twice)} comes from the setting: leave it out")
-            refuse_unknown_keywords(function, 0, options)
-        elif function:
-            refuse_unknown_keywords(function, cls._positional, options)
+        if function and "train" in cls.model_fields and "train" not in info.data:
+            return options  # the `train` block has an error of its own
+        if function:
+            _refuse_wrong_call(function, cls._positional, options, bool(info.data.get("train")))
         elif function == "":
             names.refuse_unknown_options("an entry with no function", options, [])
         return {key: _with_numbers(value) for key, value in options.items()}
@@ -181,6 +179,11 @@ class Train(Optimisation):
             )
         return self
 
+    def for_paper(self) -> dict[str, object]:
+        """`distribution` is empty for the study's default."""
+        source = self.distribution.name if self.distribution else ""
+        return {"steps": self.steps, "distribution": source, "curriculum": bool(self.curriculum)}
+
 
 class _Trainable(Section):
     """A base class that puts `train` before an entry's other fields, whose checks depend on it."""
@@ -230,8 +233,7 @@ class Estimator(Entry, _Trainable):
         """Describe the estimator for the paper's text and captions.
 
         `label` is its name as figures show it. `variant` says what a built-in estimator is, as in
-        "lasso with alpha = 0.1", and is empty if the label says so already. `trained_for` is the
-        number of steps, if the workflow trains the estimator.
+        "lasso with alpha = 0.1", and is empty if the label says so already.
         """
         function = baselines.BASELINES[self.function].label if self.built_in else ""
         given = [f"{key} = {value}" for key, value in self.options.items() if value is not None]
@@ -241,8 +243,7 @@ class Estimator(Entry, _Trainable):
             "name": self.name,
             "label": function if is_plain else self.name,
             "built_in": self.built_in,
-            "trained_for": self.train and self.train.steps,
-            "has_curriculum": bool(self.train and self.train.curriculum),
+            "training": self.train and self.train.for_paper(),
             "variant": variant if self.built_in and (given or not is_plain) else "",
         }
 
@@ -292,6 +293,23 @@ def refuse_clashes(
         for source in [*distributions, estimator.train and estimator.train.distribution]:
             if estimator.code and source and source.code:
                 refuse_namesakes([estimator.code, source.code])
+
+
+def _refuse_wrong_call(function: str, positional: int, options: Options, trained: bool) -> None:
+    """Raise if a user's function cannot be called as its entry says, as far as its source shows."""
+    name, parameters = function.rpartition(":")[2], parameters_of(function)
+    if trained and (given_twice := options.keys() & {"dim", "points"}):
+        raise ValueError(f"{min(given_twice)} comes from the setting: leave it out")
+    if parameters is None:
+        return
+    if trained and not {"dim", "points"} <= set(parameters):
+        raise ValueError(
+            f"with `train`, {name} is called as {name}(dim=..., points=..., **options), and must "
+            f"make a module; it takes ({', '.join(parameters)})"
+        )
+    if not trained and parameters[:2] == ["dim", "points"]:
+        raise ValueError(f"{name} must be trained: add, say, train: {{steps: 2000}}")
+    names.refuse_unknown_options(name, options, parameters[0 if trained else positional :])
 
 
 def _as_numbers(value: object) -> object:

@@ -5,6 +5,7 @@ Adam's state are all that a killed run must save, to end where an undisturbed on
 """
 
 import time
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
@@ -73,6 +74,12 @@ def run(
 
     Steps count from 1. `label` names the model in messages.
     """
+    if plan.curriculum and plan.curriculum["steps"] > plan.steps:
+        warnings.warn(
+            f"Training {label} ends at step {plan.steps:,}, and so never reaches the full prompts "
+            f"of the curriculum's step {plan.curriculum['steps']:,}",
+            stacklevel=1,
+        )
     done, snapshots, moments = 0, {}, None
     losses = torch.zeros(plan.steps, device=device)
     if resume and (saved := resume.load()):

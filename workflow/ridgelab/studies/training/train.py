@@ -5,6 +5,7 @@ transformer. A checkpoint holds `weights`, the module's state under the number o
 `losses`, one for each step. The transformer's also has `shape`, so `load_transformer` opens it.
 """
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,17 @@ from ridgelab.icl.models.transformer import new_transformer
 from ridgelab.icl.pools import draw_pool
 from ridgelab.icl.predictor import Condition
 from ridgelab.icl.sampling import Sampler
-from ridgelab.icl.seeding import factory_seed
+from ridgelab.icl.scoring.guard import PROBE_PROMPTS, guarded
+from ridgelab.icl.seeding import factory_seed, seeded
 from ridgelab.studies.distributions import distribution_of, inputs_for
 
 Architecture = Callable[..., nn.Module]
+
+_NOT_IN_CHECKPOINT = (
+    "{} predicts differently when it is rebuilt from its state_dict(), so the model that is scored "
+    "is not the one that is trained. Keep every random or changing value in a parameter, or in a "
+    "buffer (see register_buffer)."
+)
 
 
 def train_estimator(
@@ -51,18 +59,43 @@ def train_estimator(
     prompts = Sampler(source, **setting, pool=tasks, seed=seed, index=replicate)
     record = {**setting, **(pool or {}), **plan, "distribution": source.name}
     checkpoint: dict[str, Any] = {"trained_with": record | {"seed": seed, "replicate": replicate}}
-    name = getattr(architecture, "__name__", "the model") if architecture else "the transformer"
-    if architecture:
-        torch.manual_seed(factory_seed(seed, replicate))
-        network = _build(architecture, setting["dim"], setting["points"], options, inputs)
-        device = vetted_device(network, name, prompts, device, cpu_fallback)
-    else:
+
+    def fit(network: nn.Module, name: str) -> training_loop.History:
+        how = TrainingPlan(**plan)
+        return training_loop.run(network, prompts, how, device, name, [how.steps], resume)
+
+    if architecture is None:
         network, checkpoint["shape"] = new_transformer(setting, options, seed, replicate)
-    last_step = [plan["steps"]]
-    history = training_loop.run(
-        network, prompts, TrainingPlan(**plan), device, name, last_step, resume
-    )
+        history = fit(network, "the transformer")
+    else:
+
+        def build() -> nn.Module:
+            torch.manual_seed(factory_seed(seed, replicate))
+            return _build(architecture, setting["dim"], setting["points"], options, inputs)
+
+        model, name = build(), getattr(architecture, "__name__", "the model")
+        device = vetted_device(model, name, prompts, device, cpu_fallback)
+        if not _survives_saving(model, build(), prompts):
+            raise ValueError(_NOT_IN_CHECKPOINT.format(name))
+        history = fit(model, name)
+        if not _survives_saving(model, build(), prompts):
+            warnings.warn(_NOT_IN_CHECKPOINT.format(name), RuntimeWarning, stacklevel=1)
     return checkpoint | {"weights": history.snapshots, "losses": history.losses}
+
+
+def _survives_saving(model: nn.Module, new: nn.Module, prompts: Sampler) -> bool:
+    """Tell whether a `new` module, given the model's `state_dict()`, predicts as the model does."""
+    device = next(model.parameters()).device
+    new.load_state_dict(model.state_dict())
+    x, y, *_ = prompts.draw(PROBE_PROMPTS)
+
+    def predictions(module: nn.Module) -> Tensor:
+        with seeded(0):
+            return guarded("the model", module.to(device), len(x), device)(x, y)
+
+    expected = predictions(model)
+    repeats_itself = torch.equal(predictions(model), expected)
+    return not repeats_itself or torch.allclose(predictions(new), expected, rtol=1e-3, atol=1e-3)
 
 
 def restore(
