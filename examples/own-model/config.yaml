@@ -14,7 +14,7 @@ shifts:
     - name: linear attention
       function: "models.py:LinearAttention"
       replicates: 2
-      train: {steps: 1000, batch_size: 256, learning_rate: 0.01}
+      train: {steps: 12000, learning_rate: 0.01}
     - name: GRU
       function: "models.py:GRU"
       options: {width: 64}

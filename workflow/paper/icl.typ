@@ -107,12 +107,13 @@ posterior mean's by their mean squared difference $Delta$.
 
 // The figure against σ² or D is drawn when the settings differ in that alone.
 #let sweeps = (mse_vs_noise: $sigma^2$, mse_vs_dim: $D$).pairs().filter(((name, _)) => name in paper.figures)
-We score #scored("icl", estimators). #about-estimators("icl")#about-training("icl", [each pool])
+We score #scored("icl", estimators). #about-estimators("icl")
 @mse_vs_k shows the errors against $K$, @mse_vs_m shows them against $M$, and @icl_scores gives
 their values.
 #for (name, symbol) in sweeps [
   The settings differ in #symbol alone, and #ref(label(name)) shows the errors against it.
 ]
+#about-training("icl", [each pool])
 
 #for setting in settings {
   let name(..words) = (setting.prefix, ..words.pos())

@@ -93,9 +93,10 @@ inputs $x$, the query, the task $w$ or the noise. A prompt has $K - 1$ examples 
     #scored("shifts", entries.map(each => each.name)) on
     #if sizes.len() > 1 [#count(sizes.first(), name: "shifts fewest prompts") to]
     #count(sizes.last(), name: "shifts prompts") prompts from each distribution in
-    @shifts_distributions. #about-estimators("shifts")#about-training("shifts", `gaussian`)
+    @shifts_distributions. #about-estimators("shifts")
     @shifts_mse_vs_k shows the mean squared error (MSE) against $K$, and @shifts_scores its average.
-    #if entries.len() > 1 [All the estimators see the same prompts.]]
+    #if entries.len() > 1 [All the estimators see the same prompts.]
+    #about-training("shifts", `gaussian`)]
 }
 
 #if values(distributions, "bayes") != ("",) [

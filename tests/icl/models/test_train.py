@@ -110,8 +110,9 @@ def test_training_is_adamw_on_the_documented_prompts(device, options, capsys):
         lambda h: h * torch.ones(8).to(h.device),
         lambda h: torch.linalg.solve(torch.eye(8, device=h.device), h[..., None])[..., 0],
         lambda h: h * (1 + 0 * random.random()),
+        lambda h: (h.is_cuda and torch.cuda.synchronize()) or h,
     ],
-    ids=["reads the card", "copies to it", "solves", "draws on the host"],
+    ids=["reads the card", "copies to it", "solves", "draws on the host", "synchronises"],
 )
 def test_a_module_that_cannot_be_a_graph_trains_without_one(middle, capsys):
     assert_trains_as_by_hand(Net(middle), "cuda")
@@ -123,7 +124,7 @@ def test_a_module_that_cannot_be_a_graph_trains_without_one(middle, capsys):
 @pytest.mark.gpu
 def test_an_operation_that_is_not_deterministic_gets_a_warning():
     def middle(h):
-        return nn.functional.adaptive_max_pool2d(h[..., None, None], 1)[..., 0, 0]
+        return nn.functional.adaptive_max_pool2d(h[..., None], (8, 1))[..., 0]
 
     with pytest.warns(RuntimeWarning, match="may not repeat bit for bit: adaptive_max_pool2d"):
         assert_trains_as_by_hand(Net(middle), "cuda")

@@ -31,7 +31,8 @@ class ImitationGraph(TorchDispatchMode):
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         kwargs = kwargs or {}
-        assert operation is not torch.ops.aten._local_scalar_dense.default, "reads the device"
+        if operation is torch.ops.aten._local_scalar_dense.default:
+            raise RuntimeError("operation not permitted when stream is capturing")
         tensors = [leaf for leaf in tree_leaves((args, kwargs)) if torch.is_tensor(leaf)]
         if operation._schema.is_mutable:
             self.originals += [(tensor, tensor.detach().clone()) for tensor in tensors]
@@ -165,6 +166,21 @@ def test_a_module_that_assigns_to_itself_takes_each_step_once(device):
     model = Averaging()
     ridgelab.train(model, **SETTING, steps=5, device=device)
     assert (model.steps, model.mean) == (5, 2**-5)
+
+
+@pytest.mark.parametrize("factor", [lambda x: 1 + x.mean().item(), lambda x: torch.rand(())])
+def test_a_module_that_a_graph_would_freeze_trains_as_on_the_cpu(device, factor, monkeypatch):
+    class Net(torch.nn.Linear):
+        def forward(self, x, y):
+            return factor(x) ** self.training * super().forward(x)[..., 0]
+
+    def losses(device):
+        torch.manual_seed(0)
+        return ridgelab.train(Net(2, 1), **SETTING, steps=5, device=device).loss.tolist()
+
+    found = losses(device)
+    monkeypatch.setattr(training_step, "_GRAPH_DEVICES", set())
+    assert found == pytest.approx(losses("cpu"), rel=1e-5)
 
 
 def test_tf32_is_on_for_the_length_of_training_alone():

@@ -85,7 +85,7 @@ def test_a_job_calls_the_factory_again_for_the_cpu():
     entry = {"name": "mine", "built_in": None, "factory": factory, "options": {}}
     pools = np.stack([ridgelab.sample_pool(3, 4, index=index).numpy() for index in range(2)])
     job = partial(
-        evaluate_condition, SETTING, pools, 99, [entry | {"inputs": [[[]]] * 2}], 0, "auto"
+        evaluate_condition, SETTING, pools, 99, [entry | {"inputs": [[[]]] * 2}], [], 0, "auto"
     )
     with pytest.warns(RuntimeWarning, match="mine is scored on CPU tensors") as caught:
         rows = job("cuda", cpu_fallback=True)

@@ -144,9 +144,15 @@ class Trainer:
         """Record a step as a CUDA graph. Each replay first copies its batch into `fixed`."""
         self.optimiser.zero_grad()
         graph = torch.cuda.CUDAGraph()
-        # The outer block restores the stream, which a recording that fails does not.
-        with torch.cuda.stream(torch.cuda.current_stream()), torch.cuda.graph(graph):
-            loss = self._eager_step(*fixed)
+        try:
+            # The outer block restores the stream, which a recording that fails does not.
+            with torch.cuda.stream(torch.cuda.current_stream()), torch.cuda.graph(graph):
+                loss = self._eager_step(*fixed)
+        except RuntimeError:
+            # Torch refuses to draw random numbers until some recording has ended properly.
+            with torch.cuda.graph(torch.cuda.CUDAGraph()):
+                self.rate.add_(0)
+            raise
 
         def replay(*batch: Tensor) -> Tensor:
             for target, source in zip(fixed, batch, strict=True):
