@@ -172,3 +172,24 @@ def test_training_whose_time_is_cut_is_submitted_again(new_project):
     project.run(checkpoint, *GENERIC, **with_qsub(project))
     assert (project / "submitted").read_text().count("walltime=6:00") == 2
     assert "resuming after step 10" in (project / "job.log").read_text()
+
+
+def test_queued_jobs_train_an_entry_whose_input_a_rule_makes(new_project):
+    entry = {"name": "mine", "function": "net.py:Net", "inputs": ["width"], "train": {"steps": 3}}
+    shifts = {"prompts": 8, "distributions": ["gaussian"], "estimators": [entry]}
+    project = new_project({"shifts": shifts | {"setting": {"dim": 2, "points": 3}}})
+    (project / "net.py").write_text("""
+import torch
+
+class Net(torch.nn.Linear):
+    def __init__(self, dim, points, inputs):
+        super().__init__(dim, int(inputs[0].read_text()))
+
+    def forward(self, x, y):
+        return super().forward(x).sum(2)
+""")
+    with (project / "Snakefile").open("a") as rules:
+        rules.write('rule choose_width:\n    output: "width"\n    shell: "echo 4 > {output}"\n')
+    project.run("summarise_shifts", *GENERIC, **with_qsub(project))
+    assert (project / "submitted").read_text().count("walltime=") == 3
+    assert len(project.table("shifts/mse_vs_k")) == 3
