@@ -267,15 +267,15 @@ def test_a_module_that_reads_ahead_is_refused_before_its_first_step(device, zero
     torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
 
 
-def test_the_module_keeps_its_mode_its_dtype_and_its_frozen_weights(device):
+def test_the_module_keeps_its_mode_its_dtype_its_gradients_and_its_frozen_weights(device):
     model = Net().double().eval()
     model.first.requires_grad_(False)
+    model.last.bias.sum().backward()
     with torch.no_grad():
         ridgelab.train(model, **SETTING, steps=3, weight_decay=1, device=device)
     assert not model.training
-    assert {(w.dtype, w.device.type, w.grad) for w in model.parameters()} == {
-        (torch.float64, "cpu", None)
-    }
+    assert {(w.dtype, w.device.type) for w in model.parameters()} == {(torch.float64, "cpu")}
+    assert (model.last.weight.grad, model.last.bias.grad) == (None, 1)
     assert torch.equal(model.first.weight, Net().double().first.weight)
     assert not torch.equal(model.last.weight, Net().double().last.weight)
 

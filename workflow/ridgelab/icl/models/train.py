@@ -78,14 +78,13 @@ def train(
 
     name, home = type(model).__name__, _weights_of(model, "model")[0].device
     chosen = choose_device(device, [model] if home.type == "cuda" else [])
-    try:
-        with guard.borrowed(model):
+    with guard.borrowed(model):
+        try:
             chosen = vetted_device(model, name, prompts, chosen, cpu_fallback=device == "auto")
             with torch.cuda.device(chosen) if chosen.startswith("cuda:") else nullcontext():
                 losses = training_loop.run(model, prompts, plan, chosen, name).losses
-            model.zero_grad()
-    finally:
-        model.to(home)
+        finally:
+            model.to(home)
     return pd.DataFrame({"step": np.arange(1, len(losses) + 1), "loss": losses.double().numpy()})
 
 

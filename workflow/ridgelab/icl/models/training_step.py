@@ -110,7 +110,7 @@ class Trainer:
             with self._restoring_state():
                 self._warm_up(batch)
                 return self._record(batch)
-        except RuntimeError as error:  # if the network itself is at fault, the eager step says so
+        except RuntimeError as error:  # a fault of the network's own is raised again by the step
             reason = str(error).partition("\n")[0]
             print(f"Training without a CUDA graph, which is slower: {reason}", file=sys.stderr)
             return self._eager_step
@@ -219,7 +219,8 @@ def settings(precision: Precision, device: str) -> Iterator[None]:
     matmul = torch.backends.cuda.matmul
     memory: Any = torch.utils.deterministic  # whose attributes a type checker cannot see
     before = matmul.fp32_precision, memory.fill_uninitialized_memory
-    determinism = torch.get_deterministic_debug_mode()
+    was_deterministic = torch.are_deterministic_algorithms_enabled()
+    only_warned = torch.is_deterministic_algorithms_warn_only_enabled()
     matmul.fp32_precision = "tf32" if precision == "tf32" else "ieee"
     memory.fill_uninitialized_memory = False  # would add a kernel to each allocation
     torch.use_deterministic_algorithms(True)
@@ -230,4 +231,4 @@ def settings(precision: Precision, device: str) -> Iterator[None]:
             yield
     finally:
         matmul.fp32_precision, memory.fill_uninitialized_memory = before
-        torch.set_deterministic_debug_mode(determinism)
+        torch.use_deterministic_algorithms(was_deterministic, warn_only=only_warned)
