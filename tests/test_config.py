@@ -78,6 +78,8 @@ def test_numbers_as_people_write_them():
 def test_a_users_options_and_inputs_are_checked_before_any_job(tmp_path):
     (tmp_path / "code").mkdir()
     (tmp_path / "code/m.py").write_text("def f(c, p, width=1): ...\ndef g(c, p, **rest): ...")
+    with (tmp_path / "code/m.py").open("a") as code:
+        code.write("\ndef h(*given, width=1): ...")
     (tmp_path / "M2.pt").touch()
 
     def entry(name, **fields):
@@ -88,6 +90,8 @@ def test_a_users_options_and_inputs_are_checked_before_any_job(tmp_path):
     assert entry("g", options={"widht": 2})["options"] == {"widht": Verbatim(2)}
     with pytest.raises(ValueError, match="f has no option widht; did you mean width"):
         entry("f", options={"widht": 2})
+    with pytest.raises(ValueError, match="h has no option widht; did you mean width"):
+        entry("h", options={"widht": 2})
     assert entry("f", inputs=["M{M}.pt"])["inputs"][0][0][0].locate().samefile(tmp_path / "M2.pt")
     for pattern in ("{m}.pt", "{M[0]}.pt", "{}.pt"):
         with pytest.raises(ValueError, match="bad field"):

@@ -122,23 +122,23 @@ def user_function(reference: object, info: ValidationInfo) -> Code:
     return Code(f"{path}:{name}")
 
 
-def parameters_of(function: str) -> list[str] | None:
+def parameters_of(function: str, positional: int = 0) -> list[str] | None:
     """List the parameters of a user's plain `def`, or of a class with its own `__init__`.
 
-    Give None for anything else, since a decorator or `**options` may accept any keyword.
+    The first `positional` are left out. Give None for any other kind of function, since a decorator
+    or `**options` may accept any keyword.
     """
     file, _, name = function.rpartition(":")
-    tree, skipped = syntax_tree(Path(file)), 0
+    tree = syntax_tree(Path(file))
     definitions = [node for node in ast.walk(tree) if name in _names_bound_by(node)]
     match definitions:
         case [ast.ClassDef(body=body, decorator_list=[])]:
             definitions = [node for node in body if "__init__" in _names_bound_by(node)]
-            skipped = 1  # self
+            positional += 1  # self
     match definitions:
-        case [ast.FunctionDef(args=args, decorator_list=[])] if not (args.kwarg or args.vararg):
-            return [
-                each.arg for each in [*args.posonlyargs, *args.args, *args.kwonlyargs][skipped:]
-            ]
+        case [ast.FunctionDef(args=args, decorator_list=[])] if not args.kwarg:
+            taken = [*[*args.posonlyargs, *args.args][positional:], *args.kwonlyargs]
+            return [argument.arg for argument in taken]
     return None
 
 

@@ -309,7 +309,8 @@ def _refuse_wrong_call(function: str, positional: int, options: Options, trained
         )
     if not trained and parameters[:2] == ["dim", "points"]:
         raise ValueError(f"{name} must be trained: add, say, train: {{steps: 2000}}")
-    names.refuse_unknown_options(name, options, parameters[0 if trained else positional :])
+    taken = parameters if trained else parameters_of(function, positional)
+    names.refuse_unknown_options(name, options, taken or [])
 
 
 def _as_numbers(value: object) -> object:
