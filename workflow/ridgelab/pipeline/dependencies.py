@@ -15,6 +15,7 @@ A dependency's path is relative, so that a copy of the working folder watches it
 """
 
 import os
+import re
 import subprocess
 import sys
 import zlib
@@ -28,8 +29,9 @@ from typing import NamedTuple
 from ridgelab.pipeline import hashes
 from ridgelab.sources import PACKAGE, outline_of
 
-_STANDARD_LIBRARY = Path(os.__file__).parent
-_INSTALLED = {"site-packages", "dist-packages"}
+# Paths are compared as text, since a job asks about each of the thousands of modules that it loads.
+_STANDARD_LIBRARY, _RIDGELAB = f"{Path(os.__file__).parent}/", f"{PACKAGE}/"
+_INSTALLED = re.compile("/(site|dist)-packages/")
 _PRINT_LOCATION = """import importlib.util, sys
 spec = importlib.util.find_spec(sys.argv[1])
 print(list(spec.submodule_search_locations or [spec.origin])[0])"""
@@ -78,11 +80,10 @@ class Imports:
         usual_stats = SourceFileLoader.path_stats
 
         def path_stats(loader: SourceFileLoader, path: str) -> object:
-            file = Path(path).absolute()
-            if is_users_code(file):
-                self._found.setdefault(file, (loader.name.partition(".")[0], _hash_of_code(file)))
-            elif PACKAGE not in file.parents or not _INSTALLED.isdisjoint(file.parts):
+            if path.startswith(_STANDARD_LIBRARY) or _INSTALLED.search(path):
                 return usual_stats(loader, path)
+            if is_users_code(file := Path(path).absolute()):
+                self._found.setdefault(file, (loader.name.partition(".")[0], _hash_of_code(file)))
             source = file.read_bytes()
             return {"mtime": zlib.crc32(source), "size": len(source)}
 
@@ -105,8 +106,8 @@ class Imports:
 
 def is_users_code(file: Path) -> bool:
     """Tell whether a source file is not part of Python, ridgelab or an installed package."""
-    libraries = {_STANDARD_LIBRARY, PACKAGE}
-    return _INSTALLED.isdisjoint(file.parts) and libraries.isdisjoint(file.parents)
+    path = str(file)
+    return not (path.startswith((_STANDARD_LIBRARY, _RIDGELAB)) or _INSTALLED.search(path))
 
 
 def _hash_of_code(file: Path) -> str:

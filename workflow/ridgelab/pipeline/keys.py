@@ -22,8 +22,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from ridgelab import files, torch_files
 from ridgelab.pipeline import hashes, stamps
 from ridgelab.pipeline.dependencies import Dependency, Imports
@@ -116,6 +114,8 @@ def _as_json(value: object, convert: Callable[[Any], object]) -> object:
     if isinstance(value, Mapping):
         return {_escape(key): _as_json(item, convert) for key, item in value.items()}
     if isinstance(value, Verbatim):
+        import yaml  # not at the top, where every job would wait for it
+
         return {"$yaml": yaml.safe_dump(value.value, sort_keys=False)}
     if isinstance(value, list | tuple):
         return [_as_json(item, convert) for item in value]
@@ -159,7 +159,8 @@ class Decoder:
 
     def dependencies(self) -> set[Dependency]:
         """List all that the job has used, itself or through a result, and that its key misses."""
-        in_key = {file for code in self._code_hashes for file in code.sources()}
+        users_code = [code for code in self._code_hashes if code.place.endswith(".py")]
+        in_key = {file for code in users_code for file in code.sources()}
         return self._dependencies.union(self.imports.dependencies(apart_from=in_key))
 
     def _decode(self, mapping: dict[str, Any]) -> object:
@@ -171,6 +172,8 @@ class Decoder:
             case {"$result": path}:
                 return self._result(Path(path))
             case {"$yaml": text}:
+                import yaml
+
                 return yaml.safe_load(text)
             case {"$read": path}:
                 self.tables_and_figures.append(Path(path))
