@@ -297,7 +297,7 @@ def test_a_row_to_predict_keeps_its_place(save, content, header, text, lines):
 
 def test_one_column_of_decimal_commas_is_told_from_two_columns(save):
     file = save("1,5\n2,5\n")
-    assert read_features(file, ["1"], ",", header=False).x.tolist() == [[1.5], [2.5]]
+    assert read_features(file, ["1"], decimal=",", header=False).x.tolist() == [[1.5], [2.5]]
     with pytest.warns(TableWarning, match="commas are read as separators"):
         assert read_features(file, ["1"], header=False).x.tolist() == [[1], [2]]
 

@@ -1,6 +1,6 @@
 #import "lib.typ": *
 
-#let claims = csv("/results/claims.csv", row-type: dictionary)
+#let claims = read-table("/results/claims.csv")
 #let failed = claims.filter(row => row.holds != "True")
 
 // For the abstract.

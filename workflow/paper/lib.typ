@@ -4,8 +4,17 @@
 // What ridgelab/paper/typeset.py passes on: the title, studies, estimators, captions and so on.
 #let paper = json("paper.json")
 
-// The rows of results/<study>/<name>.csv, as dictionaries of text.
-#let rows(study, name) = csv("/results/" + study + "/" + name + ".csv", row-type: dictionary)
+// The rows of a table, as dictionaries of text. ridgelab/files.py writes an apostrophe before text
+// that a spreadsheet would take for a formula, and this takes it off.
+#let read-table(path) = {
+  let marked = regex("^'+[-=+@]")
+  let plain(cell) = if cell.starts-with("'") and marked in cell { cell.slice(1) } else { cell }
+  let (header, ..body) = csv(path).map(row => row.map(plain))
+  body.map(row => header.zip(row).to-dict())
+}
+
+// The rows of results/<study>/<name>.csv.
+#let rows(study, name) = read-table("/results/" + study + "/" + name + ".csv")
 
 // The distinct values of a column, in order of appearance.
 #let values(table, column) = table.map(row => row.at(column)).dedup()

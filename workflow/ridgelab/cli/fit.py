@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ridgelab.cli import reading
+from ridgelab.printing import aligned, rounded
 
 if TYPE_CHECKING:  # these load NumPy and numba
     from ridgelab.polynomial.cross_validation import CrossValidation
@@ -59,12 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     _check_outputs(arguments.file, arguments.plot, arguments.save)
     table = read_table(
-        arguments.file,
-        arguments.target,
-        arguments.features,
-        decimal=arguments.decimal,
-        missing=arguments.missing,
-        header=arguments.header,
+        arguments.file, arguments.target, arguments.features, **reading.options(arguments)
     )
 
     # These are imported after the table is read, so that a fault in the table is reported without
@@ -132,23 +128,13 @@ def _as_json(table: "UserTable", fit: "PolynomialFit", validation: "CrossValidat
 
 
 def _as_text(table: "UserTable", fit: "PolynomialFit", validation: "CrossValidation | None") -> str:
-    def rounded(value: float, digits: int = 4) -> str:
-        return f"{value:.{digits}g}" if math.isfinite(value) else "undefined"
+    from ridgelab.polynomial.fit import coefficient_table
 
     penalty = f", penalty {fit.penalty:g}" if fit.penalty else ""
     origins = "".join(f"\n{name} is in days since {day}" for name, day in table.origins.items())
-    labels = fit.terms
-    if fit.intercept and "1" in table.features:  # as in a file with no header
-        labels = ["intercept", *labels[1:]]
-    terms = zip(labels, fit.coefficients.tolist(), fit.standard_errors, strict=True)
     blocks = [
         f"{table.target} on {', '.join(table.features)}: degree {fit.degree}{penalty}{origins}",
-        # Coefficients keep every digit, because for x far from 0 rounded ones describe another
-        # curve.
-        _align(
-            ("term", "coefficient", "standard error"),
-            *((term, repr(value), rounded(error)) for term, value, error in terms),
-        ),
+        aligned(coefficient_table(fit)),
         f"rows {fit.rows} ({table.dropped_rows} dropped), rank {fit.rank}, "
         f"R^2 {rounded(fit.r2, 6)}, RMSE {rounded(fit.rmse)}",
     ]
@@ -159,7 +145,7 @@ def _as_text(table: "UserTable", fit: "PolynomialFit", validation: "CrossValidat
                 validation.degrees, validation.mse, validation.se, strict=True
             )
         ]
-        blocks.append(_align(("degree", "validation MSE", "standard error"), *scores))
+        blocks.append(aligned([("degree", "validation MSE", "standard error"), *scores]))
     return "\n\n".join(blocks)
 
 
@@ -182,20 +168,10 @@ def _plot(
             ]
         degrees = degree_rows(validation, fits)
     rows = fitted_rows(table, fit)
-    no_interval = rows.iloc[:, -2]  # by position, since a user's column may have the same name
-    for reason in no_interval.dropna().unique():
+    for reason in rows["no_interval"].dropna().unique():
         warnings.warn(f"the plot has no band, since {REASONS[reason]}", stacklevel=1)
     with theme():
         files.write(file, to_bytes(plot_table(rows, degrees), file.suffix.lower()))
-
-
-def _align(*rows: tuple[str, str, str]) -> str:
-    from tabulate import tabulate
-
-    # Left to itself, tabulate would read the numbers and round them.
-    return tabulate(
-        rows, tablefmt="plain", colalign=("left", "right", "right"), disable_numparse=True
-    )
 
 
 def _degree(text: str) -> int | str:

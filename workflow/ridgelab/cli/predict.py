@@ -5,10 +5,10 @@ import csv
 import math
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ridgelab.cli import reading
+from ridgelab.files import with_apostrophe
 
 _RESULTS = ("fitted", "low", "high")
 
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ridgelab.polynomial.fit import load_fit
-    from ridgelab.user_table.fit import predict_table
+    from ridgelab.user_table.fit import apart_from, predict_table
 
     fit = load_fit(arguments.fit)
     features = arguments.features or fit.names
@@ -50,34 +50,20 @@ def run(arguments: argparse.Namespace) -> None:
             f"of each of the fit's: {', '.join(fit.names)}"
         )
     columns = predict_table(
-        fit,
-        arguments.table,
-        features,
-        arguments.level,
-        decimal=arguments.decimal,
-        missing=arguments.missing,
-        header=arguments.header,
+        fit, arguments.table, features, arguments.level, **reading.options(arguments)
     )
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(_header(features))
-    writer.writerows(map(_cell, row) for row in zip(*columns, strict=True))
-
-
-def _header(features: Sequence[str]) -> Iterable[str]:
-    """Yield the column names. A feature named like a result is renamed, for the sake of scripts."""
-    for feature in features:
-        name = feature
-        if name in _RESULTS:
-            while name in (*_RESULTS, *features):
-                name = f"feature_{name}"
+    names = apart_from(_RESULTS, features, "feature_")
+    for feature, name in zip(features, names, strict=True):
+        if name != feature:
             warnings.warn(f"the feature {feature!r} is printed as {name!r}", stacklevel=1)
-        yield name
-    yield from _RESULTS
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(with_apostrophe, [*names, *_RESULTS]))
+    writer.writerows(map(_cell, row) for row in zip(*columns, strict=True))
 
 
 def _cell(value: str | float) -> str:
     if isinstance(value, str):
-        return value
+        return with_apostrophe(value)
     return "" if math.isnan(value) else str(value).removesuffix(".0")
 
 

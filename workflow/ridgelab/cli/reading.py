@@ -1,6 +1,7 @@
 """The options with which `fit` and `predict` read a table."""
 
 import argparse
+from typing import Any
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -25,3 +26,15 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         action="store_false",
         help="the file has no header: its columns are named 1, 2, ...",
     )
+    add("--encoding", metavar="NAME", help="the file's encoding, such as gbk or cp1251")
+    add(
+        "--date-format",
+        metavar="FORMAT",
+        help="the form of the dates among the features, such as %%Y%%m%%d or %%d/%%m/%%Y",
+    )
+
+
+def options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Pick out those options, as keywords for the reader."""
+    names = ("decimal", "missing", "header", "encoding", "date_format")
+    return {name: getattr(arguments, name) for name in names}

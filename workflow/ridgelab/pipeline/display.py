@@ -12,6 +12,7 @@ from pathlib import Path
 from rich.progress import BarColumn, Progress, TimeElapsedColumn
 from rich.table import Table
 
+from ridgelab.files import without_apostrophe
 from ridgelab.pipeline.catalog import Catalog
 from ridgelab.pipeline.launch import Run
 from ridgelab.pipeline.snakemake_internals import logger
@@ -72,7 +73,8 @@ def list_results(run: Run, catalogs: Collection[Catalog]) -> None:
 
 def _report_claims(study: str, path: Path) -> None:
     with path.open(encoding="utf-8") as stream:
-        claims = list(csv.DictReader(stream))
+        rows = csv.DictReader(stream)
+        claims = [{key: without_apostrophe(cell) for key, cell in row.items()} for row in rows]
     failed = [claim for claim in claims if claim["holds"] != "True"]
     logger.info(f"{study}: {len(claims) - len(failed)} of {len(claims)} claims hold ({path})")
     for claim in failed:

@@ -1,5 +1,7 @@
 """Plot the fit of a user's table: the curve and its band, the residuals, and the chosen degree."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -18,9 +20,10 @@ _INTERVAL: Style = {"color": "#F5D7BF", "zorder": 0}
 def plot_table(fitted: pd.DataFrame, degrees: pd.DataFrame | None = None) -> Figure:
     """Draw the rows of `user_table.fit.fitted_rows`, and those of `degree_rows` if given.
 
-    `fitted` is read by position, since the user's own columns may have any name.
+    The axes show the user's own names, without the prefix that keeps them apart from ours.
     """
-    *features, target = map(plain, fitted.columns[:-6])
+    prefix = re.compile(f"^(feature_|target_)+(?=({'|'.join(fitted.columns[-6:])})$)")
+    *features, target = (plain(prefix.sub("", name)) for name in fitted.columns[:-6])
     # The last seven columns are the target, fitted, residual, low, high, no_interval and line.
     numbers = fitted.iloc[:, :-2].to_numpy(float)
     has_target = ~np.isnan(numbers[:, -5])

@@ -7,7 +7,7 @@ import math
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
 from numbers import Real
 from typing import Literal
@@ -29,6 +29,7 @@ from ridgelab.polynomial.least_squares import (
     least_squares,
 )
 from ridgelab.polynomial.terms import check_size, count_terms, list_terms, name_term
+from ridgelab.printing import PrintsSummary, rounded
 
 _MAX_TERMS_IN_WARNING = 20
 _OLD_PICKLE = (
@@ -42,8 +43,8 @@ class RankWarning(UserWarning):
 
 
 @_pickled_by_name
-@dataclass(frozen=True, eq=False)
-class PolynomialFit:
+@dataclass(frozen=True, eq=False, repr=False)
+class PolynomialFit(PrintsSummary):
     """A fitted polynomial. A statistic that is undefined is NaN.
 
     Attributes:
@@ -58,6 +59,7 @@ class PolynomialFit:
         degree, penalty, intercept: the model. With `degree="auto"`, the degree is the chosen one.
         rows: the number of rows that were fitted.
         origins: for each variable that `ridgelab fit` read as dates, the date that is day 0.
+        date_formats: for those whose form was stated or inferred, its `strptime` format.
 
     A fit pickled by the first release has None for `rows` and NaN for `penalty`. It predicts, but
     gives no intervals and cannot be saved.
@@ -75,9 +77,10 @@ class PolynomialFit:
     intercept: bool
     rows: int | None
     origins: dict[str, str]
-    _polynomial: Polynomial = field(repr=False)
-    _orthogonal: OrthogonalBasis | None = field(repr=False)
-    _extent: DoubleDouble = field(repr=False)  # each variable's least and greatest value
+    date_formats: dict[str, str]
+    _polynomial: Polynomial
+    _orthogonal: OrthogonalBasis | None
+    _extent: DoubleDouble  # each variable's least and greatest value
 
     def predict(self, x: ArrayLike) -> NDArray[np.float64]:
         """Evaluate the polynomial at x of shape (rows,) or (rows, variables), giving (rows,).
@@ -115,9 +118,16 @@ class PolynomialFit:
             raise ValueError(f"cannot save, since {_OLD_PICKLE}")
         write_fit(vars(self), path)
 
+    def _title_and_table(self) -> tuple[str, list[Sequence[str]]]:
+        facts = [f"degree={self.degree}", f"rows={self.rows}", f"rank={self.rank}"]
+        facts += [f"penalty={self.penalty:g}"] * (self.penalty > 0)
+        facts += [f"r2={rounded(self.r2, 6)}", f"rmse={rounded(self.rmse)}"]
+        facts += [f"{name} in days since {day}" for name, day in self.origins.items()]
+        return f"PolynomialFit({', '.join(facts)})", coefficient_table(self)
+
     def __setstate__(self, state: dict[str, object]) -> None:
-        """Unpickle a fit, and fill in the fields that the first release did not have."""
-        vars(self).update(state)
+        """Unpickle a fit, and fill in the fields that earlier releases did not have."""
+        vars(self).update({"date_formats": {}} | state)
         if "rows" not in state:
             # The basis has a function for each monomial, the constant included.
             variables, size = len(self.names), len(self._polynomial.steps)
@@ -217,6 +227,7 @@ def fit_polynomial(
         intercept=intercept,
         rows=equations.rows,
         origins={},
+        date_formats={},
         _polynomial=solution.polynomial,
         _orthogonal=solution.orthogonal,
         _extent=equations.extent[:-1],
@@ -252,6 +263,16 @@ def predict_with_interval(
     return student_interval(
         fit._polynomial, fit._orthogonal, columns, sigma, freedom, float(level), kind
     )
+
+
+def coefficient_table(fit: PolynomialFit) -> list[Sequence[str]]:
+    """Tabulate the terms as text, under a header."""
+    labels = fit.terms
+    if fit.intercept and "1" in fit.names:  # as in a file with no header
+        labels = ["intercept", *labels[1:]]
+    # Coefficients keep every digit, because for x far from 0 rounded ones describe another curve.
+    columns = labels, map(repr, fit.coefficients.tolist()), map(rounded, fit.standard_errors)
+    return [("term", "coefficient", "standard error"), *zip(*columns, strict=True)]
 
 
 def error_from_rounded_coefficients(fit: PolynomialFit) -> float:

@@ -79,6 +79,7 @@ def _encode(fields: Mapping[str, Any]) -> dict[str, object]:
     unchanged = ("names", "origins", "degree", "penalty", "intercept", "rows", "terms")
     return {
         **{name: fields[name] for name in unchanged},
+        **({"date_formats": fields["date_formats"]} if fields["date_formats"] else {}),
         "coefficients": fields["coefficients"].tolist(),
         "standard_errors": [finite_or_none(error) for error in fields["standard_errors"]],
         "rank": fields["rank"],
@@ -141,6 +142,7 @@ def _decode(document: dict[str, Any]) -> dict[str, object]:
         "intercept": bool(document["intercept"]),
         "rows": int(document["rows"]),
         "origins": dict(document["origins"]),
+        "date_formats": dict(document.get("date_formats", {})),
         "_polynomial": Polynomial(shear, steps, _from_pairs(document["weights"], size), constraint),
         "_orthogonal": orthogonal,
         "_extent": _from_pairs(document["extent"], variables, 2),

@@ -6,7 +6,7 @@ A = (XᵀX + λI) / n and b = Xᵀy / n.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from types import ModuleType
 
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ridgelab import _pickled_by_name, checks
+from ridgelab.printing import PrintsSummary
 from ridgelab.solvers import kernels, tensor_kernels
 from ridgelab.solvers.arrays import Array, is_tensor, namespace
 
@@ -24,15 +25,17 @@ Schedule = Callable[..., ArrayLike]
 @_pickled_by_name
 @dataclass(frozen=True, eq=False)
 class History:
-    """The coefficients at the recorded steps of a run."""
+    """The coefficients and the cost at the recorded steps of a run."""
 
     steps: np.ndarray  # ascending integers, from 0 to the last step
     coefficients: Array  # (len(steps), d): what a run of each length returns
+    # c(w) at each step, in float64. `solve` fills it in, and pickles of earlier releases lack it.
+    cost: np.ndarray | None = None
 
 
 @_pickled_by_name
-@dataclass(frozen=True, eq=False)
-class Solution:
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(PrintsSummary):
     """The coefficients that a solver found, and how its run went."""
 
     coefficients: Array  # (d,)
@@ -40,6 +43,13 @@ class Solution:
     steps: int = 0  # updates made by an iterative solver
     rank: int | None = None  # found by a direct solver; a penalty makes it d
     history: History | None = None  # None unless `solve` was given `history=True`
+
+    def _title_and_table(self) -> tuple[str, list[Sequence[str]]]:
+        facts = [f"converged={self.converged}"]
+        facts += [f"steps={self.steps}" if self.rank is None else f"rank={self.rank}"]
+        facts += [f"history of length {len(self.history.steps)}"] if self.history else []
+        rows = [(str(k), f"{value:.6g}") for k, value in enumerate(self.coefficients.tolist())]
+        return f"Solution({', '.join(facts)})", [("column", "coefficient"), *rows]
 
 
 @dataclass(frozen=True)
@@ -95,6 +105,18 @@ class Problem:
         total, squares = self.kernels.residual_pass(self.x, self.y, w, 1.0)
         n = len(self.x)
         return total / n + self.decay * w, float(squares + self.penalty * (w @ w)) / (2 * n)
+
+    def costs(self, many: Array) -> Array:
+        """Compute c(w) for each row w of `many`."""
+        xp, (n, d) = namespace(self.x), self.x.shape
+        x, y = self.x, self.y[:, None]
+        if min(n, len(many)) > d:
+            # ‖Xw − y‖ is the same for the triangle R of [X y] = QR, which has only d + 1 rows.
+            triangle = xp.linalg.qr(xp.hstack([x, y]), mode="r")
+            triangle = triangle.R if is_tensor(x) else triangle
+            x, y = triangle[:, :-1], triangle[:, -1:]
+        squares = ((x @ many.T - y) ** 2).sum(0)
+        return (squares + (self.penalty * (many**2).sum(1) if self.penalty else 0)) / (2 * n)
 
     def times_a(self, v: Array) -> Array:
         """Compute Av in O(nd), without forming A."""

@@ -65,6 +65,7 @@ def solve(
     what a run of `.history.steps[i]` steps returns, to rounding. It holds every step from 0 to
     1,024, then every second to 2,048, every fourth to 4,096 and so on, and the last. A direct
     method makes no steps, so its history is one row: the answer, at step 0.
+    `.history.cost[i]` is (‖Xw − y‖² + penalty · ‖w‖²) / 2n there, in a NumPy array of float64.
     """
     if not isinstance(method, str) or method not in SOLVERS:
         raise ValueError(f"method must be one of {', '.join(SOLVERS)}, not {method!r}")
@@ -77,7 +78,7 @@ def solve(
         solution = SOLVERS[method](problem, options)
         w = _as_result_for(x, solution.coefficients)
         if history:
-            solution = replace(solution, history=_history_for(x, solution))
+            solution = replace(solution, history=_history_for(x, problem, solution))
     if solution.converged and not namespace(w).isfinite(w).all():
         raise ValueError(f"the coefficients overflow {w.dtype}: rescale x or y")
     return replace(solution, coefficients=w)
@@ -110,11 +111,12 @@ def _as_float64(name: str, values: ArrayLike, device: "torch.device | None") -> 
     return torch.tensor(array, device=device)
 
 
-def _history_for(x: ArrayLike, solution: Solution) -> History:
-    """Convert the history to x's kind of array. A direct solver's history is just its answer."""
+def _history_for(x: ArrayLike, problem: Problem, solution: Solution) -> History:
+    """Add the costs, and convert to x's kind of array. A direct solver's history is its answer."""
     w = solution.coefficients
     history = solution.history or History(np.array([solution.steps]), namespace(w).stack([w]))
-    return replace(history, coefficients=_as_result_for(x, history.coefficients))
+    cost = np.array(problem.costs(history.coefficients).tolist())
+    return History(history.steps, _as_result_for(x, history.coefficients), cost)
 
 
 def _as_result_for(x: ArrayLike, w: Array) -> Array:

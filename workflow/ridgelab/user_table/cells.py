@@ -1,19 +1,18 @@
-"""Split lines into cells, and tell whether a cell is a number, a date or a missing value.
+"""Tell whether a cell is a number, a date or a missing value, and warn about cells and lines."""
 
-This module also has `TableWarning`, which reports what the reader left out or had to assume.
-"""
-
-import csv
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator
-from itertools import filterfalse, islice
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
 
 # A "mark" is a decimal mark: the point or the comma.
-MARK_NAMES = {".": "point", ",": "comma"}
 OTHER_MARK = {".": ",", ",": "."}
 GROUP_SEPARATORS = " \u00a0\u202f\u2009'’"  # may stand between thousands, as the other mark may
-# For each decimal mark, a test of whether a cell is a number. Group 1 is the thousands separator.
+# For each decimal mark, a test of whether a cell is a number.
 NUMBER = {
     mark: re.compile(
         rf"[-+−]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+"
@@ -22,118 +21,72 @@ NUMBER = {
     ).fullmatch
     for mark, other in OTHER_MARK.items()
 }
-starts_with_number = re.compile(r"[-+−]?[.,]?\d").match
-# A date in any order, such as 2021-03-01, 2021-03, 2021-W09-1, 20210301T12, 1/3/21 or 1 Mar 2021.
+_UNIT = r"[A-Z]{0,2}\$|[¢-¥฿₠-⃀￥%‰％]"  # a currency or per cent sign
+# The parts of a cell such as -$5, (5%) or "5 e": sign, unit, digits, unit, bracket and flag.
+_AS_SHOWN = re.compile(rf"(?s)([-+−(]?)({_UNIT})?(.*?)({_UNIT})?(\)?)(?:\s([a-z]))?").fullmatch
+_starts_with_number = re.compile(r"[-+−]?[.,]?\d").match
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 looks_like_date = re.compile(
-    r"\d{4}-W?\d\d(?!\d)|\d{8}T\d|\d{1,4}([-/.])\d\d?\1\d"
-    r"|(\d\d?\W+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W+(\d\d?\W+)?\d{4}",
+    r"\d{4}-W?\d\d(?!\d)|\d{8}T\d|\d{1,4}([-/.])\d\d?\1\d"  # 2021-03, 20210301T12, 1/3/21
+    rf"|(\d\d?\W+)?{_MONTH}\W+(\d\d?\W+)?\d{{4}}|(\d\d?-)?{_MONTH}-\d\d$"  # 1 Mar 2021, Mar-21
+    rf"|\d{{4}}(\W?Q[1-4]|M\d\d|\W{_MONTH})$|(Q[1-4]\W?|\d\d?/)\d{{4}}$",  # 2021-Q1, 03/2021
     re.IGNORECASE,
 ).match
-
-_MISSING_WORDS = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "null"])
-_SAMPLE_CELLS = 1000
+MISSING_WORDS = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "null"])
 _MAX_LINES_LISTED = 10  # in one warning
 
-# Aligned columns are separated by any run of blanks, or, if names have spaces, by at least two.
-_BLANKS = {" ": re.compile(r'("[^"]*")|[ \t]+'), "  ": re.compile(r'("[^"]*")|[ \t]{2,}|\t')}
-# Where several separators suit a file, the first is taken. So a file of one column gets "|", which
-# cannot split a number.
-SEPARATORS = ("|", "\t", ";", ",", *_BLANKS)
 
-Row = tuple[int, list[str]]  # the number of the line on which a row starts, and its cells
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column: the numbers that pandas read, and the text of the other cells."""
+
+    name: str
+    lines: NDArray[np.int64]  # the number of each row's line in the file
+    numbers: NDArray[np.float64]  # for each row; NaN for a gap, or for one of `cells`
+    mark: str  # the decimal mark of those numbers, or "" if they have no fractions
+    rows: NDArray[np.intp]  # the row of each of `cells`
+    cells: list[str]  # the text to convert, with the user's marks of a missing value emptied
+    written: list[str]  # the same cells, as in the file
+
+    def describe(self, k: int) -> str:
+        """Name the line, the column and the text of `cells[k]`, for a message."""
+        return f"line {self.lines[self.rows[k]]}, column {self.name!r}: {self.written[k]!r}"
+
+    def without(self, missing: Collection[str]) -> "Column":
+        """Empty each of `cells` that in lower case is in `missing`."""
+        cells = ("" if cell.lower() in missing else cell for cell in self.cells)
+        return replace(self, cells=list(cells)) if missing else self
 
 
 def is_number(cell: str) -> bool:
     return bool(NUMBER["."](cell) or NUMBER[","](cell))
 
 
-def is_missing(cell: str, missing: Collection[str] = ()) -> bool:
-    """Tell whether a cell stands for a missing value, as NA and any mere punctuation do.
+def number_unit_and_flag(cell: str) -> tuple[str, str, str]:
+    """Take a number apart: "($5) e" gives "-5", "$" and "e". Other text is returned whole."""
+    if not is_number(cell) and (parts := _AS_SHOWN(cell)):
+        sign, before, digits, after, bracket, flag = (part.strip() for part in parts.groups(""))
+        number = re.sub(r"^\((.*)\)$", r"-\1", sign + digits + bracket)
+        if is_number(number) or is_missing(number):
+            return number, before + after, flag
+    return cell, "", ""
 
-    `missing` holds the user's further spellings of a missing value, in lower case.
-    """
+
+def has_number(cell: str) -> bool:
+    """Tell whether a cell starts with a number, or is one as a spreadsheet shows it."""
+    return bool(_starts_with_number(cell) or is_number(number_unit_and_flag(cell)[0]))
+
+
+def is_missing(cell: str, missing: Collection[str] = ()) -> bool:
+    """Tell whether a cell is NA or the like, mere punctuation, or in lower case in `missing`."""
     word = cell.lower()
-    return word in _MISSING_WORDS or word in missing or not re.search(r"[^\W_]|∞", cell)
+    return word in MISSING_WORDS or word in missing or not re.search(r"[^\W_]|∞", cell)
 
 
 def is_value(cell: str, missing: Collection[str] = ()) -> bool:
     """Tell whether a cell is a number, a date or a missing value, and so not a name or remark."""
-    return bool(cell and (is_number(cell) or looks_like_date(cell) or is_missing(cell, missing)))
-
-
-def holds_dates(cells: Iterable[str]) -> bool:
-    """Tell whether the first cell that is not missing looks like a date."""
-    return bool(looks_like_date(next((cell for cell in cells if not is_missing(cell)), "")))
-
-
-def is_numeric(cells: Iterable[str]) -> bool:
-    """Tell whether at least half of the values are numbers, so the rest are likely mistakes.
-
-    A long column is judged by a sample. Signs such as - and + count as text here, since a column
-    that has little else is not one of measurements.
-    """
-
-    def present() -> Iterator[str]:
-        return filterfalse(_MISSING_WORDS.__contains__, map(str.lower, cells))
-
-    step = sum(map(bool, present())) // _SAMPLE_CELLS + 1
-    sample = list(islice(present(), 0, None, step))
-    return 0 < len(sample) <= 2 * sum(map(is_number, sample))
-
-
-def is_aligned(separator: str) -> bool:
-    """Tell whether the separator is blanks, as between the columns of a printed table."""
-    return separator in _BLANKS
-
-
-def split_rows(
-    lines: Iterable[str], separator: str, first_line: int, strict: bool
-) -> Iterator[Row]:
-    """Split lines into rows of cells, numbering the lines from `first_line`.
-
-    A badly quoted cell raises ValueError if `strict`, and otherwise only ends the rows.
-    """
-    if blanks := _BLANKS.get(separator):
-        # Blanks become a tab, except between quotes.
-        lines = (blanks.sub(lambda match: match[1] or "\t", line.strip()) + "\n" for line in lines)
-        separator = "\t"
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    line = first_line
-    try:
-        for row in reader:
-            following = first_line + reader.line_num
-            # Two stray quotes, such as ditto marks, would swallow the rows between them.
-            if strict and following > line + 1:
-                inner = [part for cell in row for part in cell.split("\n")[1:]]
-                if any(part.count(separator) >= max(len(row) - 1, 2) for part in inner):
-                    raise csv.Error("it runs over what look like rows")
-            yield line, list(map(str.strip, row))
-            line = following
-    except csv.Error as error:
-        if strict:
-            raise ValueError(
-                f'line {line}: a cell in quotes (") is not closed properly: {error}'
-            ) from None
-
-
-def is_comment(row: list[str], separator: str, width: int) -> bool:
-    """Tell whether a row is a # comment. A first cell such as #N/A or #12 does not make one.
-
-    `width` counts the columns that have a name.
-    """
-    if not row or not row[0].startswith("#"):
-        return False
-    follower = row[0][1:2]  # the character after the #
-    if is_aligned(separator) and not follower.isalpha():
-        return True
-    if follower.strip() == "" and (len(row) < width or any(map(is_value, row[width:]))):
-        return True
-    return not follower.isdigit() and not any(is_value(cell) for cell in row if cell != "#")
-
-
-def filled_rows(lines: Iterable[str], separator: str) -> list[Row]:
-    """Split lines into rows, without the rows whose cells are all empty."""
-    return [row for row in split_rows(lines, separator, 1, strict=False) if any(row[1])]
+    bare = number_unit_and_flag(cell)[0]
+    return bool(cell and (is_number(bare) or looks_like_date(cell) or is_missing(bare, missing)))
 
 
 class TableWarning(UserWarning):

@@ -1,9 +1,9 @@
 """Fit a user's table and predict its rows, for the `ridgelab` command and for the workflow."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,7 @@ def fit_table(table: UserTable, degree: int, penalty: float, intercept: bool) ->
     fit = fit_polynomial(
         table.x, table.y, degree, penalty=penalty, intercept=intercept, names=table.features
     )
-    return replace(fit, origins=table.origins)
+    return replace(fit, origins=table.origins, date_formats=table.date_formats)
 
 
 def feature_labels(table: UserTable) -> list[str]:
@@ -38,6 +38,15 @@ def feature_labels(table: UserTable) -> list[str]:
         f"{name} (days since {table.origins[name]})" if name in table.origins else name
         for name in table.features
     ]
+
+
+def apart_from(results: Collection[str], names: Sequence[str], prefix: str) -> list[str]:
+    """Put `prefix` before each of the user's `names` that is among `results`, until it is new."""
+    taken, renamed = {*results, *names}, list(names)
+    for k, name in enumerate(names):
+        while name in results and renamed[k] in taken:
+            renamed[k] = prefix + renamed[k]
+    return renamed
 
 
 def degree_rows(validation: CrossValidation, fits: Sequence[PolynomialFit]) -> "pd.DataFrame":
@@ -58,11 +67,12 @@ def degree_rows(validation: CrossValidation, fits: Sequence[PolynomialFit]) -> "
 
 
 def fitted_rows(table: UserTable, fit: PolynomialFit) -> "pd.DataFrame":
-    """Tabulate the features and the target, under their own names, beside the fit's values.
+    """Tabulate the features and the target beside the fit's values.
 
     The fit's columns are `fitted`, `residual`, the 95% prediction interval's `low` and `high`, the
     reason for `no_interval` where there is none, and `line`. With one feature, rows with no target
-    follow, which trace the curve between the data.
+    follow, which trace the curve between the data. A user's column that has one of those names
+    gets the prefix `feature_` or `target_`.
     """
     import pandas as pd
 
@@ -79,30 +89,23 @@ def fitted_rows(table: UserTable, fit: PolynomialFit) -> "pd.DataFrame":
     no_interval = np.full(len(x), None)
     for reason, rows in prediction.undefined.items():
         no_interval[rows] = reason
-    columns = [
-        *zip(feature_labels(table), x.T, strict=True),
-        (table.target, y),
-        ("fitted", prediction.fitted),
-        ("residual", np.subtract(y, prediction.fitted)),
-        ("low", prediction.low),
-        ("high", prediction.high),
-        ("no_interval", no_interval),
-        ("line", lines),
-    ]
-    # A user's column may have one of those names too, so they cannot be the keys of a dict.
-    series = [pd.Series(values, name=name) for name, values in columns]
-    return pd.concat(series, axis=1).infer_objects()
+    results = {
+        "fitted": prediction.fitted,
+        "residual": np.subtract(y, prediction.fitted),
+        "low": prediction.low,
+        "high": prediction.high,
+        "no_interval": no_interval,
+        "line": lines,
+    }
+    names = [*feature_labels(table), table.target]
+    features = apart_from(results, names, "feature_")[:-1]
+    target = apart_from(results, [*features, table.target], "target_")[-1]
+    given = dict(zip([*features, target], [*x.T, y], strict=True))
+    return pd.DataFrame(given | results).infer_objects()
 
 
 def predict_table(
-    fit: PolynomialFit,
-    file: Path,
-    features: Sequence[str],
-    level: float,
-    *,
-    decimal: str | None,
-    missing: Sequence[str],
-    header: bool,
+    fit: PolynomialFit, file: Path, features: Sequence[str], level: float, **options: Any
 ) -> list[NDArray[np.float64 | np.object_]]:
     """Predict every row of a file, and warn of the predictions that are not to be trusted.
 
@@ -110,12 +113,10 @@ def predict_table(
     names the file's column for each of `fit.names`. Dates are returned as they are written. What is
     missing or undefined is NaN.
     """
-    origins = {
-        feature: fit.origins[name]
-        for feature, name in zip(features, fit.names, strict=True)
-        if name in fit.origins
-    }
-    rows = read_features(file, features, decimal, missing=missing, header=header, origins=origins)
+    in_file = dict(zip(fit.names, features, strict=True))
+    origins = {in_file[name]: origin for name, origin in fit.origins.items()}
+    formats = {in_file[name]: form for name, form in fit.date_formats.items()}
+    rows = read_features(file, features, origins, formats, **options)
     is_missing = np.isnan(rows.x.astype(float))
     complete = ~is_missing.any(axis=1)
     x, lines = rows.x[complete], rows.lines[complete]

@@ -1,249 +1,241 @@
-"""Find a table's layout in its file: the separator, the column names and the first row."""
+"""Find a table's layout in the head of its file: the separator, the names and the first row."""
 
+import io
 import math
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import islice, takewhile
+from itertools import count, islice, takewhile
 from statistics import mode
-from typing import NamedTuple
 
-from ridgelab.user_table.cells import (
-    SEPARATORS,
-    Row,
-    filled_rows,
-    is_aligned,
-    is_comment,
-    is_missing,
-    is_number,
-    is_value,
-    list_lines,
-    split_rows,
-    starts_with_number,
-    warn,
-)
+from ridgelab.user_table.cells import has_number, is_missing, is_number, is_value, list_lines, warn
+from ridgelab.user_table.text import BLANKS, Options, Row, split_rows
 
+# Where several separators suit a file, the first is taken. So a file of one column gets "|", which
+# cannot split a number.
+_SEPARATORS = ("|", "\t", ";", ",", *BLANKS)
 _NO_COLUMNS = "no line has columns separated by commas, semicolons, tabs, bars or spaces"
 _NO_HEADER = "If the file has no header, use --no-header (config key: header: false)"
-
-SEARCH_LINES = 500  # the header is looked for in this many lines
+_SEARCH_LINES, _SEARCH_BYTES = 500, 10**6  # the header is looked for in this much of the file
 _EVIDENCE_ROWS = 100  # so many rows below a line are read to judge whether it is the header
 _COMMENT_SIGN = re.compile(r"[#%]+( |$)").match
 
 
-@dataclass(frozen=True)
+@dataclass
 class Layout:
     """How a table lies in its file. With no header, the columns are named 1, 2, and so on."""
 
     separator: str
     names: list[str]
-    header_line: int | None
+    header_line: int  # 0 if there is none
     first_line: int  # the number of the first line below the header or the titles
     has_row_names: bool = False  # in a first column, which the header leaves out
+    heading: Sequence[list[str]] = ()  # the header and the titles, which the file may repeat
 
     @property
     def width(self) -> int:
         """The number of columns, up to the last column that has a name."""
-        return max(k for k, name in enumerate(self.names, 1) if name)
+        return next(k for k in range(len(self.names), 0, -1) if self.names[k - 1])
 
-    def find(self, name: str) -> int:
-        """Find the index of the column with this name, or failing that, in any case or spacing."""
-        named = [(k, cell) for k, cell in enumerate(self.names) if cell]
-        found = [k for k, cell in named if cell == name.strip()]
-        found = found or [k for k, cell in named if _normalise(cell) == _normalise(name)]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise ValueError(
-                f"line {self.header_line}: columns {found[0] + 1} and {found[1] + 1} are both "
-                f"named {name!r}: rename one"
-            )
-        if self.header_line is None:
-            raise ValueError(
-                f"no column is named {name!r}: with no header, they are 1 to {len(self.names)}"
-            )
-        close = get_close_matches(name, self.names, n=1)
-        has_numbers = name.isdecimal() or any(map(starts_with_number, self.names))
-        raise ValueError(
-            f"no column is named {name!r}{f' (did you mean {close[0]!r}?)' if close else ''}: "
-            f"line {self.header_line} has {', '.join(map(repr, self.names))}"
-            + f". {_NO_HEADER}"
-            * has_numbers
-        )
+    def find(self, wanted: Sequence[str]) -> Iterator[int]:
+        """Find the index of the column of each name, or failing that, in any case or spacing."""
+        places = defaultdict(list)
+        for k, name in enumerate(self.names):
+            places[_normalise(name)] += [k] if name else []
+        for name in wanted:
+            found, line = places[_normalise(name)], f"line {self.header_line}"
+            found = [k for k in found if self.names[k] == name.strip()] or found
+            if len(found) > 1:
+                both = f"columns {found[0] + 1} and {found[1] + 1} are both named {name!r}"
+                raise ValueError(f"{line}: {both}: rename one")
+            if not found:
+                close = get_close_matches(name, self.names, n=1)
+                hint = f" (did you mean {close[0]!r}?)" if close else ""
+                hint += f": {line} has {', '.join(map(repr, self.names))}"
+                hint += f". {_NO_HEADER}" * (name.isdecimal() or any(map(has_number, self.names)))
+                numbered = f": with no header, they are 1 to {len(self.names)}"
+                raise ValueError(
+                    f"no column is named {name!r}{hint if self.header_line else numbered}"
+                )
+            yield found[0]
 
 
 def _normalise(name: str) -> str:
-    """Reduce a name to lower case, with no spaces, underscores or leading #."""
-    return re.sub(r"^[#\s]+(?=.)|[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
+    """Reduce a name to lower case, with no spaces, underscores, or leading # or apostrophe."""
+    return re.sub(r"^[#'\s]+(?=.)|[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-class _Evidence(NamedTuple):
-    """The signs that a line is the header, which are compared in this order.
-
-    The wanted names alone are not enough, since a title may contain one of them too.
-    """
-
-    has_columns: bool
-    names_found: int
-    nearness_to_numbers: float
-    as_wide_as_the_data: bool
-    has_separator: bool  # blanks do not count, since any sentence has them
-    exactly_as_wide: bool  # unlike a title that a spreadsheet has padded
-    splits_all_rows_alike: bool  # which decides between one blank and two
-    earliness: int
+def is_comment(row: list[str], separator: str, width: int) -> bool:
+    """Tell whether a row is a # comment, where `width` columns have a name. #N/A is no comment."""
+    if not row or not row[0].startswith("#"):
+        return False
+    follower = row[0][1:2]  # the character after the #
+    if separator in BLANKS and not follower.isalpha():
+        return True
+    if follower.strip() == "" and (len(row) < width or any(map(is_value, row[width:]))):
+        return True
+    return not follower.isdigit() and not any(is_value(cell) for cell in row if cell != "#")
 
 
-def find_layout_with_header(
-    lines: Sequence[str], wanted: Sequence[str], min_columns: int
-) -> Layout:
-    """Choose the line and separator that most likely give a header with the names `wanted`."""
-    candidates = (
-        candidate
-        for separator in SEPARATORS
-        for candidate in _candidate_headers(lines, separator, wanted, min_columns)
-    )
+def find_layout(content: bytes, wanted: Sequence[str], min_width: int, options: Options) -> Layout:
+    """Choose the separator and the header that most likely give the columns `wanted`."""
+    size = min(2 * _SEARCH_LINES, content.count(b"\n", 0, _SEARCH_BYTES) + 5)
+    lines = list(map(bytes.decode, islice(io.BytesIO(content), size)))
+    if not (text := "".join(lines)).strip():
+        raise ValueError("the file is empty")
+    separators = [s for s in _SEPARATORS if s == "|" or re.search(BLANKS.get(s, s), text)]
+    if not options.header:
+        return _layout_without_header(lines, separators, wanted, min_width, options.decimal)
+
+    candidates = [
+        each for s in separators for each in _possible_headers(lines, s, wanted, min_width)
+    ]
     _, best = max(candidates, key=lambda candidate: candidate[0])
-    if len(best.names) < min_columns:
+    if len(best.names) < min_width:
         raise ValueError(_NO_COLUMNS)
     # If the header is repeated, the table starts at the first one, so that no rows are skipped.
-    headers = _candidate_headers(lines, best.separator, wanted, min_columns)
-    layout = next(layout for _, layout in headers if layout.names == best.names)
-    _check_names_are_not_data(layout, lines, wanted)
+    layout = next(
+        c for _, c in candidates if (c.separator, c.names) == (best.separator, best.names)
+    )
+    rows = dict(_filled_rows(lines, layout.separator))
+    above = [row for line, row in rows.items() if line < layout.header_line]
+
+    # Columns asked for as 1 and 4 would be found in any row of data that has those values.
+    if all(name.isdecimal() and 0 < int(name) <= len(layout.names) for name in wanted):
+        used, last = list(layout.find(wanted)), above[-1] if above else []
+        if len(last) == len(layout.names) and all(is_value(last[k]) for k in used):
+            raise ValueError(f"no line above the numbers names the columns. {_NO_HEADER}")
+        warn(f"line {layout.header_line} is read as the names of the columns. {_NO_HEADER}")
+    titles = [row for row in above if not any(map(has_number, row))]
+    layout.heading = [*titles, rows.get(layout.header_line, [])]
+    layout.names = list(_names_from_several_rows(layout, rows, wanted))
     return layout
 
 
-def _candidate_headers(
-    lines: Sequence[str], separator: str, wanted: Sequence[str], min_columns: int
-) -> Iterator[tuple[_Evidence, Layout]]:
-    """Read each line as if it were the header, and yield the evidence with that layout."""
-    keys = set(map(_normalise, wanted))
+def _possible_headers(
+    lines: Sequence[str], separator: str, wanted: Sequence[str], min_width: int
+) -> Iterator[tuple[tuple[float, ...], Layout]]:
+    """Read each line as if it were the header, and yield the evidence for that, and the layout."""
+    keys, is_aligned = set(map(_normalise, wanted)), separator in BLANKS
     # Parsing restarts at every line, so that a stray quote in a title cannot hide the header.
-    for start in range(1, min(len(lines), SEARCH_LINES) + 1):
-        rows = split_rows(islice(lines, start - 1, None), separator, start, strict=False)
+    for start in range(1, min(len(lines), _SEARCH_LINES) + 1):
+        rows = split_rows(enumerate(lines[start - 1 :], start), separator, strict=False)
         _, names = next(rows, (start, []))
         if not any(names):
             continue
-        text = _normalise("".join(names))
-        # The quick test comes first, so that a wide row of numbers skips the slow test.
+        text = _normalise("".join(names))  # A wide row of numbers fails this quick test.
         is_promising = any(key in text for key in keys) and keys & set(map(_normalise, names))
         below = list(islice(rows, _EVIDENCE_ROWS if is_promising else 3))
-        data = [
-            (line, row)
-            for line, row in below
-            if any(map(starts_with_number, row)) and not is_comment(row, separator, len(names))
-        ]
-        first_row = data[0][1] if data else names
-        first_line = below[0][0] if below else start + 1
-        has_row_names = _has_row_names(lines, start, names, data)
-        names = ["", *names] if has_row_names else _uncommented(names, separator, len(first_row))
+        data = {
+            n: row
+            for n, row in below
+            if any(map(has_number, row)) and not is_comment(row, separator, len(names))
+        }
+        first = next(iter(data.values()), names)
+
+        # R writes quoted names over rows that start with a quoted row name. It leaves numbers bare.
+        has_row_names = (
+            len(first) == len(names) + 1
+            and any(row[-1] for row in data.values())
+            and all(lines[line - 1].lstrip().startswith('"') for line in [start, *data])
+            and len({row[0] for row in data.values()}) == len(data)
+            and lines[min(data) - 1].count('"') < 2 * len(first)
+        )
+        is_sign = _COMMENT_SIGN(names[0]) and " " not in names[0]
+        if has_row_names:
+            names = ["", *names]
+        elif (
+            is_sign and names[-1] and len(names) == len(first) + 1
+        ):  # A # with no column is no name.
+            names = names[1:]
+        elif is_aligned and names[0].strip("#"):
+            names[0] = names[0].lstrip("# ")
 
         found = {_normalise(name): k for k, name in enumerate(names)} if is_promising else {}
         columns = [found[key] for key in keys if key in found]
-        shorter, longer = sorted([names, first_row], key=len)
-        as_wide = not any(longer[len(shorter) :])
-        evidence = _Evidence(
-            has_columns=len(names) >= min_columns and (as_wide or not is_aligned(separator)),
-            names_found=len(columns),
-            nearness_to_numbers=-min((_text_above(below, k) for k in columns), default=math.inf),
-            as_wide_as_the_data=as_wide and bool(data),
-            has_separator=not is_aligned(separator),
-            exactly_as_wide=len(names) == len(first_row),
-            splits_all_rows_alike=is_aligned(separator) and len({len(row) for _, row in data}) == 1,
-            earliness=-start,
+        as_wide = not any(names[len(first) :] + first[len(names) :])
+        evidence = (  # the strongest first
+            len(names) >= min_width and (as_wide or not is_aligned),
+            len(columns),
+            # A title may contain a wanted name too, but it is further from the numbers.
+            -min((_text_above_numbers(below, k) for k in columns), default=math.inf),
+            as_wide and bool(data),
+            not is_aligned,  # since any sentence has blanks
+            len(names) == len(first),  # unlike a title that a spreadsheet has padded
+            is_aligned and len(set(map(len, data.values()))) == 1,  # one blank, or two?
+            -start,
         )
+        first_line = below[0][0] if below else start + 1
         yield evidence, Layout(separator, names, start, first_line, has_row_names)
 
 
-def _uncommented(names: list[str], separator: str, width: int) -> list[str]:
-    """Remove the sign that makes a header a comment. A # above its own column is a name."""
-    if _COMMENT_SIGN(names[0]) and " " not in names[0] and names[-1] and len(names) == width + 1:
-        return names[1:]
-    if is_aligned(separator) and names[0].strip("#"):
-        return [names[0].lstrip("# "), *names[1:]]
-    return names
+def _text_above_numbers(rows: Sequence[Row], k: int) -> float:
+    """Count the lines of text above the first number of column k."""
+    filled = (row for _, row in rows if any(row))
+    cells = (row[k] if k < len(row) and not _COMMENT_SIGN(row[0]) else "text" for row in filled)
+    present = enumerate(cell for cell in cells if not is_missing(cell))
+    return next((n for n, cell in present if has_number(cell) or is_value(cell)), math.inf)
 
 
-def _has_row_names(lines: Sequence[str], start: int, names: list[str], data: list[Row]) -> bool:
-    """Tell whether R wrote the table: quoted names, over rows that start with a quoted row name.
+def _names_from_several_rows(
+    layout: Layout, rows: dict[int, list[str]], wanted: Sequence[str]
+) -> Iterator[str]:
+    """Let a column answer to its name in any row of text next to the header, or in them all."""
 
-    R leaves numbers bare. Where all cells are quoted, nothing shows which column lacks a name.
-    """
-    return (
-        any(row[-1] for _, row in data)
-        and len(data[0][1]) == len(names) + 1
-        and all(lines[line - 1].lstrip().startswith('"') for line in [start, *dict(data)])
-        and len({row[0] for _, row in data}) == len(data)
-        and lines[data[0][0] - 1].count('"') < 2 * len(data[0][1])
+    def is_header(row: list[str]) -> bool:
+        return len(row) == len(layout.names) and not any(map(has_number, row))
+
+    above, below = (
+        list(
+            takewhile(is_header, (rows.get(n, []) for n in count(layout.header_line + step, step)))
+        )
+        for step in (-1, 1)
     )
+    first, width = rows.get(layout.header_line + len(below) + 1, []), layout.width
+    absent = set(map(_normalise, wanted)) - set(map(_normalise, layout.names))
+    for k, cells in enumerate(zip(*above[::-1], layout.names, *below, strict=True)):
+        whole = " ".join(filter(None, cells))
+        usual = whole if k >= width and any(first[k : k + 1]) else layout.names[k]
+        yield next((name for name in [*cells, whole] if _normalise(name) in absent), usual)
 
 
-def _text_above(rows: Sequence[Row], column: int) -> float:
-    """Count the lines of text above the column's first number."""
-    cells = (
-        row[column] if column < len(row) and not _COMMENT_SIGN(row[0]) else "text"
-        for _, row in rows
-        if any(row)
-    )
-    present = (cell for cell in cells if not is_missing(cell))
-    numbers = (k for k, cell in enumerate(present) if starts_with_number(cell) or is_value(cell))
-    return next(numbers, math.inf)
-
-
-def _check_names_are_not_data(layout: Layout, lines: Sequence[str], wanted: Sequence[str]) -> None:
-    """Refuse or warn if the header may be a row of data.
-
-    Columns asked for as 1 and 4 would be found in any row that has those values.
-    """
-    if not all(name.isdecimal() and 0 < int(name) <= len(layout.names) for name in wanted):
-        return
-    columns = [layout.find(name) for name in wanted]
-    above = filled_rows(lines[: (layout.header_line or 1) - 1], layout.separator)
-    for _, row in above[-1:]:
-        if len(row) == len(layout.names) and all(is_value(row[k]) for k in columns):
-            raise ValueError(f"no line above the numbers names the columns. {_NO_HEADER}")
-    warn(f"line {layout.header_line} is read as the names of the columns. {_NO_HEADER}")
-
-
-def find_layout_without_header(
-    lines: Sequence[str], wanted: Sequence[str], min_columns: int, decimal: str | None
+def _layout_without_header(
+    lines: list[str], separators: list[str], wanted: Sequence[str], min_width: int, mark: str | None
 ) -> Layout:
-    """Choose the layout under which the most rows have values in the columns `wanted`."""
-    columns = [int(name) - 1 for name in wanted if name.strip().isdecimal()]
-    scores, layouts = {}, {}
-    for separator in SEPARATORS:
-        rows = filled_rows(lines, separator)
-        data = [row for _, row in rows if row[0][:1] != "#" and any(map(is_value, row))]
-        width = mode(map(len, data or [row for _, row in rows] or [[]]))
-        if width >= min_columns:
-            scores[separator] = sum(_has_values(row, columns, width) for row in data)
-            layouts[separator] = width, rows
+    """Choose the separator under which the most rows have values in the columns `wanted`."""
+    columns = [int(name) - 1 for name in wanted if name.strip().isdecimal() and int(name)]
+
+    def has_values(row: list[str]) -> bool:
+        pairs = (cell.split()[:2] for cell in row if not is_value(cell))
+        is_unsplit = any(len(pair) == 2 and all(map(is_number, pair)) for pair in pairs)
+        return not is_unsplit and all(is_value(row[k]) for k in columns if any(row[k : k + 1]))
+
+    scores, widths = {}, {}
+    for separator in separators:
+        rows = [row for _, row in _filled_rows(lines, separator)]
+        data = [row for row in rows if row[0][:1] != "#" and any(map(is_value, row))]
+        widths[separator] = width = mode(map(len, data or rows or [[]]))
+        if width >= min_width:
+            scores[separator] = sum(len(row) == width and has_values(row) for row in data)
     if not scores:
         raise ValueError(_NO_COLUMNS)
-    best = [separator for separator in scores if scores[separator] == max(scores.values())]
-    separator = next((each for each in best if layouts[each][0] > 1), best[0])
-    if separator == "," and layouts[best[0]][0] == 1:  # Every line is like 2,5.
-        if decimal == ",":
-            separator = best[0]
-        elif not decimal:
+    separator = max(scores, key=lambda each: (scores[each], widths[each] > 1))
+    if separator == "," and scores.get("|") == scores[","] and widths["|"] == 1:  # as in 2,5
+        separator = "|" if mark == "," else ","
+        if not mark:
             warn("commas are read as separators. If they mark decimals, use --decimal ,")
 
-    width, rows = layouts[separator]
-    uncommented = (row for row in rows if not is_comment(row[1], separator, width))
-    titles = [
-        line for line, _ in takewhile(lambda row: not any(map(is_value, row[1])), uncommented)
-    ]
-    if titles:
-        warn(f"skipped {list_lines(titles)}, with no numbers, above the rows")
-    return Layout(separator, [str(k + 1) for k in range(width)], None, max(titles, default=0) + 1)
-
-
-def _has_values(row: list[str], columns: Sequence[int], width: int) -> bool:
-    """Tell whether `columns` hold values, and no cell is several numbers left unsplit."""
-    pairs = (cell.split()[:2] for cell in row if not is_value(cell))
-    return (
-        len(row) == width
-        and all(not row[k] or is_value(row[k]) for k in columns if 0 <= k < width)
-        and not any(len(pair) == 2 and all(map(is_number, pair)) for pair in pairs)
+    width = widths[separator]
+    kept = (
+        row for row in _filled_rows(lines, separator) if not is_comment(row[1], separator, width)
     )
+    if titles := dict(takewhile(lambda row: not any(map(is_value, row[1])), kept)):
+        warn(f"skipped {list_lines(titles)}, with no numbers, above the rows")
+    return Layout(separator, [str(k + 1) for k in range(width)], 0, max(titles, default=0) + 1)
+
+
+def _filled_rows(lines: Sequence[str], separator: str) -> list[Row]:
+    return [row for row in split_rows(enumerate(lines, 1), separator, strict=False) if any(row[1])]

@@ -1,35 +1,26 @@
 """Read a target and its features from a table as people save it. Every guess gives a warning."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain, compress, islice
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ridgelab.user_table.cells import holds_dates, is_numeric, list_lines, split_rows, warn
-from ridgelab.user_table.columns import (
-    MICROSECONDS_PER_DAY,
-    Column,
-    Numbers,
-    RawTable,
-    decimal_mark,
-    gather_columns,
-    iso_date,
-    read_dates,
-    read_numbers,
-)
-from ridgelab.user_table.layout import (
-    SEARCH_LINES,
-    find_layout_with_header,
-    find_layout_without_header,
-)
-from ridgelab.user_table.rows import closing_labels, data_rows, find_totals
-from ridgelab.user_table.text import open_text
+from ridgelab.user_table import dates
+from ridgelab.user_table.body import gather_columns
+from ridgelab.user_table.cells import Column, list_lines, number_unit_and_flag, warn
+from ridgelab.user_table.layout import find_layout
+from ridgelab.user_table.numbers import Numbers, is_numeric, read_numbers
+from ridgelab.user_table.rows import RowFilter, closing_labels, find_totals
+from ridgelab.user_table.text import Options, open_text
 
+_ENCODING_ADVICE = "name the file's encoding with --encoding, such as gbk (config key: encoding)"
 _COUNTER_NAME = re.compile(
     r"#|id|index|idx|nr\.?|no\.?|obs|row ?_?(names?|id|number)?|unnamed: 0", re.IGNORECASE
 ).fullmatch
@@ -47,9 +38,10 @@ class UserTable:
     lines: NDArray[np.int64]  # the number of each row's line in the file
     dropped_rows: int  # how many rows were dropped for a missing value
     origins: dict[str, str] = field(default_factory=dict)  # each date feature's day 0, in ISO form
+    date_formats: dict[str, str] = field(default_factory=dict)  # of those that need one
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update({"origins": {}} | state)  # The first release's pickles have no `origins`.
+        vars(self).update({"origins": {}, "date_formats": {}} | state)  # Old pickles lack these.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,79 +50,62 @@ class FeatureRows:
 
     x: Numbers  # (rows, features), with NaN where a value is missing
     lines: NDArray[np.int64]
-    text: Sequence[Sequence[str]]  # for each feature, each cell as it is written
+    text: Sequence[Sequence[str]]  # for each feature that holds dates, each cell as it is written
 
 
 def read_table(
-    file: Path,
-    target: str,
-    features: Sequence[str] | None = None,
-    decimal: str | None = None,
-    *,
-    missing: Sequence[str] = (),
-    header: bool = True,
+    file: Path, target: str, features: Sequence[str] | None = None, **options: Any
 ) -> UserTable:
     """Read the columns to fit from a file, and drop the rows that have a missing value.
 
-    By default the features are all other columns of numbers, and the `decimal` mark is inferred.
-    `missing` lists further spellings of a missing value. With no header, the columns are named 1,
-    2, and so on. Raises ValueError with the file, line and column of a fault, and warns of what is
-    left out.
+    By default the features are all other columns of numbers. `options` are those of `Options`.
+    Raises ValueError with the file, line and column of a fault, and warns of what is left out.
     """
+    stated = Options(**options)
     with _naming_the_file(file):
-        wanted, by_default = [target, *(features or ())], not features
-        raw = _read_raw(file, wanted, decimal, missing, header, keep_all=by_default)
-        missing_words = _lower_case(missing) | closing_labels(raw)
-        features = features or _default_features(raw, target, _lower_case(missing))
-        columns = [raw.column(name).blanking(missing_words) for name in [*features, target]]
-        names = _distinct_names(columns)
-        dates = [k for k, column in enumerate(columns[:-1]) if holds_dates(column)]
-        values = _read_values(columns, dict.fromkeys(dates), raw, decimal, missing_words)
-
+        table = _TextTable(file, [target, *(features or ())], stated, [stated.date_format])
+        columns = table.columns([*(features or table.default_features(target)), target])
+        names, lines = [column.name for column in columns], columns[0].lines
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise ValueError(f"column {twice[0]!r} is used twice, as a feature or as the target")
+        forms = dates.find_dates(columns[:-1], stated.date_format)
+        values, is_data = table.read(columns, forms, origins={})
         floats = values.astype(float, copy=False)
-        is_data = np.ones(len(values), bool)
-        is_data[find_totals(raw, floats)] = False
-        is_kept = _complete_rows(np.isnan(floats), is_data, names, raw.lines)
-        lines = raw.lines[is_kept]
+        is_kept = _complete_rows(np.isnan(floats), is_data, names, lines)
+        lines, origins = lines[is_kept], {}
         for k, name in enumerate(names):
-            if k not in dates:
-                _warn_of_sentinel(name, floats[is_kept, k], lines)
-            if by_default and k < len(names) - 1:
+            if k in forms:
+                earliest = int(np.where(is_kept, floats[:, k], np.inf).argmin())
+                origins[name] = dates.iso_date(columns[k].cells[earliest], forms[k])
+                values[:, k] = (values[:, k] - values[earliest, k]) / dates.MICROSECONDS_PER_DAY
+                continue
+            _warn_of_sentinel(name, floats[is_kept, k], lines)
+            if not features and name != names[-1]:
                 _warn_of_row_counter(name, floats[is_data, k], is_only_feature=len(names) == 2)
-
-        origins = {}
-        for k in dates:
-            earliest = int(np.where(is_kept, floats[:, k], np.inf).argmin())
-            origins[names[k]] = iso_date(columns[k], earliest)
-            values[:, k] = (values[:, k] - values[earliest, k]) / MICROSECONDS_PER_DAY
-        x, y = values[is_kept, :-1], values[is_kept, -1]
-        return UserTable(names[:-1], names[-1], x, y, lines, int(is_data.sum()) - len(y), origins)
+        x, y, dropped = values[is_kept, :-1], values[is_kept, -1], int(is_data.sum()) - len(lines)
+        formats = {names[k]: form for k, form in forms.items() if form}
+        return UserTable(names[:-1], names[-1], x, y, lines, dropped, origins, formats)
 
 
 def read_features(
     file: Path,
     features: Sequence[str],
-    decimal: str | None = None,
-    *,
-    missing: Sequence[str] = (),
-    header: bool = True,
     origins: Mapping[str, str] = {},
+    date_formats: Mapping[str, str] = {},
+    **options: Any,
 ) -> FeatureRows:
     """Read the rows to predict. A feature in `origins` holds dates, read as days since then."""
+    stated = Options(**options)
+    starts = {k: origins[name] for k, name in enumerate(features) if name in origins}
+    forms = {k: stated.date_format or date_formats.get(features[k]) for k in starts}
     with _naming_the_file(file):
-        raw = _read_raw(file, features, decimal, missing, header, to_predict=True)
-        missing_words = _lower_case(missing) | closing_labels(raw)
-        written = [raw.column(name) for name in features]
-        columns = [column.blanking(missing_words) for column in written]
-        dates = {k: origins[name] for k, name in enumerate(features) if name in origins}
-        x = _read_values(columns, dates, raw, decimal, missing_words)
-        for k in dates:
-            x[:, k] = np.divide(x[:, k], MICROSECONDS_PER_DAY)
-
-        is_data = np.ones(len(x), bool)
-        is_data[find_totals(raw, x.astype(float, copy=False))] = False
-        text = [list(compress(column, is_data)) for column in written]
-        return FeatureRows(x[is_data], raw.lines[is_data], text)
+        table = _TextTable(file, features, stated, list(forms.values()), to_predict=True)
+        columns = table.columns(features)
+        forms = {k: dates.find_form(columns[k], form) for k, form in forms.items()}
+        x, is_data = table.read(columns, forms, starts)
+    x[:, list(forms)] /= dates.MICROSECONDS_PER_DAY
+    text = [list(compress(column.written, is_data[column.rows])) for column in columns]
+    return FeatureRows(x[is_data], columns[0].lines[is_data], text)
 
 
 @contextmanager
@@ -138,91 +113,84 @@ def _naming_the_file(file: Path) -> Iterator[None]:
     """Put the file's name before the message of any ValueError."""
     try:
         yield
+    except UnicodeError as error:
+        fault = f"the text does not decode ({error}). Unless it is cut short, {_ENCODING_ADVICE}"
+        raise ValueError(f"{file}: {fault}") from None
     except ValueError as error:
         raise ValueError(f"{file}: {error}") from None
 
 
-def _lower_case(missing: Sequence[str]) -> set[str]:
-    return {str(word).strip().lower() for word in missing}
-
-
-def _read_raw(
-    file: Path,
-    wanted: Sequence[str],
-    decimal: str | None,
-    missing: Sequence[str],
-    header: bool,
-    keep_all: bool = False,
-    to_predict: bool = False,
-) -> RawTable:
-    """Find the layout, and gather the columns `wanted`, or with `keep_all` every column.
+class _TextTable:
+    """A file's columns `wanted`, before they are converted. If only a target is, all are kept.
 
     A table `to_predict` may have a single column, and its empty rows keep their place.
     """
-    with open_text(file) as text:
-        head = [text.readline().lstrip("\ufeff"), *islice(text, 2 * SEARCH_LINES)]
-        if not any(map(str.strip, head)):
-            raise ValueError("the file is empty")
-        min_columns = 1 if to_predict else 2
-        if header:
-            layout = find_layout_with_header(head, wanted, min_columns)
-        else:
-            layout = find_layout_without_header(head, wanted, min_columns, decimal)
-        kept = [layout.find(name) for name in wanted]
-        lines = chain(head[layout.first_line - 1 :], text)
-        rows = split_rows(lines, layout.separator, layout.first_line, strict=True)
-        rows = data_rows(rows, layout, _lower_case(missing), keep_empty=to_predict)
-        return gather_columns(rows, layout, range(layout.width) if keep_all else kept)
 
+    def __init__(
+        self,
+        file: Path,
+        wanted: Sequence[str],
+        options: Options,
+        date_forms: Sequence[str | None],
+        to_predict: bool = False,
+    ) -> None:
+        self.options, self.missing = options, {word.strip().lower() for word in options.missing}
+        with open_text(file, options.encoding) as text:
+            content = text.read().replace("\ufeff", "").encode()
+        try:
+            self.layout = find_layout(content, wanted, 1 if to_predict else 2, options)
+            used = set(self.layout.find(wanted))
+        except ValueError as error:
+            if text.encoding == "utf_8" and "".join(wanted).isascii():
+                raise
+            raise ValueError(f"{error}. If the text is garbled, {_ENCODING_ADVICE}") from None
+        used = used if to_predict or len(wanted) > 1 else set()
+        data_rows = RowFilter(self.layout, used, self.missing, keep_empty=to_predict)
+        self.kept, self.rows = gather_columns(content, data_rows, options.decimal, date_forms)
 
-def _default_features(raw: RawTable, target: str, missing_words: set[str]) -> list[str]:
-    """Choose the other columns of numbers, or if there are none, the columns of dates."""
-    first, y_column = int(raw.layout.has_row_names), raw.column(target)
-    others = {
-        k: column.blanking(missing_words)
-        for k, column in raw.columns.items()
-        if k >= first and column is not y_column
-    }
-    named = [column for column in others.values() if column.name]
-    chosen = [column for column in named if is_numeric(column)]
-    chosen = chosen or [column for column in named if holds_dates(column)]
-    unused = ", ".join(
-        repr(column.name) if column.name else f"column {k + 1}"
-        for k, column in others.items()
-        if column not in chosen and any(column)
-    )
-    if not chosen:
-        found = f"; {unused} has text or no name" if unused else ""
-        raise ValueError(f"no other column has numbers to fit by{found}")
-    if unused:
-        warn(f"not used as features, having text, dates or no name: {unused}")
-    return [raw.layout.names[k] for k, column in others.items() if column in chosen]
+    def columns(self, names: Sequence[str]) -> list[Column]:
+        # A label such as "Total" may stand in a column of numbers, where it is a missing value.
+        missing = self.missing.union(*closing_labels(self.rows).values())
+        return [self.kept[k].without(missing) for k in self.layout.find(names)]
 
+    def default_features(self, target: str) -> list[str]:
+        """Choose the other columns of plain numbers, or else of dates, or else of amounts."""
+        excluded = {*self.layout.find([target]), 0 if self.layout.has_row_names else None}
+        others = {k: c.without(self.missing) for k, c in self.kept.items() if k not in excluded}
+        named = {k: column for k, column in others.items() if column.name}
+        form = self.options.date_format
+        dated = {k for k, column in named.items() if dates.holds_dates(column.cells, form)}
+        plain = {k for k, c in named.items() if is_numeric(c.cells, np.isfinite(c.numbers).sum())}
+        bare = {
+            k: [number_unit_and_flag(c)[0] for c in named[k].cells[:100]]
+            for k in named.keys() - plain
+        }
+        amounts = {k for k, cells in bare.items() if is_numeric(cells)}
+        chosen = (plain | dated if form else plain) or dated or amounts
+        unused = ", ".join(
+            repr(column.name) if column.name else f"column {k + 1}"
+            for k, column in others.items()
+            if k not in chosen and any(column.cells)
+        )
+        if not chosen:
+            found = f"; {unused} has text or no name" if unused else ""
+            raise ValueError(f"no other column has numbers to fit by{found}")
+        if unused:
+            advice = ". To fit by numbers such as $5 or 5%, use --features" * bool(amounts - chosen)
+            warn(f"not used as features, having text, dates or no name: {unused}{advice}")
+        return [self.layout.names[k] for k in sorted(chosen)]
 
-def _distinct_names(columns: Sequence[Column]) -> list[str]:
-    names = [column.name for column in columns]
-    for place, name in enumerate(names):
-        if name in names[:place]:
-            raise ValueError(f"column {name!r} is used twice, as a feature or as the target")
-    return names
-
-
-def _read_values(
-    columns: Sequence[Column],
-    origins: Mapping[int, str | None],
-    raw: RawTable,
-    decimal: str | None,
-    missing_words: set[str],
-) -> Numbers:
-    """Read an array (rows, columns). A column whose index is in `origins` goes to `read_dates`."""
-    return np.column_stack(
-        [
-            read_dates(column, origins[k])
-            if k in origins
-            else read_numbers(column, decimal or decimal_mark(column, columns, raw), missing_words)
-            for k, column in enumerate(columns)
-        ]
-    )
+    def read(
+        self, columns: list[Column], forms: Mapping[int, str | None], origins: Mapping[int, str]
+    ) -> tuple[Numbers, NDArray[np.bool_]]:
+        """Convert columns to an array, and mark its rows that are not totals. `forms` has dates."""
+        others = [column for k, column in enumerate(columns) if k not in forms]
+        arrays = read_numbers(others, self.rows.values(), self.layout.separator, self.options)
+        for k, form in forms.items():
+            arrays.insert(k, dates.read_dates(columns[k], form, origins.get(k)))
+        values, is_data = np.column_stack(arrays), np.ones(len(columns[0].lines), bool)
+        is_data[find_totals(self.rows, columns[0].lines, values.astype(float, copy=False))] = False
+        return values, is_data
 
 
 def _complete_rows(

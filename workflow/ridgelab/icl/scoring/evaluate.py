@@ -1,7 +1,7 @@
 """Score a model of one's own against the Bayesian baselines."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, get_args
@@ -37,22 +37,25 @@ from ridgelab.icl.scoring.user_model import (
     vetted_replicates,
     with_vetted_bayes,
 )
+from ridgelab.printing import PrintsSummary
 
 _LARGEST_BATCH = 2**28  # numbers in x: 1 GiB, of which scoring holds several copies
+_PRINTED_SETTING = ("dim", "points", "noise_variance", "M")
+_PRINTED_SCORES = ("mse_per_dim", "se", "replicate_sd", "delta_ridge", "nll", "coverage", "failed")
 
 Model = Any  # a predictor, an object with `fit` and `predict`, or a list of replicates of either
 BaselineEntry = str | Mapping[str, Any]
 
 
 @_pickled_by_name
-@dataclass(frozen=True)
-class Evaluation:
+@dataclass(frozen=True, repr=False)
+class Evaluation(PrintsSummary):
     """The scores that `evaluate` returns. docs/tables.md describes their columns."""
 
     by_k: pd.DataFrame  # shaped as mse_vs_k.csv
     summary: pd.DataFrame  # shaped as mse_vs_m.csv
-    _paired_se: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False)
-    _distances: pd.DataFrame | None = field(default=None, repr=False)
+    _paired_se: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    _distances: pd.DataFrame | None = None
 
     @property
     def distances(self) -> pd.DataFrame:
@@ -83,6 +86,14 @@ class Evaluation:
             difference=both.mse_per_dim_x - both.mse_per_dim_y,
             se=se.where(both.se_x.notna() & both.se_y.notna()),  # NaN if either has no variance
         )
+
+    def _title_and_table(self) -> tuple[str, list[Sequence[str]]]:
+        table = self.summary.dropna(axis="columns", how="all")
+        setting = [f"{key}={table[key].iloc[0]}" for key in _PRINTED_SETTING if key in table]
+        scores = table[[key for key in _PRINTED_SCORES if key in table and table[key].any()]]
+        text = scores.map(lambda score: "" if pd.isna(score) else f"{score:.4g}")
+        shown = table[["estimator", "distribution"]].join(text)
+        return f"Evaluation({', '.join(setting)})", [list(shown), *shown.to_numpy().tolist()]
 
 
 def evaluate(

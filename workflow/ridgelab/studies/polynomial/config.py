@@ -28,6 +28,7 @@ from ridgelab.config import (
 from ridgelab.names import for_path, suggest
 from ridgelab.polynomial.terms import check_size
 from ridgelab.sources import Code
+from ridgelab.user_table.text import Options
 
 _BUILT_IN = "studies.polynomial.one_variable:"
 FUNCTIONS = ("sine", "runge", "cubic", "step")
@@ -103,6 +104,8 @@ class Table(Section):
     decimal: Literal[".", ","] | None = None
     missing: Annotated[list[MissingValue], BeforeValidator(_as_list)] = []
     header: bool = True
+    encoding: Column | None = None
+    date_format: str | None = None
     # The file's size when the config was read. A queued job must not measure the file again.
     _bytes: int = PrivateAttr(0)
 
@@ -112,6 +115,7 @@ class Table(Section):
 
     @model_validator(mode="after")
     def _check_and_measure(self) -> Self:
+        Options(encoding=self.encoding, date_format=self.date_format)  # refuses an unknown one
         for degree in self.degrees or ():
             check_size(len(self.features or [None]), degree, self.intercept)
         self._bytes = self.file.stat().st_size

@@ -84,7 +84,7 @@ def _sample_arguments(setup: Setup) -> dict[str, object]:
 
 def _table_call(table: Table, function: str, **arguments: object) -> Call:
     """Describe a job on one of the user's tables, with resources that grow with the file."""
-    keys = ("file", "target", "features", "decimal", "missing", "header")
+    keys = ("file", "target", "features", "decimal", "missing", "header", "encoding", "date_format")
     source = {key: getattr(table, key) for key in keys}
     model = {"source": source, "penalty": table.penalty, "intercept": table.intercept}
     # The job refuses a file over the size limit without reading it, so it needs no extra memory.

@@ -43,7 +43,7 @@ def summarise(
         degrees = fits.drop(columns=_TERM_COLUMNS + _TABLE_COLUMNS).drop_duplicates("degree")
         results[f"{stem}_degrees"] = degrees
         results[f"{stem}_coefficients"] = fits[["degree", *_TERM_COLUMNS, "chosen"]]
-        results[f"{stem}_fitted"] = fitted.astype({fitted.columns[-1]: "Int64"})
+        results[f"{stem}_fitted"] = fitted.astype({"line": "Int64"})
         chosen = fits[fits["chosen"]].iloc[0]
         index.append({**chosen.to_dict(), "name": name, "figure": f"polynomial_{stem}"})
     columns = ["name", *_TABLE_COLUMNS, "degree", "r2", "figure"]

@@ -21,6 +21,8 @@ class Source(TypedDict):
     decimal: str | None
     missing: Sequence[str]
     header: bool
+    encoding: str | None
+    date_format: str | None
 
 
 def fit_degrees(
