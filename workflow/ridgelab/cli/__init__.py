@@ -4,6 +4,8 @@ Those modules import NumPy and the rest inside `run`, so that `--help` answers a
 """
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -34,6 +36,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     def show_warning(message: Warning | str, *_: object, **__: object) -> None:
         print(f"{command}: warning: {message}", file=sys.stderr)
 
+    # At exit, Python would spend 0.3 s looking for garbage among numba's and pandas' objects.
+    atexit.register(gc.freeze)
     # The terminal's encoding may lack some letters of a column's name.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -2,21 +2,21 @@
 
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import filterfalse, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 # A "mark" is a decimal mark: the point or the comma.
 OTHER_MARK = {".": ",", ",": "."}
-GROUP_SEPARATORS = " \u00a0\u202f\u2009'’"  # may stand between thousands, as the other mark may
-# For each decimal mark, a test of whether a cell is a number.
+_GROUPING = " \u00a0\u202f\u2009'’"  # may stand between thousands, as the other mark may
+# For each decimal mark, a test of whether a cell is a number. Group 1 is the thousands separator.
 NUMBER = {
     mark: re.compile(
         rf"[-+−]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+"
-        rf"|[1-9]\d?\d?([{other}{GROUP_SEPARATORS}])\d{{3}}(?:\1\d{{3}})*(?:[{mark}]\d*)?)"
+        rf"|[1-9]\d?\d?([{other}{_GROUPING}])\d{{3}}(?:\1\d{{3}})*(?:[{mark}]\d*)?)"
         r"(?:[eE][-+−]?\d+)?"
     ).fullmatch
     for mark, other in OTHER_MARK.items()
@@ -25,6 +25,7 @@ _UNIT = r"[A-Z]{0,2}\$|[¢-¥฿₠-⃀￥%‰％]"  # a currency or per cent si
 # The parts of a cell such as -$5, (5%) or "5 e": sign, unit, digits, unit, bracket and flag.
 _AS_SHOWN = re.compile(rf"(?s)([-+−(]?)({_UNIT})?(.*?)({_UNIT})?(\)?)(?:\s([a-z]))?").fullmatch
 _starts_with_number = re.compile(r"[-+−]?[.,]?\d").match
+_has_letter_or_digit = re.compile(r"[^\W_]|∞").search
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 looks_like_date = re.compile(
     r"\d{4}-W?\d\d(?!\d)|\d{8}T\d|\d{1,4}([-/.])\d\d?\1\d"  # 2021-03, 20210301T12, 1/3/21
@@ -32,7 +33,8 @@ looks_like_date = re.compile(
     rf"|\d{{4}}(\W?Q[1-4]|M\d\d|\W{_MONTH})$|(Q[1-4]\W?|\d\d?/)\d{{4}}$",  # 2021-Q1, 03/2021
     re.IGNORECASE,
 ).match
-MISSING_WORDS = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "null"])
+_SAMPLE_CELLS = 1000
+_MISSING_WORDS = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "null"])
 _MAX_LINES_LISTED = 10  # in one warning
 
 
@@ -65,8 +67,9 @@ def is_number(cell: str) -> bool:
 def number_unit_and_flag(cell: str) -> tuple[str, str, str]:
     """Take a number apart: "($5) e" gives "-5", "$" and "e". Other text is returned whole."""
     if not is_number(cell) and (parts := _AS_SHOWN(cell)):
-        sign, before, digits, after, bracket, flag = (part.strip() for part in parts.groups(""))
-        number = re.sub(r"^\((.*)\)$", r"-\1", sign + digits + bracket)
+        sign, before, digits, after, bracket, flag = parts.groups("")
+        number = sign + digits.strip() + bracket
+        number = f"-{number[1:-1]}" if number[:1] + number[-1:] == "()" else number
         if is_number(number) or is_missing(number):
             return number, before + after, flag
     return cell, "", ""
@@ -80,13 +83,24 @@ def has_number(cell: str) -> bool:
 def is_missing(cell: str, missing: Collection[str] = ()) -> bool:
     """Tell whether a cell is NA or the like, mere punctuation, or in lower case in `missing`."""
     word = cell.lower()
-    return word in MISSING_WORDS or word in missing or not re.search(r"[^\W_]|∞", cell)
+    return word in _MISSING_WORDS or word in missing or not _has_letter_or_digit(cell)
 
 
 def is_value(cell: str, missing: Collection[str] = ()) -> bool:
     """Tell whether a cell is a number, a date or a missing value, and so not a name or remark."""
     bare = number_unit_and_flag(cell)[0]
     return bool(cell and (is_number(bare) or looks_like_date(cell) or is_missing(bare, missing)))
+
+
+def is_numeric(cells: Iterable[str], further_numbers: int = 0) -> bool:
+    """Tell whether at least half of the values are numbers, judging many cells by a sample.
+
+    Signs such as - count as text here: a column that has little else is not one of measurements.
+    """
+    present = list(filterfalse(_MISSING_WORDS.__contains__, map(str.lower, cells)))
+    step = len(present) // _SAMPLE_CELLS + 1
+    sample, further = present[::step], further_numbers / step
+    return 0 < len(sample) + further <= 2 * (sum(map(is_number, sample)) + further)
 
 
 class TableWarning(UserWarning):

@@ -1,7 +1,7 @@
 """Read columns of dates. A `form` is a format for `strptime`, which a time of day may follow."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, time, timedelta
 from functools import lru_cache
@@ -21,34 +21,34 @@ _QUARTER = re.compile(r"(?i)(\d{4})\W?Q([1-4])|Q([1-4])\W?(\d{4})").fullmatch
 # The forms that can be read in only one way, once their punctuation has become spaces.
 _CLEAR_FORMS = ["%Y %m %d", "%Y %m", "%m %Y", "%d %b %Y", "%b %d %Y", "%b %Y", "%Y %b"]
 _CLEAR_FORMS += [form.replace("%b", "%B") for form in _CLEAR_FORMS if "%b" in form]
+# Such as 202312 or 20231229. pandas adds .0 to the integers of a column that has a gap.
 _DIGITS_ALONE = re.compile(
-    r"(1[6-9]|2[01])\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])([0-5]\d){,3})?"
-)
+    r"(1[6-9]|2[01])\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])([0-5]\d){,3})?(\.0)?"
+).fullmatch
 
 
-def _first_values(cells: Iterable[str]) -> list[str]:
-    return list(islice(filterfalse(is_missing, cells), 100))
+def _first_values(cells: Iterable[str]) -> Iterator[str]:
+    return islice(filterfalse(is_missing, cells), 100)
 
 
-def holds_dates(cells: Iterable[str], *forms: str | None) -> bool:
+def holds_dates(cells: Sequence[str], *forms: str | None) -> bool:
     """Tell whether the first value looks like a date, or most are dates in one of `forms`."""
-    first = _first_values(cells)
-    counts = (sum(bool(_parse(cell, form)) for cell in first) for form in forms if form)
-    return bool(first and (looks_like_date(first[0]) or 2 * max(counts, default=0) >= len(first)))
+    fits = ([bool(_parse(cell, form)) for cell in _first_values(cells)] for form in forms if form)
+    first = next(_first_values(cells), "")
+    return bool(looks_like_date(first)) or any(0 < len(each) <= 2 * sum(each) for each in fits)
 
 
 def find_dates(features: Sequence[Column], stated: str | None) -> dict[int, str | None]:
     """Find the features that hold dates, each with its form. Warn of numbers that may be dates."""
     forms = {}
     for k, column in enumerate(features):
-        first = [cell.removesuffix(".0") for cell in _first_values(column.cells)]
+        first = next(_first_values(column.cells), "")
         if holds_dates(column.cells, stated):
             forms[k] = find_form(column, stated)
-        elif first and all(map(_DIGITS_ALONE.fullmatch, first)):
-            warn(
-                f"column {column.name!r} is fitted as plain numbers, though {first[0]} looks like "
-                f"a date. To count days, use {_OPTION.format('%Y%m%d%H%M%S'[: len(first[0]) - 2])}"
-            )
+        elif first and all(map(_DIGITS_ALONE, _first_values(column.cells))):
+            option = _OPTION.format("%Y%m%d%H%M%S"[: len(first.removesuffix(".0")) - 2])
+            fault = f"is fitted as plain numbers, though {first} looks like a date"
+            warn(f"column {column.name!r} {fault}. To count days, use {option}")
     if stated and not forms:
         raise ValueError(f"no feature holds dates in the form given by {_OPTION.format(stated)}")
     return forms
@@ -56,7 +56,7 @@ def find_dates(features: Sequence[Column], stated: str | None) -> dict[int, str 
 
 def find_form(column: Column, stated: str | None) -> str | None:
     """Choose the stated form, or else an order of day and month. None means that none is needed."""
-    first = next(filterfalse(is_missing, column.cells), "")
+    first = next(_first_values(column.cells), "")
     if stated and (_parse(first, stated) or not _parse(first, None)):
         return stated
     if not (match := _YEAR_LAST(first)):
@@ -127,6 +127,7 @@ def _day_and_time(cell: str) -> tuple[str, str]:
 def _parse_day(text: str, form: str | None) -> datetime | None:
     if quarter := not form and _QUARTER(text):
         text = f"{quarter[1] or quarter[4]} {3 * int(quarter[2] or quarter[3]) - 2}"
+    text = text.removesuffix(".0") if _DIGITS_ALONE(text) else text
     words = text if form else re.sub(r"\W+|(?<=\d)M(?=\d)", " ", text)
     for each in [form] if form else _CLEAR_FORMS:
         with suppress(ValueError):

@@ -42,7 +42,7 @@ class Layout:
 
     def find(self, wanted: Sequence[str]) -> Iterator[int]:
         """Find the index of the column of each name, or failing that, in any case or spacing."""
-        places = defaultdict(list)
+        places: dict[str, list[int]] = defaultdict(list)
         for k, name in enumerate(self.names):
             places[_normalise(name)] += [k] if name else []
         for name in wanted:

@@ -1,136 +1,97 @@
-"""Read columns of numbers, with their decimal marks, units and flags.
-
-A `mark` is a decimal mark: the point or the comma.
-"""
+"""Read columns of numbers, with their units and flags. A `mark` is a decimal point or comma."""
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ridgelab.user_table.cells import (
-    GROUP_SEPARATORS,
-    MISSING_WORDS,
-    NUMBER,
-    OTHER_MARK,
-    Column,
-    has_number,
-    is_missing,
-    is_number,
-    list_lines,
-    number_unit_and_flag,
-    warn,
-)
+from ridgelab.user_table import cells
+from ridgelab.user_table.cells import NUMBER, OTHER_MARK, Column, is_missing, is_number, warn
 from ridgelab.user_table.text import Options
 
-_SAMPLE_CELLS = 1000
 _MARK_NAMES = {".": "point", ",": "comma"}
-_TO_PYTHON_SYNTAX = {
-    mark: str.maketrans({**dict.fromkeys(other + GROUP_SEPARATORS), mark: ".", "−": "-"})
-    for mark, other in OTHER_MARK.items()
-}
 
 # Floats, or Python numbers if a float would round one of the integers.
 Numbers = NDArray[np.float64 | np.object_]
 
 
-def is_numeric(cells: Iterable[str], further_numbers: int = 0) -> bool:
-    """Tell whether at least half of the values are numbers, judging many cells by a sample.
-
-    Signs such as - count as text here: a column that has little else is not one of measurements.
-    """
-    present = [cell for cell in cells if cell.lower() not in MISSING_WORDS]
-    step = len(present) // _SAMPLE_CELLS + 1
-    sample, further = present[::step], further_numbers / step
-    return 0 < len(sample) + further <= 2 * (sum(map(is_number, sample)) + further)
-
-
 def read_numbers(
     columns: Sequence[Column], rows: Iterable[list[str]], separator: str, options: Options
 ) -> list[Numbers]:
-    """Read each column's numbers, with NaN where a value is missing. `rows` show the others."""
+    """Read each column's numbers, with NaN where a value is missing. `rows` show all columns."""
     columns = list(map(_without_units_and_flags, columns))
-    in_used = evident_marks(column.cells for column in columns)
-    in_any = in_used | evident_marks(zip(*rows, strict=True))
+    in_used = evident_marks([column.cells for column in columns])
+    in_any = in_used | evident_marks(list(zip(*rows, strict=True)))
     result = []
     for column in columns:
         mark = options.decimal or _decimal_mark(column, separator, in_used, in_any)
-        values = [_read_number(cell, mark, column, k) for k, cell in enumerate(column.cells)]
+        values = [_parse(cell, mark) for cell in column.cells]
+        for k in (k for k, value in enumerate(values) if value is None):
+            if not is_missing(column.cells[k]):
+                raise ValueError(f"{column.describe(k)} {_why_no_number(column, k, mark)}")
         numbers = column.numbers.astype(object if int in map(type, values) else float)
-        numbers[column.rows] = np.array(values, numbers.dtype)
-        for text in filter(
-            is_number, map(str.strip, options.missing)
-        ):  # so that -999 matches -999.0
-            value = _parse_number(text, mark if NUMBER[mark](text) else OTHER_MARK[mark])
-            numbers[numbers == value] = np.nan
+        numbers[column.rows] = [math.nan if value is None else value for value in values]
+        for text in filter(is_number, map(str.strip, options.missing)):  # -999 also matches -999.0
+            numbers[numbers == _parse(text, mark if NUMBER[mark](text) else OTHER_MARK[mark])] = (
+                np.nan
+            )
         result.append(numbers)
     return result
 
 
-def _without_units_and_flags(column: Column) -> Column:
-    """Reduce cells such as ($5) and "5 e" to their numbers, and say what was dropped."""
-    parts = list(map(number_unit_and_flag, column.cells))
-    if [part[0] for part in parts] == column.cells:
-        return column
-    numbers = [k for k, part in enumerate(parts) if is_number(part[0])]
-    unit = parts[numbers[0]][1] if numbers else ""
-    for k in numbers:
-        if parts[k][1] != unit:
-            fault = f"is not a number in the unit of {column.written[numbers[0]]!r}"
-            raise ValueError(f"{column.describe(k)} {fault}: a column cannot have mixed units")
-    if numbers and all(parts[k][2] for k in numbers):
-        raise ValueError(
-            f"{column.describe(numbers[0])} is not a number. Every value has a letter, so that may "
-            "be a unit and not a flag: remove the letters"
-        )
-    if unit:
-        warn(f"column {column.name!r} has the unit {unit}, and its numbers are read as shown")
-    if flagged := [k for k, part in enumerate(parts) if part[2]]:
-        flags = ", ".join(map(repr, sorted({parts[k][2] for k in flagged})))
-        lines = list_lines(column.lines[column.rows[flagged]])
-        warn(f"dropped the flags {flags} after the values of column {column.name!r}, on {lines}")
-    # A spreadsheet's accounting format shows an amount of 0 as "$ -".
-    zero = ("-", unit, "") if unit not in ("", "%") else None
-    return replace(column, cells=["0" if part == zero else part[0] for part in parts])
+def _parse(cell: str, mark: str) -> float | None:
+    """Convert a cell to a float, or to an int if a float might round it, or else give None."""
+    if not (match := NUMBER[mark](cell)):
+        return None
+    text = cell.replace(match[1] or " ", "").replace(",", ".").replace("−", "-")
+    if math.isinf(value := float(text)):
+        return None
+    return int(text) if abs(value) >= 2**53 and text.lstrip("+-").isdigit() else value
 
 
-def _read_number(cell: str, mark: str, column: Column, k: int) -> float:
-    if NUMBER[mark](cell):
-        if not math.isinf(number := _parse_number(cell, mark)):
-            return number
-        fault = "is too large"
-    elif is_missing(cell):
-        return math.nan
-    elif is_number(cell):
-        fault = f"is not a number with a decimal {_MARK_NAMES[mark]}, which the column uses"
-    elif _holds_text(column):
-        fault = (
+def _why_no_number(column: Column, k: int, mark: str) -> str:
+    if NUMBER[mark](column.cells[k]):
+        return "is too large"
+    if is_number(column.cells[k]):
+        return f"is not a number with a decimal {_MARK_NAMES[mark]}, which the column uses"
+    present = [cell for cell in column.cells if not is_missing(cell)]
+    words = [cell for cell in present if not cells.has_number(cell)]
+    if len(set(words)) > len(present) - len(words):  # more than a few marks of a missing value
+        return (
             "is not a number, and the column is not numeric. To fit by categories, make indicator "
             "columns of 0 and 1, as this does: "
             f"pandas.get_dummies(table, columns=[{column.name!r}], drop_first=True, dtype=int)"
         )
-    else:
-        fault = (
-            "is not a number: correct it, or if it marks a missing value, name it with --missing "
-            "(config key: missing)"
-        )
-    raise ValueError(f"{column.describe(k)} {fault}")
+    advice = "if it marks a missing value, name it with --missing (config key: missing)"
+    return f"is not a number: correct it, or {advice}"
 
 
-def _holds_text(column: Column) -> bool:
-    """Tell whether a column has more different words than numbers, unlike one with some gaps."""
-    words = {cell for cell in set(column.cells) if not has_number(cell) and not is_missing(cell)}
-    return len(words) > sum(cell not in words and not is_missing(cell) for cell in column.cells)
-
-
-def _parse_number(cell: str, mark: str) -> float:
-    """Convert a cell to a float, or to an int if a float might round it."""
-    text = cell.translate(_TO_PYTHON_SYNTAX[mark])
-    value = float(text)
-    return int(text) if 2**53 <= abs(value) < math.inf and text.lstrip("+-").isdigit() else value
+def _without_units_and_flags(column: Column) -> Column:
+    """Reduce cells such as ($5) and "5 e" to their numbers, and say what was dropped."""
+    if re.fullmatch(r"[-+.,0-9eE]*", "".join(column.cells)):
+        return column
+    bare, units, flags = zip(*map(cells.number_unit_and_flag, column.cells), strict=True)
+    numbers = [k for k, text in enumerate(bare) if is_number(text)]
+    unit = units[numbers[0]] if numbers else ""
+    if others := [k for k in numbers if units[k] != unit]:
+        fault = f"is not a number in the unit of {column.written[numbers[0]]!r}"
+        raise ValueError(f"{column.describe(others[0])} {fault}: a column cannot have mixed units")
+    if numbers and all(flags[k] for k in numbers):
+        fault = "is not a number. A letter after every value may be a unit, and is not dropped"
+        raise ValueError(f"{column.describe(numbers[0])} {fault}: remove the letters")
+    if unit:
+        warn(f"column {column.name!r} has the unit {unit}, and its numbers are read as shown")
+    if letters := ", ".join(map(repr, sorted(set(flags) - {""}))):
+        lines = cells.list_lines(column.lines[column.rows[np.not_equal(flags, "")]])
+        warn(f"dropped the flags {letters} after the values of column {column.name!r}, on {lines}")
+    # A spreadsheet's accounting format shows an amount of 0 as "$ -".
+    zero = ("-", unit) if unit not in ("", "%") else None
+    return replace(
+        column, cells=["0" if n == zero else n[0] for n in zip(bare, units, strict=True)]
+    )
 
 
 def _decimal_mark(column: Column, separator: str, in_used: set[str], in_any: set[str]) -> str:
@@ -138,18 +99,16 @@ def _decimal_mark(column: Column, separator: str, in_used: set[str], in_any: set
 
     `in_used` and `in_any` are the marks that are evident in the columns in use, and in any column.
     """
-    cells, evident = column.cells, column.mark or evident_mark(column.cells)
-    symbols = {mark for mark in NUMBER if mark in "".join(cells)}
+    texts, evident = column.cells, column.mark or evident_mark(column.cells)
+    symbols = {mark for mark in NUMBER if mark in "".join(texts)}
     ambiguous = (
         (k, symbol)
         for symbol in sorted(symbols - {evident})
-        for k, cell in enumerate(cells)
+        for k, cell in enumerate(texts)
         if symbol in cell and NUMBER["."](cell) and NUMBER[","](cell)
     )
     k, symbol = next(ambiguous, (0, ""))
-    if not symbol or (
-        evident and any(symbol in cell and not NUMBER[symbol](cell) for cell in cells)
-    ):
+    if not symbol or (evident and any(symbol in c and not NUMBER[symbol](c) for c in texts)):
         return evident or "."  # In the second case, a cell such as 1,234.5 shows the thousands.
 
     # The cell is like 1,234, which could be a little over one, or over a thousand.
@@ -157,11 +116,9 @@ def _decimal_mark(column: Column, separator: str, in_used: set[str], in_any: set
     # An unused column may hold dates such as 01.03, so it can confirm only the usual mark.
     confirmed = in_used | (in_any & {usual})
     # If the symbol marked thousands, the column would probably also hold integers such as 950.
-    has_integers = any(cell.lstrip("+-−").isdigit() for cell in cells)
+    has_integers = any(cell.lstrip("+-−").isdigit() for cell in texts)
     mark, is_sure = "", False
-    if evident or len(symbols) > 1:
-        pass
-    elif other in in_any:
+    if other in in_any:
         is_shown = other in (in_used if separator == "\t" else confirmed)
         # Programs write decimal points in any country, so a point marks thousands only if the
         # column also holds integers.
@@ -173,11 +130,10 @@ def _decimal_mark(column: Column, separator: str, in_used: set[str], in_any: set
         mark, is_sure = other, has_integers
     elif not has_integers and (symbol == usual or separator == ";"):
         mark = symbol
-    if not mark:
+    if not mark or evident or len(symbols) > 1:
         raise ValueError(
             f"{column.describe(k)} is ambiguous: the {_MARK_NAMES[symbol]} may mark decimals or "
-            "thousands. State the decimal mark, with --decimal . or --decimal , "
-            "(config key: decimal)"
+            "thousands. State the decimal mark with --decimal . or --decimal , (config key: decimal)"
         )
     if not is_sure:
         reading = "decimals, not thousands" if mark == symbol else "thousands, not decimals"
@@ -185,15 +141,15 @@ def _decimal_mark(column: Column, separator: str, in_used: set[str], in_any: set
     return mark
 
 
-def evident_marks(columns: Iterable[Sequence[str]]) -> set[str]:
-    return {evident_mark(cells) for cells in columns if is_numeric(cells[:100])} - {""}
+def evident_marks(columns: Collection[Sequence[str]]) -> set[str]:
+    """Find the decimal marks that are evident in some column of numbers."""
+    found = [(evident_mark(column), column[:100]) for column in columns]
+    return {m for m in NUMBER if any(mark == m and cells.is_numeric(top) for mark, top in found)}
 
 
-def evident_mark(cells: Iterable[str]) -> str:
+def evident_mark(column: Iterable[str]) -> str:
     """Find the decimal mark of the first cell that is a number under only one of the two marks."""
-    for cell in cells:
-        if "." in cell or "," in cell:
-            marks = [mark for mark, matches in NUMBER.items() if matches(cell)]
-            if len(marks) == 1:
-                return marks[0]
+    for cell in column:
+        if ("." in cell or "," in cell) and bool(NUMBER["."](cell)) != bool(NUMBER[","](cell)):
+            return "." if NUMBER["."](cell) else ","
     return ""

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from ridgelab.user_table import dates
 from ridgelab.user_table.body import gather_columns
-from ridgelab.user_table.cells import Column, list_lines, number_unit_and_flag, warn
+from ridgelab.user_table.cells import Column, is_numeric, list_lines, number_unit_and_flag, warn
 from ridgelab.user_table.layout import find_layout
-from ridgelab.user_table.numbers import Numbers, is_numeric, read_numbers
+from ridgelab.user_table.numbers import Numbers, read_numbers
 from ridgelab.user_table.rows import RowFilter, closing_labels, find_totals
 from ridgelab.user_table.text import Options, open_text
 
@@ -103,7 +103,7 @@ def read_features(
         columns = table.columns(features)
         forms = {k: dates.find_form(columns[k], form) for k, form in forms.items()}
         x, is_data = table.read(columns, forms, starts)
-    x[:, list(forms)] /= dates.MICROSECONDS_PER_DAY
+    x[:, list(forms)] = np.divide(x[:, list(forms)], dates.MICROSECONDS_PER_DAY)
     text = [list(compress(column.written, is_data[column.rows])) for column in columns]
     return FeatureRows(x[is_data], columns[0].lines[is_data], text)
 

@@ -5,7 +5,7 @@ a total takes its numbers too, so `find_totals` runs after the columns are read.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise, takewhile
 
@@ -178,16 +178,14 @@ def _is_summary_label(cell: str) -> bool:
     return bool(_TOTAL(cell) or _STATISTIC.fullmatch(cell))
 
 
-def closing_labels(rows: Mapping[int, list[str]]) -> dict[int, list[str]]:
+def closing_labels(rows: dict[int, list[str]]) -> dict[int, list[str]]:
     """Find the labels, such as "total", of each of the summary rows that end the table."""
     last = islice(reversed(rows.items()), LAST_ROWS)
     labels = ((k, [cell.lower() for cell in row if _is_summary_label(cell)]) for k, row in last)
     return dict(takewhile(lambda found: found[1], labels))
 
 
-def find_totals(
-    rows: Mapping[int, list[str]], lines: NDArray[np.int64], values: Floats
-) -> list[int]:
+def find_totals(rows: dict[int, list[str]], lines: NDArray[np.int64], values: Floats) -> list[int]:
     """Find those of `rows` whose label and `values` both show a total or mean of other rows.
 
     A warning names those rows, and another names any doubtful rows that are kept as data.
