@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import count, islice, takewhile
+from itertools import chain, islice, takewhile
 from statistics import mode
 
 from ridgelab.user_table.cells import has_number, is_missing, is_number, is_value, list_lines, warn
@@ -90,16 +90,10 @@ def find_layout(content: bytes, wanted: Sequence[str], min_width: int, options: 
     if not options.header:
         return _layout_without_header(lines, separators, wanted, min_width, options.decimal)
 
-    candidates = [
-        each for s in separators for each in _possible_headers(lines, s, wanted, min_width)
-    ]
-    _, best = max(candidates, key=lambda candidate: candidate[0])
-    if len(best.names) < min_width:
+    candidates = (_possible_headers(lines, each, wanted, min_width) for each in separators)
+    _, layout = max(chain(*candidates), key=lambda candidate: candidate[0])
+    if len(layout.names) < min_width:
         raise ValueError(_NO_COLUMNS)
-    # If the header is repeated, the table starts at the first one, so that no rows are skipped.
-    layout = next(
-        c for _, c in candidates if (c.separator, c.names) == (best.separator, best.names)
-    )
     rows = dict(_filled_rows(lines, layout.separator))
     above = [row for line, row in rows.items() if line < layout.header_line]
 
@@ -110,7 +104,8 @@ def find_layout(content: bytes, wanted: Sequence[str], min_width: int, options: 
             raise ValueError(f"no line above the numbers names the columns. {_NO_HEADER}")
         warn(f"line {layout.header_line} is read as the names of the columns. {_NO_HEADER}")
     titles = [row for row in above if not any(map(has_number, row))]
-    layout.heading = [*titles, rows.get(layout.header_line, [])]
+    heading = [*titles, rows.get(layout.header_line, [])]
+    layout.heading = [row for row in heading if not all(map(is_value, filter(None, row)))]
     layout.names = list(_names_from_several_rows(layout, rows, wanted))
     return layout
 
@@ -120,8 +115,9 @@ def _possible_headers(
 ) -> Iterator[tuple[tuple[float, ...], Layout]]:
     """Read each line as if it were the header, and yield the evidence for that, and the layout."""
     keys, is_aligned = set(map(_normalise, wanted)), separator in BLANKS
+    start, end = 0, min(len(lines), _SEARCH_LINES)
     # Parsing restarts at every line, so that a stray quote in a title cannot hide the header.
-    for start in range(1, min(len(lines), _SEARCH_LINES) + 1):
+    while (start := start + 1) <= end:
         rows = split_rows(enumerate(lines[start - 1 :], start), separator, strict=False)
         _, names = next(rows, (start, []))
         if not any(names):
@@ -129,11 +125,8 @@ def _possible_headers(
         text = _normalise("".join(names))  # A wide row of numbers fails this quick test.
         is_promising = any(key in text for key in keys) and keys & set(map(_normalise, names))
         below = list(islice(rows, _EVIDENCE_ROWS if is_promising else 3))
-        data = {
-            n: row
-            for n, row in below
-            if any(map(has_number, row)) and not is_comment(row, separator, len(names))
-        }
+        uncommented = [each for each in below if not is_comment(each[1], separator, len(names))]
+        data = {line: row for line, row in uncommented if any(map(has_number, row))}
         first = next(iter(data.values()), names)
 
         # R writes quoted names over rows that start with a quoted row name. It leaves numbers bare.
@@ -144,13 +137,11 @@ def _possible_headers(
             and len({row[0] for row in data.values()}) == len(data)
             and lines[min(data) - 1].count('"') < 2 * len(first)
         )
-        is_sign = _COMMENT_SIGN(names[0]) and " " not in names[0]
+        starts_with_sign = _COMMENT_SIGN(names[0]) and " " not in names[0]
         if has_row_names:
             names = ["", *names]
-        elif (
-            is_sign and names[-1] and len(names) == len(first) + 1
-        ):  # A # with no column is no name.
-            names = names[1:]
+        elif starts_with_sign and names[-1] and len(names) == len(first) + 1:
+            names = names[1:]  # A # with no column below it makes the header a comment.
         elif is_aligned and names[0].strip("#"):
             names[0] = names[0].lstrip("# ")
 
@@ -168,6 +159,8 @@ def _possible_headers(
             is_aligned and len(set(map(len, data.values()))) == 1,  # one blank, or two?
             -start,
         )
+        if len(columns) == len(keys) and as_wide and sum(map(is_value, first)) >= min_width:
+            end = min([end, *data])  # A header further down is a repeat, or a second table's.
         first_line = below[0][0] if below else start + 1
         yield evidence, Layout(separator, names, start, first_line, has_row_names)
 
@@ -184,19 +177,15 @@ def _names_from_several_rows(
     layout: Layout, rows: dict[int, list[str]], wanted: Sequence[str]
 ) -> Iterator[str]:
     """Let a column answer to its name in any row of text next to the header, or in them all."""
-
-    def is_header(row: list[str]) -> bool:
-        return len(row) == len(layout.names) and not any(map(has_number, row))
-
-    above, below = (
-        list(
-            takewhile(is_header, (rows.get(n, []) for n in count(layout.header_line + step, step)))
-        )
-        for step in (-1, 1)
-    )
-    first, width = rows.get(layout.header_line + len(below) + 1, []), layout.width
+    text = {n: row for n, row in rows.items() if not any(map(has_number, row))}
+    top = bottom = layout.header_line
+    while len(text.get(top - 1, [])) == len(layout.names):
+        top -= 1
+    while len(text.get(bottom + 1, [])) == len(layout.names):
+        bottom += 1
+    text[layout.header_line], first, width = layout.names, rows.get(bottom + 1, []), layout.width
     absent = set(map(_normalise, wanted)) - set(map(_normalise, layout.names))
-    for k, cells in enumerate(zip(*above[::-1], layout.names, *below, strict=True)):
+    for k, cells in enumerate(zip(*(text[n] for n in range(top, bottom + 1)), strict=True)):
         whole = " ".join(filter(None, cells))
         usual = whole if k >= width and any(first[k : k + 1]) else layout.names[k]
         yield next((name for name in [*cells, whole] if _normalise(name) in absent), usual)
@@ -213,9 +202,9 @@ def _layout_without_header(
         is_unsplit = any(len(pair) == 2 and all(map(is_number, pair)) for pair in pairs)
         return not is_unsplit and all(is_value(row[k]) for k in columns if any(row[k : k + 1]))
 
-    scores, widths = {}, {}
+    scores, widths, split = {}, {}, {each: _filled_rows(lines, each) for each in separators}
     for separator in separators:
-        rows = [row for _, row in _filled_rows(lines, separator)]
+        rows = [row for _, row in split[separator]]
         data = [row for row in rows if row[0][:1] != "#" and any(map(is_value, row))]
         widths[separator] = width = mode(map(len, data or rows or [[]]))
         if width >= min_width:
@@ -229,9 +218,7 @@ def _layout_without_header(
             warn("commas are read as separators. If they mark decimals, use --decimal ,")
 
     width = widths[separator]
-    kept = (
-        row for row in _filled_rows(lines, separator) if not is_comment(row[1], separator, width)
-    )
+    kept = (row for row in split[separator] if not is_comment(row[1], separator, width))
     if titles := dict(takewhile(lambda row: not any(map(is_value, row[1])), kept)):
         warn(f"skipped {list_lines(titles)}, with no numbers, above the rows")
     return Layout(separator, [str(k + 1) for k in range(width)], 0, max(titles, default=0) + 1)

@@ -133,7 +133,8 @@ def _decimal_mark(column: Column, separator: str, in_used: set[str], in_any: set
     if not mark or evident or len(symbols) > 1:
         raise ValueError(
             f"{column.describe(k)} is ambiguous: the {_MARK_NAMES[symbol]} may mark decimals or "
-            "thousands. State the decimal mark with --decimal . or --decimal , (config key: decimal)"
+            "thousands. State the decimal mark, with --decimal . or --decimal , "
+            "(config key: decimal)"
         )
     if not is_sure:
         reading = "decimals, not thousands" if mark == symbol else "thousands, not decimals"

@@ -21,9 +21,7 @@ from ridgelab.user_table.rows import RowFilter, closing_labels, find_totals
 from ridgelab.user_table.text import Options, open_text
 
 _ENCODING_ADVICE = "name the file's encoding with --encoding, such as gbk (config key: encoding)"
-_COUNTER_NAME = re.compile(
-    r"#|id|index|idx|nr\.?|no\.?|obs|row ?_?(names?|id|number)?|unnamed: 0", re.IGNORECASE
-).fullmatch
+_COUNTER_NAME = re.compile(r"(?i)#|id|index|idx|n[or]\.?|obs|row ?_?(names?|id|number)?|unnamed: 0")
 _NINES = re.compile(r"-(99|9\.99)9*(\.9+)?|9999*(\.9+)?").fullmatch  # such as -999 or -99.99
 
 
@@ -161,11 +159,8 @@ class _TextTable:
         form = self.options.date_format
         dated = {k for k, column in named.items() if dates.holds_dates(column.cells, form)}
         plain = {k for k, c in named.items() if is_numeric(c.cells, np.isfinite(c.numbers).sum())}
-        bare = {
-            k: [number_unit_and_flag(c)[0] for c in named[k].cells[:100]]
-            for k in named.keys() - plain
-        }
-        amounts = {k for k, cells in bare.items() if is_numeric(cells)}
+        text = {k: map(number_unit_and_flag, named[k].cells[:100]) for k in named.keys() - plain}
+        amounts = {k for k, parts in text.items() if is_numeric(number for number, _, _ in parts)}
         chosen = (plain | dated if form else plain) or dated or amounts
         unused = ", ".join(
             repr(column.name) if column.name else f"column {k + 1}"
@@ -217,7 +212,7 @@ def _warn_of_row_counter(name: str, values: NDArray[np.float64], is_only_feature
     """
     steps = np.diff(values)
     counts = values[0] in (0, 1) and (steps == 1).all() and not is_only_feature
-    is_named = _COUNTER_NAME(name) and (steps > 0).all() and (values % 1 == 0).all()
+    is_named = _COUNTER_NAME.fullmatch(name) and (steps > 0).all() and (values % 1 == 0).all()
     if len(values) > 2 and (counts or is_named):
         warn(
             f"column {name!r} seems to number the rows, but is used as a feature. To leave it out, "

@@ -51,12 +51,11 @@ class RowFilter:
         top = list(takewhile(lambda row: not _has_quantities(row[1]), ahead))
         self.first = ahead[len(top)][1] if ahead[len(top) :] else []
         self.numeric = [k for k, cell in enumerate(self.first) if _is_quantity(cell)]
-        units = [row for row in top if self.layout.header_line and self._has_units(row[1])]
-        for line, row in units[:_MAX_UNIT_ROWS]:
+        units = (row for row in top if self.layout.header_line and self._has_units(row[1]))
+        self.units = dict(islice(units, _MAX_UNIT_ROWS))
+        for line, row in self.units.items():
             warn(f"skipped line {line}, which looks like units: {', '.join(map(repr, row))}")
             ahead.remove((line, row))
-        heading = [*self.layout.heading, *(row for _, row in units[:_MAX_UNIT_ROWS])]
-        self.heading = [row for row in heading if not all(map(is_value, filter(None, row)))]
         return self._of_full_width(self._without_notes(chain(ahead, rows)))
 
     def _without_comments(self, rows: Iterator[Row]) -> Iterator[Row]:
@@ -88,17 +87,18 @@ class RowFilter:
         held: list[Row] = []
         repeats: list[int] = []
         note: list[str] = []  # the last of the notes that are held
-        after_gap = False
+        after_gap = is_repeat = False
         for line, row in rows:
-            is_header = note in self.heading or (any(note[1:]) and not any(map(is_value, note)))
-            if is_header and len(row) == len(note) and _has_quantities(row):
+            has_names = len(set(note) - {""}) > 1 and not any(map(is_value, note))
+            if (has_names or is_repeat) and len(row) == len(note) and _has_quantities(row):
                 start = next(number for number, cells in held if any(cells))
                 warn(f"stopped at line {start}, before a second table")
                 held = []
                 break
-            if not row or (note and not any(row)) or (not note and row in self.heading):
+            is_repeat = row in self.layout.heading or (is_repeat and row in self.units.values())
+            if not row or (not any(row) if note else is_repeat):
                 held.append((line, row))
-            elif row in self.heading or self._is_note(row, after_gap, after_note=bool(note)):
+            elif is_repeat or self._is_note(row, after_gap, after_note=bool(note)):
                 held.append((line, note := row))
             else:
                 repeats += [number for number, cells in held if cells and not note]

@@ -43,7 +43,15 @@ class Options:
 
 def open_text(file: Path, encoding: str | None = None) -> io.TextIOWrapper:
     """Open the file as text, which is decoded as it is read. Every line end becomes a newline."""
-    data = _read_within_limit(file)
+    try:
+        size = file.stat().st_size  # A pipe has no size, so it is read until it passes the limit.
+        with file.open("rb") as stream:
+            data = b"" if size > MAX_BYTES else stream.read(-1 if file.is_file() else MAX_BYTES + 1)
+    except OSError as error:
+        raise OSError(f"cannot read {file}: {error.strerror}") from None
+    if max(size, len(data)) > MAX_BYTES:
+        advice = "save only the columns in use, or a sample of the rows"
+        raise ValueError(f"this is larger than the limit of {MAX_BYTES / 1e9:g} GB: {advice}")
     if data.startswith(_BINARY_FILES):
         raise ValueError("this is a workbook, or binary: save the table as CSV")
     if not encoding:
@@ -51,20 +59,6 @@ def open_text(file: Path, encoding: str | None = None) -> io.TextIOWrapper:
         # Prefer UTF-8 to the likeliest encoding: the library would read a name such as Δt as Î”t.
         encoding = min((m.encoding for m in found), key=lambda e: e != "utf_8", default="utf_8")
     return io.TextIOWrapper(io.BytesIO(data), encoding)
-
-
-def _read_within_limit(file: Path) -> bytes:
-    content = io.BytesIO()
-    try:
-        size = file.stat().st_size  # A pipe has no size, so its bytes are counted as they come.
-        with file.open("rb") as stream:
-            while max(size, content.tell()) <= MAX_BYTES:
-                if not content.write(stream.read(2**20)):
-                    return content.getvalue()
-    except OSError as error:
-        raise OSError(f"cannot read {file}: {error.strerror}") from None
-    advice = "save only the columns in use, or a sample of the rows"
-    raise ValueError(f"this is larger than the limit of {MAX_BYTES / 1e9:g} GB: {advice}")
 
 
 def split_rows(lines: Iterable[tuple[int, str]], separator: str, strict: bool) -> Iterator[Row]:
