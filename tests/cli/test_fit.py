@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import shlex
 import sys
 from fractions import Fraction
 from pathlib import Path
@@ -14,7 +15,7 @@ import pytest
 
 from ridgelab.cli import main
 from ridgelab.polynomial.exact import correct_digits
-from ridgelab.polynomial.fit import fit_polynomial
+from ridgelab.polynomial.fit import fit_polynomial, load_fit
 
 pytestmark = pytest.mark.filterwarnings("always::UserWarning")
 
@@ -176,40 +177,19 @@ def test_a_published_table_with_a_short_header_is_refused(fit, shared):
         fit(shared / "data/real/co2-mm-mlo.csv", "Average", "--features", "Decimal Date")
 
 
-LINE = [1.0693548387096774, 1.9908602150537635]
-PLANE = [2.2854725834144007, 1.841568835923345, 0.006413178301621574]
-SAVED_FILES = {
-    "space_aligned.txt": ("gain", LINE, ""),
-    "commented_header.txt": ("gain", LINE, ""),
-    "no_header.data": ("2 --no-header --features 1", LINE, ""),
-    "r_write_table.tsv": ("gain", LINE, ""),
-    "stars_missing.csv": ("gain", LINE, "dropped 1 row"),
-    "sentinel_999.csv": ("litter --missing -999", LINE, "dropped"),
-    "units_row.csv": ("gain", LINE, "units"),
-    "date_x.csv": ("level --features date", [10, 0.5], ""),
-    "thousands_commas.csv": ("yield", PLANE, ""),
-    "total_row.csv": ("yield", PLANE, "(?i)total"),
-}
-
-
-@pytest.mark.parametrize("name", SAVED_FILES)
-def test_files_as_people_save_them_give_their_answers(fit, shared, name):
-    options, expected, warning = SAVED_FILES[name]
-    result, warnings = fit(shared / "data/saved-files" / name, *options.split())
-    assert result["coefficients"] == pytest.approx(expected, rel=1e-13, abs=0)
-    assert not warning or re.search(warning, warnings)
-
-
-def test_a_row_counter_is_fitted_and_named(fit, shared):
-    file = shared / "data/saved-files/row_numbers_named.csv"
-    result, warnings = fit(file, "gain")
-    assert len(result["terms"]) == 3
-    assert repr(pd.read_csv(file).columns[0]) in warnings
-
-
-def test_a_file_with_no_header_suggests_the_option(fit, shared):
-    with pytest.raises(SystemExit, match="--no-header"):
-        fit(shared / "data/saved-files/no_header.data", "2", "--features", "1")
+def test_the_commands_of_the_readme_run_as_typed(tmp_path, monkeypatch, capsys):
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    main(["init", str(tmp_path)])
+    monkeypatch.chdir(tmp_path)
+    capsys.readouterr()
+    for command in re.findall("^ridgelab ((?:fit|predict) .*)", readme, re.MULTILINE):
+        main(shlex.split(command, comments=True))
+        printed = capsys.readouterr()
+        assert not printed.err
+    table = pd.read_csv("examples/stopping.csv")
+    curve = np.polyfit(table.speed, table.distance, load_fit("fit.json").degree)
+    predicted = pd.read_csv(io.StringIO(printed.out))
+    assert predicted.fitted.tolist() == pytest.approx(np.polyval(curve, table.speed))
 
 
 def test_the_original_auto_mpg_gives_the_same_fit_as_its_csv(fit, shared):

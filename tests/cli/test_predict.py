@@ -136,6 +136,30 @@ def test_dates_count_from_the_fits_origin_and_are_echoed(save, predict, name, op
     assert ridgelab.load_fit("fit.json").origins == {"day": "2024-01-01"}
 
 
+@pytest.mark.parametrize(
+    ("days", "options", "new"),
+    [
+        ("20240101 20240103 20240121", ["--date-format", "%Y%m%d"], "20240201"),
+        ("1/1/2024 1/3/2024 1/21/2024", [], "2/1/2024"),
+        ("1/1/2024 3/1/2024 21/1/2024", [], "1/2/2024"),
+    ],
+)
+def test_a_saved_fit_remembers_the_format_of_its_dates(save, predict, days, options, new):
+    save("day,y\n" + "{},0\n{},2\n{},20\n".format(*days.split()), *options)
+    for table, given in [(new, []), ("2024-02-01", []), ("32-2024", ["--date-format", "%j-%Y"])]:
+        assert predict(f"day\n{table}\n", *given)[0][1][:2] == [table, "31"]
+    with pytest.raises(SystemExit, match=r"line 2.*--date-format"):
+        predict("day\n14.3.2024\n")
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+a", "-b", "@c", "'=d"])
+def test_a_name_is_printed_as_no_formula_and_is_found_again(predict, name):
+    ridgelab.fit_polynomial([-1, *X[1:]], Y, 1, names=[name]).save("fit.json")
+    rows, _ = predict(f"{name}\n-1\n")
+    assert [row[0] for row in rows] == [f"'{name}", "-1"]
+    assert predict("\n".join(map(",".join, rows)))[0] == rows
+
+
 def test_dates_and_numbers_are_not_taken_for_each_other(save, predict):
     save(DATES, "--features", "day")
     with pytest.raises(SystemExit, match="line 2"):

@@ -72,6 +72,14 @@ def test_a_section_is_the_same_however_it_was_saved(paper_of, tmp_path):
     assert re.search(r"2 Café A bold claim \[1\] on Figure 1\..* 3 Conclusion", paper.text)
 
 
+def test_rows_takes_off_the_apostrophe_that_guards_a_formula(paper_of, tmp_path):
+    (tmp_path / "a.typ").write_text('= A\nSee #rows("attention", "claims").first().at("=b") here.')
+    edits = {"attention/claims": lambda table: table.assign(**{"=b": "@a", "claim": "+1 holds."})}
+    paper = paper_of(with_paper(sections=["a.typ"]), tmp_path, edits=edits, **SMALL)
+    assert "See @a here." in paper.text
+    assert " +1 holds." in paper.text
+
+
 def test_a_section_may_set_styles_break_pages_and_cite_its_own_works(paper_of, tmp_path):
     (tmp_path / "a.typ").write_text(
         '= A\nFirst.\n#pagebreak()\nSecond.\n#set text(red)\n== Red\nLast.\n\n#plot("attention")'

@@ -31,7 +31,8 @@ def test_a_fit_keeps_its_attributes_and_predictions(release):
             assert_attributes(fit, then["attributes"])
             assert fit.predict(then["x"]).tolist() == then["predict"], name
             assert (fit.degree, fit.intercept) == (then["degree"], then["intercept"]), name
-            assert "origins={}" in repr(fit)
+            assert fit.origins == fit.date_formats == {}
+    assert "degree=3" in repr(fit)
 
 
 def test_a_fit_of_the_first_release_says_to_fit_again_for_what_it_lacks(tmp_path):

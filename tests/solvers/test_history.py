@@ -1,9 +1,11 @@
 """`solve(..., history=True)`, against a naive loop and against the same call without it."""
 
 import math
+import re
 import tracemalloc
 import warnings
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -173,3 +175,36 @@ def test_a_run_that_diverges_shows_how_and_warns_once(method):
 def test_history_is_true_or_false(value):
     with pytest.raises(ValueError, match="history must be True or False"):
         solve(*data(), method="gd", history=value)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("method", ["gd", "sgd", "qr"])
+@pytest.mark.parametrize("shape", [(61, 19), (5, 19), (61, 1)])
+@pytest.mark.parametrize("penalty", [0, 20.0])
+@pytest.mark.parametrize("device", [None, "cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_the_cost_is_that_of_each_row(method, shape, penalty, device):
+    x, y = data(*shape)
+    given = [torch.tensor(each, device=device) for each in (x, y)] if device else (x, y)
+    history = solve(*given, method=method, penalty=penalty, steps=40, history=True).history
+    rows = np.array(history.coefficients.tolist())
+    expected = [(np.sum((x @ w - y) ** 2) + penalty * w @ w) / (2 * len(x)) for w in rows]
+    np.testing.assert_allclose(history.cost, expected, rtol=1e-11, atol=1e-25)
+
+
+def test_torch_gives_the_same_costs_as_numpy():
+    x, y = data()
+    many = np.random.default_rng(1).standard_normal((30, 19))
+    costs = make_problem(torch.tensor(x), torch.tensor(y), 2.0).costs(torch.tensor(many))
+    np.testing.assert_allclose(costs, make_problem(x, y, 2.0).costs(many), rtol=1e-12)
+
+
+def test_the_docs_script_draws_convergence(tmp_path, monkeypatch):
+    root = Path(__file__).parents[2]
+    blocks = re.findall("```python\n(.*?)```", (root / "docs/api.md").read_text(), re.DOTALL)
+    (tmp_path / "examples").symlink_to(root / "examples")
+    monkeypatch.chdir(tmp_path)
+    exec(next(block for block in blocks if "convergence.png" in block), names := {})
+    descent, stochastic = (line.get_ydata() for line in names["plt"].gca().lines)
+    names["plt"].close()
+    assert (np.diff(descent) < 0).all()
+    assert 0 < descent[-1] < stochastic[-1] < stochastic[0] / 100

@@ -31,7 +31,9 @@ def test_a_stored_solution_equals_todays(release, history):
         assert dataclasses.asdict(then).keys() == vars(now).keys()
         assert (then.converged, then.steps, then.rank) == (now.converged, now.steps, now.rank)
         np.testing.assert_allclose(then.coefficients, now.coefficients, rtol=1e-12)
+        assert repr(then) == repr(now)
         if history:
+            assert then.history.cost is None
             assert then.history.steps.tolist() == now.history.steps.tolist()
             np.testing.assert_allclose(
                 then.history.coefficients, now.history.coefficients, rtol=1e-12

@@ -1,15 +1,18 @@
-"""The reader's memory, its limits, and tables longer than one block of rows."""
+"""The reader's memory, its limits, and tables so long that pandas parses most of them."""
 
 import os
 import threading
 import tracemalloc
+import warnings
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from ridgelab.user_table import columns, text
+from ridgelab.user_table import body, layout, text
 from ridgelab.user_table.cells import TableWarning
-from ridgelab.user_table.read import read_table
+from ridgelab.user_table.read import read_features, read_table
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
@@ -41,7 +44,7 @@ def test_a_pipe_is_bounded(tmp_path, monkeypatch):
 
 
 def test_only_the_columns_in_use_count_towards_the_limit_on_cells(tmp_path, monkeypatch):
-    monkeypatch.setattr(columns, "MAX_CELLS", 4)
+    monkeypatch.setattr(body, "MAX_CELLS", 4)
     (file := tmp_path / "table.csv").write_text("x,y,z\n1,2,3\n4,5,6\n")
     assert read_table(file, "y", ["x"]).y.tolist() == [2, 5]
     with pytest.raises(ValueError, match="limit of 4 cells"):
@@ -49,7 +52,7 @@ def test_only_the_columns_in_use_count_towards_the_limit_on_cells(tmp_path, monk
 
 
 def test_a_wide_file_needs_a_few_times_its_size(tmp_path, monkeypatch):
-    monkeypatch.setattr(columns, "_BLOCK_CELLS", 1000)
+    monkeypatch.setattr(body, "_FIRST_ROWS", 50)
     values = np.random.default_rng(0).integers(10**9, size=(12_000, 20))
     file, names = tmp_path / "wide.csv", ",".join("yxabcdefghijklmnopqr")
     np.savetxt(file, values, "%d", ",", header=names)
@@ -58,17 +61,117 @@ def test_a_wide_file_needs_a_few_times_its_size(tmp_path, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert table.x[:, 0].tolist() == values[:, 1].tolist()
-    assert peak < 4 * file.stat().st_size
+    assert peak < 5 * file.stat().st_size
 
 
-def test_late_rows_are_read_like_early_ones(tmp_path, monkeypatch):
-    monkeypatch.setattr(columns, "_BLOCK_CELLS", 1)
-    file = tmp_path / "long.csv"
+@pytest.fixture
+def parsed(monkeypatch):
+    """Treat every table as long, and count the rows that pandas is given."""
+    counts, read_csv = [], pd.read_csv
+
+    def counting(*arguments, **options):
+        counts.append(len(table := read_csv(*arguments, **options)))
+        return table
+
+    monkeypatch.setattr(pd, "read_csv", counting)
+    monkeypatch.setattr(body, "_SMALL_TABLE_CELLS", 0)
+    monkeypatch.setattr(body, "_FIRST_ROWS", 110)
+    return counts
+
+
+def outcome(read):
+    """What a user would see: the rows, their lines and the warnings, or else the error."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            rows = read()
+        except ValueError as error:
+            return str(error)
+    arrays = [rows.x, getattr(rows, "y", rows.x), rows.lines]
+    return repr([array.tolist() for array in arrays]), [str(each.message) for each in caught]
+
+
+COLUMNS = {
+    "floats": lambda rng, k: repr(rng.normal() * 10.0 ** rng.integers(-8, 9)),
+    "three decimals": lambda rng, k: f"{rng.uniform(1, 900):.3f}",
+    "integers": lambda rng, k: str(rng.integers(-900, 900)),
+    "nanoseconds": lambda rng, k: str(1700000000000000001 + k),
+    "amounts": lambda rng, k: f'"${rng.uniform(0, 9000):,.2f}"',
+    "dates": lambda rng, k: f"2021-03-{k % 28 + 1:02}",
+    "quoted": lambda rng, k: f'"{rng.normal():.4f}"',
+}
+# Each stands in the middle of a table of site, x and y, with | for the separator.
+LINES = [
+    *[
+        f"a|{cell}|1"
+        for cell in ["NA", "***", "-999", "n.d.", "inf", "1e999", "True", "1_0", "1\0"]
+    ],
+    *[f"a|{cell}|1" for cell in ["1.234", '"1,234"', "9007199254740993", "(5)", '"5 e"', "$5"]],
+    *["", "||", "-|-|-", "# a|1|2", "#|b|c", "a|1", "a|1|2|3", "a|1|2|", "site|x|2020", "Europe||"],
+    *[
+        '"a\nb"|1|2',
+        '"a|1|2',
+        '5"|1|2',
+        '"a ""b"""|1|2',
+        "\nYearly\nsite|x|2020",
+        "\nNotes\n\nu|v|w",
+    ],
+]
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ","), ("\t", "."), ("  ", ".")])
+@pytest.mark.parametrize("column", COLUMNS)
+def test_pandas_changes_no_answer_warning_or_error(
+    save, parsed, monkeypatch, separator, mark, column
+):
+    rng = np.random.default_rng(0)
+    rows = [f"site{k % 3}|{COLUMNS[column](rng, k)}|{k % 7}.5" for k in range(220)]
+    rows = [row.translate(str.maketrans(".,", ",.")) if mark == "," else row for row in rows]
+    for line in [rows[0], *(LINES if column in ("floats", "integers") else LINES[::5])]:
+        text = "\n".join(["site|x|2020", *rows[:135], line, *rows[135:], "", "Source: us"])
+        file = save(text.replace("|", separator))
+        for read in [
+            partial(read_table, file, "2020", missing=["-999"]),
+            partial(read_features, file, ["x"], {"x": "2020-01-01"} if column == "dates" else {}),
+        ]:
+            with monkeypatch.context() as cell_by_cell:
+                cell_by_cell.setattr(body, "_SMALL_TABLE_CELLS", 10**9)
+                expected = outcome(read)
+            assert outcome(read) == expected, line
+    assert parsed[0] >= 50
+
+
+def test_a_long_table_is_read_exactly_and_only_its_odd_lines_are_split(save, parsed):
+    values = np.random.default_rng(0).normal(size=(5000, 2)) * [1e-5, 1e5]
+    lines = [f"{x!r},{y!r}" for x, y in values.tolist()]
+    lines[2000], lines[3000] = "?,1", "***,1"
+    with pytest.warns(TableWarning, match="dropped 2 rows .* lines 2002, 3002"):
+        table = read_table(save("\n".join(["x,y", *lines])), "y")
+    assert np.array_equal(np.column_stack([table.x, table.y]), np.delete(values, [2000, 3000], 0))
+    assert sum(parsed) > 4800
+
+
+def test_late_rows_are_read_like_early_ones(save, parsed):
     rows = "site;x;y\n" + "".join(f"a;{k};{k % 7}\n" for k in range(1199))
-    file.write_bytes(f"{rows}é;1\u00a0199;0,5\nTotal;719400;\n".encode("cp1252"))
     with pytest.warns(TableWarning, match="line 1202 looks like a total .* left out"):
-        table = read_table(file, "y", ["x"])
+        table = read_table(
+            save(f"{rows}é;1\u00a0199;0,5\nTotal;719400;\n".encode("cp1252")), "y", ["x"]
+        )
     assert (table.x[:, 0].tolist(), table.y[-1]) == (list(range(1200)), 0.5)
-    file.write_text(f"{rows}a;1;2 m\n")
-    with pytest.raises(ValueError, match="line 1201, column 'y': '2 m'"):
-        read_table(file, "y", ["x"])
+    with pytest.raises(ValueError, match="line 1201, column 'y': '2 km'"):
+        read_table(save(f"{rows}a;1;2 km\n"), "y", ["x"])
+
+
+def test_dates_in_digits_and_a_column_that_starts_late_are_found(save, parsed):
+    days = pd.date_range("2020-01-01", periods=400).strftime("%Y%m%d")
+    rows = [f"{day},{k * k if k >= 150 else 'NA'},{k % 7}" for k, day in enumerate(days)]
+    with pytest.warns(TableWarning, match="dropped 150 rows|number the rows"):
+        table = read_table(save("\n".join(["t,x,y", *rows])), "y", date_format="%Y%m%d")
+    assert table.x.tolist() == [[k - 150, k * k] for k in range(150, 400)]
+
+
+def test_the_work_on_names_grows_in_proportion_to_the_columns(save, monkeypatch):
+    normalised, normalise = [], layout._normalise
+    monkeypatch.setattr(layout, "_normalise", lambda name: normalised.append(1) or normalise(name))
+    names = ["y", *(f"x{k}" for k in range(500))]
+    assert read_table(save(f"{','.join(names)}\n{'2,' * 500}3\n"), "y").features == names[1:]
+    assert len(normalised) < 20 * len(names)

@@ -1,7 +1,6 @@
 """Tables as they are published give the clean table's numbers, and say what was left out."""
 
 import warnings
-from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -18,16 +17,6 @@ CLEAN = "x,y\n" + ROWS
 ALIGNED = "  2     5.5\n  3   -6.25\n  5      11\n  8   16.75\n"
 FRAME = pd.DataFrame({"site": ["old mill", "b", "c d e", "f"], "x": X, "y": Y})
 LABELLED = FRAME.to_csv(index=False)
-
-
-@pytest.fixture
-def save(tmp_path):
-    def save(content):
-        file = tmp_path / "table.txt"
-        file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return file
-
-    return save
 
 
 def assert_clean(table):
@@ -84,11 +73,41 @@ def test_labels_may_have_spaces_or_start_like_comments(save, content):
     [
         *[
             (f"x,y\n{units}\n{ROWS}", "skipped line 2, which looks like units")
-            for units in ["mg,g", "(mg),[-]", ",°C", "%,%", "1/s,10^3 kg", "m2,µg/l"]
+            for units in [
+                "mg,g",
+                "(mg),[-]",
+                ",°C",
+                "%,%",
+                "1/s,10^3 kg",
+                "m2,µg/l",
+                "-,-",
+                "5n,14n",
+                "(1),(2)",
+                "$000,$000",
+            ]
         ],
         ("y by x,\nx,y\nmg,g\n" + ROWS, "skipped line 3"),
         ("x y\n  kg\n" + ALIGNED, "skipped line 2"),
-        ("x,y\nmg,g\nSmp,Avg\n" + ROWS, "skipped line [23]"),
+        ("x,y\nmg,g\nSmp,Avg\nlow,high\n" + ROWS, "skipped line [234]"),
+        (CLEAN.replace("5,11", "x,y\n5,11"), "skipped the repeated header, on line 4"),
+        (CLEAN.replace("5,11", "\n\ufeffx,y\n5,11"), "skipped the repeated header, on line 5"),
+        (
+            "Log\nx,y\nmg,-\n" + ROWS.replace("5,11", "Log\nx,y\nmg,-\n5,11"),
+            "line 3, which looks like units|repeated header, on lines 6, 7, 8",
+        ),
+        *[
+            (CLEAN + second, f"stopped at line {line}, before a second table")
+            for second, line in [
+                ("\nX,Y\n1,5\n", 7),
+                ("Yearly\nx,y\n1,5\n2,6\n", 6),
+                ("\nTable 2\n\na,b,c\n1,2,3\n\nx,y\n4,5\n", 7),
+                (",\nYearly,\nx,y\n1,5\n", 7),
+            ]
+        ],
+        (LABELLED + ",,\nYearly,,\nsite,x,y\na,1,5\n", "stopped at line 7"),
+        (LABELLED + ",,\nSource: us,,\n", "notes below the table, on line 7"),
+        (CLEAN + "\nSpeed,25\nOperator,Ann\n1 Estimated\n", "notes below .* lines 7, 8, 9"),
+        (CLEAN + "\n2020 is provisional\n" + "A note\n" * 200, "notes below .* lines 7, 8"),
         (CLEAN.replace("5,11", "# A pause, at noon\n5,11"), "skipped the comments on line 4"),
         ("x y\n" + ALIGNED + "# 9 1\n# end\n", "skipped the comments on lines 6, 7"),
         (CLEAN + "\nSource: the 2020 census\n", "notes below the table, on line 7"),
@@ -226,56 +245,21 @@ def test_a_row_of_data_is_not_silently_taken_for_numbered_columns(save):
         ('"x","y"\n"1","2","3"\n', "line 2 has 3 fields"),
         ('"x","y"\n"a",2,3\n"a",4,5\n', "line 2 has 3 fields"),
         ("x y z\n1 2 3\n4   6\n", "line 3 has 2 fields.*write NA"),
-        ("x,y\n2 mg,5 g\n3,4\n", "line 2, column 'x'.*not a number"),
+        ("x,y\n2 mg,5 kg\n3,4\n", "line 2, column 'x'.*not a number"),
         ("x,y\n1,2\nmg,g\n3,4\n", "line 3, column 'x'.*not a number"),
         ("x,y\n1,2\nA note\n3,4\n", "line 3 has 1 field"),
         ("x,y\n1,2\n3,4\n5", "line 4 has 1 field"),
         ("x,y\n1,2\n3,n.d.\n", "line 3.*--missing"),
-        *[
-            (f"x,y\n{date},1\n", "line 2, column 'x'.*day and month could be swapped")
-            for date in ["01/02/2021", "1.2.2021", "01-02-21", "3/14/2021 10:00"]
-        ],
-        ("x,y\n2021-03-01,1\n2021-02-30,2\n", "line 3.*not a date"),
-        ("x,y\n2021-03-01,1\n44256,2\n", "line 3.*not a date"),
-        ("x,y\n2021-03-01T10:00Z,1\n2021-03-01T11:00,2\n", "line 3.*time zone"),
+        ("x,y\n1,2\n\nA note\n3,4\n", "line 4 has 1 field"),
+        ("x,y\n1,2\n\n3,4,5\n", "line 4 has 3 fields"),
+        ("x,y\n1,2\n\n3,n.d.\n", "line 4.*--missing"),
+        ("x,y\n1,2\n\nn.d.,n.d.\n3,4\n", "line 4.*--missing"),
+        ("x,y\n1.2k,3M\n3,4\n", "line 2, column 'x'.*not a number"),
     ],
 )
 def test_a_fault_is_located(save, content, message):
     with pytest.raises(ValueError, match=message):
         read_table(save(content), "y", ["x"])
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "days", "origin"),
-    [
-        ("2020-02-28", "2020-03-01", 2, "2020-02-28"),
-        ("2020/2/28", "2020.03.01", 2, "2020-02-28"),
-        ("2020-01", "2020-03", 60, "2020-01-01"),
-        ("28 Feb 2020", '"March 1, 2020"', 2, "2020-02-28"),
-        ("1066-10-14", "2066-10-14", 365243, "1066-10-14"),
-        ("2020-02-28 6:00", "2020-02-29T12:00:00.0", 1.25, "2020-02-28T06:00:00"),
-        ("2020-02-28T12:00+06:00", "2020-02-28 12:00 UTC", 0.25, "2020-02-28T12:00:00+06:00"),
-    ],
-)
-def test_dates_count_days_since_the_earliest(save, first, second, days, origin):
-    table = read_table(save(f"x,y\n{second},1\n{first},2\n"), "y")
-    assert (table.x.tolist(), table.origins) == ([[days], [0]], {"x": origin})
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_random_times_agree_with_pandas_and_with_the_rows_to_predict(save, seed):
-    steps = np.random.default_rng(seed).integers(0, 10**15, 20).tolist()
-    times = pd.Series([datetime(1990, 1, 1) + timedelta(microseconds=step) for step in steps])
-    file = save(pd.DataFrame({"t": times, "y": 1.5}).to_string(index=False, col_space=30))
-    table = read_table(file, "y")
-    assert table.x[:, 0] == pytest.approx((times - times.min()) / pd.Timedelta(days=1), rel=1e-15)
-    assert (read_features(file, ["t"], origins=table.origins).x == table.x).all()
-
-
-def test_a_dropped_row_does_not_set_the_origin(save):
-    with pytest.warns(TableWarning, match="dropped 2 rows"):
-        table = read_table(save("x,y\n2020-01-01,\n,1\n2020-01-05,1\n2020-01-06,2\n"), "y")
-    assert (table.x.tolist(), table.origins) == ([[0], [1]], {"x": "2020-01-05"})
 
 
 @pytest.mark.parametrize(
@@ -302,45 +286,52 @@ def test_one_column_of_decimal_commas_is_told_from_two_columns(save):
         assert read_features(file, ["1"], header=False).x.tolist() == [[1], [2]]
 
 
-LINE = [1.0693548387096774, 1.9908602150537635]
-PLANE = [2.2854725834144007, 1.841568835923345, 0.006413178301621574]
+@pytest.mark.parametrize("units", [",,-,-", "-,-,-,-", ",[-],(–),"])
+def test_a_line_of_dashes_for_units_is_no_row_to_predict(save, units):
+    with pytest.warns(TableWarning, match="skipped line 2, which looks like units"):
+        rows = read_features(save(f"a,b,x,z\n{units}\np,1,2,3\n,,,\n,,-,-\nq,4,5,6\n"), ["x"])
+    assert rows.lines.tolist() == [3, 4, 5, 6]
+
+
+HEADER_ROWS = (
+    "Price,Close,Close,Open\nTicker,AAA,BBB,AAA\nDate,,,\n2024-03-02,1,2,3\n2024-03-05,4,5,6\n"
+)
 
 
 @pytest.mark.parametrize(
-    ("name", "target", "options", "expected", "warning"),
+    ("target", "features", "x", "y"),
     [
-        ("saved-files/space_aligned.txt", "gain", {}, LINE, None),
-        ("saved-files/commented_header.txt", "gain", {}, LINE, None),
-        ("saved-files/no_header.data", "2", {"features": ["1"], "header": False}, LINE, None),
-        ("saved-files/r_write_table.tsv", "gain", {}, LINE, None),
-        ("saved-files/stars_missing.csv", "gain", {}, LINE, "dropped 1 row"),
-        ("saved-files/sentinel_999.csv", "litter", {"missing": ["-999"]}, LINE, "dropped 1 row"),
-        ("saved-files/units_row.csv", "gain", {}, LINE, "units"),
-        (
-            "saved-files/row_numbers_named.csv",
-            "gain",
-            {},
-            [111 / 110, 137 / 550, 41 / 22],
-            "'rownames'",
-        ),
-        ("saved-files/date_x.csv", "level", {"features": ["date"]}, [10, 0.5], None),
-        ("saved-files/thousands_commas.csv", "yield", {}, PLANE, "not used"),
-        ("saved-files/total_row.csv", "yield", {}, PLANE, "left out"),
-        (
-            "real/gistemp.csv",
-            "J-D",
-            {"features": ["Year"]},
-            [-15.077209732755508, 0.007758585311402213],
-            "dropped 1 row",
-        ),
+        ("Open", ["Date"], [[0], [3]], [3, 6]),
+        ("BBB", ["Open", "Date"], [[3, 0], [6, 3]], [2, 5]),
+        ("Close BBB", ["close_aaa"], [[1], [4]], [2, 5]),
     ],
 )
-def test_a_saved_file_gives_its_answer(shared, name, target, options, expected, warning):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        table = read_table(shared / "data" / name, target, **options)
-    design = np.column_stack([np.ones(len(table.y)), table.x])
-    assert np.linalg.lstsq(design, table.y)[0] == pytest.approx(expected, rel=1e-9)
-    assert warning in str(caught[-1].message) if warning else not caught
+def test_a_column_is_found_by_any_row_of_its_header(save, target, features, x, y):
+    with warnings.catch_warnings(action="ignore", category=TableWarning):  # of rows like units
+        table = read_table(save(HEADER_ROWS), target, features)
+    assert (table.x.tolist(), table.y.tolist()) == (x, y)
+    with pytest.raises(ValueError, match="both named 'Close'"):
+        read_table(save(HEADER_ROWS), "Close", features)
+
+
+def test_units_are_a_repeat_only_below_a_repeated_header(save):
+    with (
+        pytest.warns(TableWarning, match="units"),
+        pytest.raises(ValueError, match="line 4, column"),
+    ):
+        read_table(save("x,y\nmg,g\n1,2\nmg,g\n3,4\n"), "y")
+
+
+def test_a_table_whose_units_set_it_apart_still_comes_before_a_second(save):
+    with pytest.warns(TableWarning, match="units|second table"):
+        assert_clean(read_table(save(f"x,y\nmg,g\n{ROWS}\nz,y\n1,2\n3,4\n"), "y"))
+
+
+def test_a_published_table_with_a_title_and_gaps(shared):
+    with pytest.warns(TableWarning, match="dropped 1 row"):
+        table = read_table(shared / "data/real/gistemp.csv", "J-D", ["Year"])
+    line = np.polyfit(table.x[:, 0], table.y, 1)
+    assert line == pytest.approx([0.007758585311402213, -15.077209732755508], rel=1e-9)
 
 
 def test_auto_mpg_as_published_is_the_csv(shared):

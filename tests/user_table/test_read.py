@@ -1,6 +1,7 @@
 """A table as people save it gives the clean table's numbers, or a message that says where."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -91,6 +92,35 @@ def test_the_numbers_of_another_code_page_are_read(read):
     assert read(content.encode("mac_roman")).y.tolist() == [-2, 1234.25, 0.125]
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("产量", "gbk"),
+        ("масса", "cp1251"),
+        ("温度", "shift_jis"),
+        ("무게", "cp949"),
+        ("温度", "iso2022_jp"),
+    ],
+)
+def test_another_encoding_is_read_when_it_is_named(read, name, encoding):
+    content = f"{name},y\r\n1,2\r\n3,4\r\n".encode(encoding)
+    assert read(content, [name], encoding=encoding).x.tolist() == [[1], [3]]
+    for wrong in (None, "utf-8", "latin-1"):
+        with pytest.raises(ValueError, match="--encoding") as error:
+            read(content, [name], encoding=wrong)
+        assert "workbook" not in str(error.value)
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "hex"])
+def test_an_unknown_encoding_is_refused(read, encoding):
+    with pytest.raises(ValueError, match=f"'{encoding}' is no encoding"):
+        read(CLEAN, encoding=encoding)
+
+
+def test_a_line_that_names_an_encoding_is_only_a_title(read):
+    assert read("encoding: latin-1\nΔt,y\n1,2\n", None).features == ["Δt"]
+
+
 def test_missing_values_drop_rows_only_in_used_columns(read):
     with pytest.warns(TableWarning, match="dropped 3 rows .* in 'x', 'y': lines 4, 6, 7$"):
         table = read("Title\nx,y,z\n1,2,\n?,3,1\n\n4,NA,1\n,5,1\n6,7,?\n")
@@ -173,7 +203,6 @@ def test_fitted_rows_keep_large_integers_and_the_curve_stays_within_them(read):
         ("day;x;y\n01.03;1.200;1\n02.03;950;2\n", "line 2, column 'x': '1.200' is ambiguous"),
         ('ids,x,y\n"1,2","1,200",1\n', "line 2, column 'x': '1,200' is ambiguous"),
         ("x,y,\n1,950,\n2,1,200\n", "line 3, column 3: '200' lies beyond the last name"),
-        ("x,y\n1,\n2,4\n\nX,Y\n1,5\n", "line 5, column 'x'.*not a number"),
         ("x;y\n1.5;1\n2,345;2\n", "line 3, column 'x': '2,345' is ambiguous"),
         ("x;y\n1.5;1\n2,5;2\n", "line 3, column 'x': '2,5' is not a number with a decimal point"),
         *[
@@ -193,8 +222,6 @@ def test_fitted_rows_keep_large_integers_and_the_curve_stays_within_them(read):
             ]
         ],
         ("x,y\n1,1e999\n", "line 2, column 'y'.*too large"),
-        ("x,y\n1,2\nx,y\n3,4\n", "line 3, column 'x'.*not a number"),
-        ("x,y\n?,2\n\nx,y\n3,4\n", "line 4, column 'x'.*not a number"),
         ("x,y\n1,2,3\n4,5,6\n", "line 2 has 3 fields.*line 1 has 2: column 3"),
         ("x,y,z\n1,2,\n3,5,4,\n", "line 3 has 4 fields"),
         ("x,y,z\n1,2,3\n4,5\n", "line 3 has 2 fields.*before column 'z'"),
@@ -214,6 +241,15 @@ def test_fitted_rows_keep_large_integers_and_the_curve_stays_within_them(read):
 def test_a_fault_is_located(read, content, message):
     with pytest.raises(ValueError, match=f"table.csv: .*{message}"):
         read(content)
+
+
+def test_fitted_rows_keep_their_own_columns_whatever_the_users_are_named(read):
+    content = "low,feature_low,line,y\n1,0,3,1\n2,1,1,3\n3,1,4,2\n4,0,1,5\n5,1,5,4\n6,0,9,9\n"
+    table = replace(read(content, ["low", "feature_low", "line"]), target="high")
+    rows = fitted_rows(table, fit := fit_table(table, 1, 0.0, True))
+    assert list(rows)[:4] == ["feature_feature_low", "feature_low", "feature_line", "target_high"]
+    assert np.array_equal(rows[["low", "high"]].T, fit.interval(table.x))
+    assert rows["line"].tolist() == [2, 3, 4, 5, 6, 7]
 
 
 def test_the_target_cannot_be_a_feature(read):

@@ -128,8 +128,8 @@ def test_a_table_with_dates_marks_and_no_header_is_fitted_as_by_the_command(tmp_
 
 
 def test_the_workflow_with_a_users_function_and_table(new_project):
-    name = "cost $\\x$ #1 *_@<a> `b`"
-    title = "../Costs, {2020} $ é"
+    name = "=cost $\\x$ #1 *_@<a> `b`"
+    title = "@../Costs, {2020} $ é"
     stem = for_path(title)
     section = {
         "function": "mine.py:line",
@@ -166,10 +166,10 @@ def test_the_workflow_with_a_users_function_and_table(new_project):
         [25 / 12, 0, 0]
     )
     chosen = project.table(f"polynomial/table_{stem}_coefficients").query("chosen")
-    assert chosen["term"].tolist() == ["1", name, f"{name}^2"]
+    assert chosen["term"].tolist() == ["1", f"'{name}", f"'{name}^2"]
     assert chosen["coefficient"].tolist() == pytest.approx(fit_polynomial(x, y, 2).coefficients)
     assert (project / f"figures/polynomial_table_{stem}.pdf").exists()
-    assert project.table("polynomial/tables")["name"].tolist() == [title]
+    assert project.table("polynomial/tables")["name"].tolist() == [f"'{title}"]
 
     with (project / "my data.csv").open("a") as file:
         file.write("2020;144\n")

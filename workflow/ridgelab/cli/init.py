@@ -22,6 +22,7 @@ def run(arguments: argparse.Namespace) -> None:
     sources = [project / "Snakefile", project / "config.yaml", project / ".gitignore"]
     sources += sorted([*project.glob("profiles/*/*"), *project.glob("presets/*.yaml")])
     sources += sorted([*project.glob("examples/*/*.py"), *project.glob("examples/*/*.yaml")])
+    sources += sorted(project.glob("examples/*.csv"))
     targets = [folder / source.relative_to(project) for source in sources]
     if taken := [str(path) for path in targets if path.exists() or path.is_symlink()]:
         raise ValueError(f"nothing was written, since these exist: {', '.join(taken)}")

@@ -35,7 +35,7 @@ def holds_dates(cells: Sequence[str], *forms: str | None) -> bool:
     """Tell whether the first value looks like a date, or most are dates in one of `forms`."""
     fits = ([bool(_parse(cell, form)) for cell in _first_values(cells)] for form in forms if form)
     first = next(_first_values(cells), "")
-    return bool(looks_like_date(first)) or any(0 < len(each) <= 2 * sum(each) for each in fits)
+    return bool(looks_like_date(first)) or any(2 * sum(each) > len(each) for each in fits)
 
 
 def find_dates(features: Sequence[Column], stated: str | None) -> dict[int, str | None]:
