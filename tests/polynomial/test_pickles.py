@@ -32,7 +32,7 @@ def test_a_fit_keeps_its_attributes_and_predictions(release):
             assert fit.predict(then["x"]).tolist() == then["predict"], name
             assert (fit.degree, fit.intercept) == (then["degree"], then["intercept"]), name
             assert fit.origins == fit.date_formats == {}
-    assert "degree=3" in repr(fit)
+    assert f"degree={then['degree']}," in repr(fit)
 
 
 def test_a_fit_of_the_first_release_says_to_fit_again_for_what_it_lacks(tmp_path):

@@ -310,8 +310,11 @@ def test_a_column_is_found_by_any_row_of_its_header(save, target, features, x, y
     with warnings.catch_warnings(action="ignore", category=TableWarning):  # of rows like units
         table = read_table(save(HEADER_ROWS), target, features)
     assert (table.x.tolist(), table.y.tolist()) == (x, y)
+
+
+def test_a_name_that_two_columns_share_in_one_row_of_the_header_is_refused(save):
     with pytest.raises(ValueError, match="both named 'Close'"):
-        read_table(save(HEADER_ROWS), "Close", features)
+        read_table(save(HEADER_ROWS), "Close", ["Date"])
 
 
 def test_units_are_a_repeat_only_below_a_repeated_header(save):
