@@ -54,6 +54,16 @@ def test_whole_dollars_have_thousands_and_a_dash_for_zero(read):
         assert read("$1,200", "$950", " $ -   ") == [1200, 950, 0]
 
 
+def test_a_point_in_whole_euros_may_group_thousands(read):
+    with pytest.warns(TableWarning, match="unit"), pytest.raises(ValueError, match="ambiguous"):
+        read("€1.000", "€950")
+
+
+def test_a_first_amount_of_a_thousand_is_no_unit(save):
+    with pytest.warns(TableWarning, match="has the unit"):
+        assert read_features(save("x\n$1000\n$5\n"), ["x"]).x.tolist() == [[1000], [5]]
+
+
 def test_flags_are_dropped_from_values_and_from_gaps(save):
     with pytest.warns(TableWarning, match="flags 'c', 'e' .* column 'x', on lines 3, 4"):
         rows = read_features(save("x\tz\n1.5 \ta\n1 200.5 e\tb\n: c\tc\n"), ["x"])
@@ -66,6 +76,7 @@ def test_flags_are_dropped_from_values_and_from_gaps(save):
         (["$5", "€6"], "line 3.*mixed units"),
         (["5%", "0.06"], "line 3.*mixed units"),
         (["5", "$6"], "line 3.*mixed units"),
+        (["1 000 kr", "950 kr"], "line 2.*not numeric. If it holds categories"),
         (["5 g", "6 g"], "line 2.*may be a unit"),
         *[
             (["5", cell], "line 3.*is not a number: correct")

@@ -74,6 +74,12 @@ def test_random_dates_come_back_from_any_format(dated, form, is_stated):
     assert (read_features(file, ["x"], table.origins, table.date_formats).x == table.x).all()
 
 
+def test_a_first_date_that_starts_with_a_letter_is_no_unit(save):
+    assert read_features(
+        save("x\nQ4 2020\n2021-01-01\n"), ["x"], {"x": "2020-10-01"}
+    ).x.tolist() == [[0], [92]]
+
+
 def test_a_dropped_row_does_not_set_the_origin(save):
     with pytest.warns(TableWarning, match="dropped 2 rows"):
         table = read_table(save("x,y\n2020-01-01,\n,1\n2020-01-05,1\n2020-01-06,2\n"), "y")
@@ -86,6 +92,7 @@ def test_a_dropped_row_does_not_set_the_origin(save):
         (["20231231", "20240101"], "%Y%m%d", 1),
         (["20231231.0", "20240101.0"], "%Y%m%d", 1),
         (["202312", "202401"], "%Y%m", 31),
+        (["31122023", "01012024"], "%d%m%Y", 1),
         (["2023123118", "2024010100"], "%Y%m%d%H", 0.25),
     ],
 )
@@ -127,8 +134,8 @@ def test_the_century_of_a_short_year_is_announced(dated):
         (["20210301", "20210302", "202113"], "%Y%m%d", "line 4.*not a date in the form %Y%m%d"),
         (["3/14/2021"], "%d/%m/%Y", "line 2.*not a date in the form %d/%m/%Y"),
         (["1", "2"], "%Y%m%d", "no feature holds dates"),
-        (["1", "2"], "%Q", "'%Q' is no date format"),
-        (["1", "2"], "%d%d", "'%d%d' is no date format"),
+        (["1", "2"], "%Q", "'%Q' is not a date format"),
+        (["1", "2"], "%d%d", "'%d%d' is not a date format"),
     ],
 )
 def test_a_date_in_doubt_is_refused(dated, cells, form, message):

@@ -161,6 +161,33 @@ def test_late_rows_are_read_like_early_ones(save, parsed):
         read_table(save(f"{rows}a;1;2 km\n"), "y", ["x"])
 
 
+@pytest.mark.parametrize("footer", [",,\n" * 60, "\nsite,u,v\n" + "a,1,2\n" * 100])
+def test_a_mean_is_left_out_whatever_follows_the_table(save, parsed, footer):
+    rows = "".join(f"a,{k % 3},{k % 5}\n" for k in range(300))
+    with pytest.warns(TableWarning, match="line 302 looks like a total .* left out|second table"):
+        assert len(read_table(save(f"site,x,y\n{rows}Mean,1,2\n{footer}"), "y", ["x"]).y) == 300
+
+
+def test_a_column_that_is_mostly_dashes_is_no_default_feature(save, parsed):
+    rows = "".join(f"{k % 3},{'-' if k % 10 else 1},{k % 5}\n" for k in range(300))
+    with pytest.warns(TableWarning, match="not used as features.*'z'"):
+        assert len(read_table(save(f"x,z,y\n{rows}"), "y").y) == 300
+
+
+def test_dates_keep_their_rows_below_a_run_of_the_users_gaps(save, parsed):
+    days = pd.date_range("2020-01-01", periods=400).strftime("%Y%m%d")
+    rows = "".join(f"{day if k >= 70 else 0},{k}\n" for k, day in enumerate(days))
+    with pytest.warns(TableWarning, match="dropped 70 rows"):
+        table = read_table(save(f"t,y\n{rows}"), "y", missing=["0"], date_format="%Y%m%d")
+    assert (table.x[:, 0] + 70).tolist() == table.y.tolist() == list(range(70, 400))
+
+
+def test_an_empty_row_far_above_does_not_make_a_faulty_row_a_header(save, parsed):
+    rows = "1,2\n" * 150
+    with pytest.raises(ValueError, match="line 303, column 'x'"):
+        read_features(save(f"x,z\n{rows},\n{rows}n.d.,err\n{rows}"), ["x"])
+
+
 def test_dates_in_digits_and_a_column_that_starts_late_are_found(save, parsed):
     days = pd.date_range("2020-01-01", periods=400).strftime("%Y%m%d")
     rows = [f"{day},{k * k if k >= 150 else 'NA'},{k % 7}" for k, day in enumerate(days)]

@@ -1,7 +1,5 @@
 """Tables as they are published give the clean table's numbers, and say what was left out."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -84,6 +82,8 @@ def test_labels_may_have_spaces_or_start_like_comments(save, content):
                 "5n,14n",
                 "(1),(2)",
                 "$000,$000",
+                "years,$1000",
+                "kg,(1000)",
             ]
         ],
         ("y by x,\nx,y\nmg,g\n" + ROWS, "skipped line 3"),
@@ -254,6 +254,8 @@ def test_a_row_of_data_is_not_silently_taken_for_numbered_columns(save):
         ("x,y\n1,2\n\n3,4,5\n", "line 4 has 3 fields"),
         ("x,y\n1,2\n\n3,n.d.\n", "line 4.*--missing"),
         ("x,y\n1,2\n\nn.d.,n.d.\n3,4\n", "line 4.*--missing"),
+        ("id,x,y\na,1,2\n\nb,pending,pending\nc,3,4\n", "line 4, column 'x'"),
+        ("x,y\n1,2\nA note\n3,4,5\n", "line 3 has 1 field"),
         ("x,y\n1.2k,3M\n3,4\n", "line 2, column 'x'.*not a number"),
     ],
 )
@@ -307,14 +309,38 @@ HEADER_ROWS = (
     ],
 )
 def test_a_column_is_found_by_any_row_of_its_header(save, target, features, x, y):
-    with warnings.catch_warnings(action="ignore", category=TableWarning):  # of rows like units
-        table = read_table(save(HEADER_ROWS), target, features)
+    table = read_table(save(HEADER_ROWS), target, features)
+    assert read_features(save(HEADER_ROWS), table.features, table.origins).x.tolist() == x
     assert (table.x.tolist(), table.y.tolist()) == (x, y)
 
 
 def test_a_name_that_two_columns_share_in_one_row_of_the_header_is_refused(save):
-    with pytest.raises(ValueError, match="both named 'Close'"):
+    with pytest.raises(ValueError, match=r"did you mean 'Close (AAA|BBB)'"):
         read_table(save(HEADER_ROWS), "Close", ["Date"])
+
+
+def test_the_name_of_pandas_index_is_no_row_to_predict(save):
+    frame = FRAME.groupby("site").agg(["min", "max"])
+    assert (
+        read_features(save(frame.to_csv()), ["x max"]).x[:, 0].tolist()
+        == frame["x", "max"].tolist()
+    )
+
+
+def test_a_column_with_no_name_answers_to_its_number(save):
+    assert_clean(table := read_table(file := save("A title\n\n,y\n" + ROWS), "y", ["column 1"]))
+    assert read_features(file, table.features).x.tolist() == table.x.tolist()
+
+
+@pytest.mark.parametrize("cell", ["-1000", "+1000", "-.000", "1000"])
+def test_a_first_row_of_round_numbers_is_data(save, cell):
+    assert read_table(save(f"x,y\n{cell},{cell}\n1,2\n"), "y").y.tolist() == [float(cell), 2]
+
+
+def test_units_are_found_over_a_first_row_of_gaps(save):
+    with pytest.warns(TableWarning, match="units|dropped 1 row"):
+        table = read_table(save("t,x,y\n,Smp,Avg\n0,NAN,NAN\n1,2,3\n"), "y", ["x"])
+    assert table.lines.tolist() == [4]
 
 
 def test_units_are_a_repeat_only_below_a_repeated_header(save):

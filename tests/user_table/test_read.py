@@ -113,7 +113,7 @@ def test_another_encoding_is_read_when_it_is_named(read, name, encoding):
 
 @pytest.mark.parametrize("encoding", ["klingon", "hex"])
 def test_an_unknown_encoding_is_refused(read, encoding):
-    with pytest.raises(ValueError, match=f"'{encoding}' is no encoding"):
+    with pytest.raises(ValueError, match=f"'{encoding}' is not the name of an encoding"):
         read(CLEAN, encoding=encoding)
 
 

@@ -75,12 +75,11 @@ def without_apostrophe(text: str) -> str:
 def _with_text_mapped(table: Any, change: Callable[[str], str]) -> Any:
     """Copy a DataFrame, and apply `change` to its column names and to its cells of text."""
     table = table.rename(columns=lambda name: change(name) if isinstance(name, str) else name)
-    for place, dtype in enumerate(table.dtypes):
-        if dtype.kind == "O":
-            column = table.iloc[:, place]
-            texts = [cell for cell in column.unique() if isinstance(cell, str) and _FORMULA(cell)]
-            if texts:
-                table.isetitem(place, column.astype(object).replace({t: change(t) for t in texts}))
+    for place in (place for place, dtype in enumerate(table.dtypes) if dtype.kind == "O"):
+        cells = table.iloc[:, place].tolist()
+        changed = [change(cell) if isinstance(cell, str) else cell for cell in cells]
+        if changed != cells:
+            table.isetitem(place, changed)
     return table
 
 

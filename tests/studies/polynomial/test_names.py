@@ -39,7 +39,7 @@ def test_a_users_columns_stay_numbers(tmp_path, file):
 @pytest.mark.parametrize("key", ["encoding", "date_format"])
 def test_an_unknown_encoding_or_format_is_refused_with_the_config(tmp_path, key):
     table = {"name": "a", "file": __file__, "target": "y", key: "%Q"}
-    with pytest.raises(ValueError, match=r"tables\[0\].*'%Q' is no"):
+    with pytest.raises(ValueError, match=r"tables\[0\].*'%Q' is not"):
         load({"polynomial": {"tables": [table]}}, [tmp_path])
 
 

@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ridgelab.polynomial.fit import load_fit
-    from ridgelab.user_table.fit import apart_from, predict_table
+    from ridgelab.user_table.fit import predict_table, prefix_clashes
 
     fit = load_fit(arguments.fit)
     features = arguments.features or fit.names
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
     columns = predict_table(
         fit, arguments.table, features, arguments.level, **reading.options(arguments)
     )
-    names = apart_from(_RESULTS, features, "feature_")
+    names = prefix_clashes(_RESULTS, features, "feature_")
     for feature, name in zip(features, names, strict=True):
         if name != feature:
             warnings.warn(f"the feature {feature!r} is printed as {name!r}", stacklevel=1)

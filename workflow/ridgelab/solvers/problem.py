@@ -106,17 +106,17 @@ class Problem:
         n = len(self.x)
         return total / n + self.decay * w, float(squares + self.penalty * (w @ w)) / (2 * n)
 
-    def costs(self, many: Array) -> Array:
-        """Compute c(w) for each row w of `many`."""
+    def costs(self, weights: Array) -> Array:
+        """Compute c(w) for each row w of `weights`."""
         xp, (n, d) = namespace(self.x), self.x.shape
         x, y = self.x, self.y[:, None]
-        if min(n, len(many)) > d:
+        if min(n, len(weights)) > d:
             # ‖Xw − y‖ is the same for the triangle R of [X y] = QR, which has only d + 1 rows.
             triangle = xp.linalg.qr(xp.hstack([x, y]), mode="r")
             triangle = triangle.R if is_tensor(x) else triangle
             x, y = triangle[:, :-1], triangle[:, -1:]
-        squares = ((x @ many.T - y) ** 2).sum(0)
-        return (squares + (self.penalty * (many**2).sum(1) if self.penalty else 0)) / (2 * n)
+        squares = ((x @ weights.T - y) ** 2).sum(0)
+        return (squares + (self.penalty * (weights**2).sum(1) if self.penalty else 0)) / (2 * n)
 
     def times_a(self, v: Array) -> Array:
         """Compute Av in O(nd), without forming A."""

@@ -24,8 +24,10 @@ from ridgelab.user_table.text import BLANKS, Row, split_rows
 
 MAX_CELLS = 10**8  # in the columns that are kept
 _SMALL_TABLE_CELLS = 110_000  # Up to this size, reading takes less time than importing pandas.
-_FIRST_ROWS, _FIRST_CELLS, _LAST_LINES = 1000, 100_000, 5 * LAST_ROWS
-_GAPS = ["NA", "NaN", "nan", "N/A", "null", "NULL", "?", "-", ""]  # may stand in a plain line
+_FIRST_ROWS, _FIRST_CELLS = 1000, 100_000
+# The missing values that a plain line may have. `is_numeric` counts the signs as text.
+_GAP_WORDS = ["NA", "NaN", "nan", "N/A", "null", "NULL", "?", ""]
+_GAPS = [*_GAP_WORDS, "-", "--", ".", "..", ":", "***"]
 # The numbers that pandas reads exactly, with either decimal mark or with no fraction.
 _PLAIN_NUMBER = {
     mark: f"[-+]?+[0-9]{{1,15}}+{fraction}(?:[eE][-+]?+[0-9]{{1,2}}+|)"
@@ -38,29 +40,29 @@ def gather_columns(
 ) -> tuple[dict[int, Column], dict[int, list[str]]]:
     """Read the columns in use, and the whole of the first and the last rows, each by its index."""
     layout, stream, width = data_rows.layout, io.BytesIO(content), data_rows.layout.width
-    kept, size = (
-        sorted(data_rows.used or range(width)),
-        content.count(b"\n") + 1 - layout.first_line,
-    )
-    if size * len(kept) > MAX_CELLS:
+    kept = sorted(data_rows.used or range(width))
+    lines_read = len(list(islice(stream, layout.first_line - 1)))
+    lines_left = content.count(b"\n") - lines_read
+    if lines_left * len(kept) > MAX_CELLS:
         advice = "name fewer features, or save a sample of the rows"
         raise ValueError(f"the columns in use pass the limit of {MAX_CELLS:,} cells: {advice}")
-    passed = len(list(islice(stream, layout.first_line - 1)))  # lines so far
 
     def numbered_lines() -> Iterator[tuple[int, str]]:
-        nonlocal passed
+        nonlocal lines_read
         for text in stream:
-            passed += 1
-            yield passed, text.decode()
+            lines_read += 1
+            yield lines_read, text.decode()
 
     rows = data_rows(split_rows(numbered_lines(), layout.separator, strict=True))
-    is_small = size * width <= _SMALL_TABLE_CELLS
+    is_small = lines_left * width <= _SMALL_TABLE_CELLS
     first = list(islice(rows, None if is_small else min(_FIRST_ROWS, 2 + _FIRST_CELLS // width)))
     if not first:
         where = f" below the header on line {layout.header_line}" if layout.header_line else ""
         raise ValueError(f"there are no rows{where}")
-    samples = {} if is_small else {k: [row[k] for _, row in first] for k in kept}
-    samples = {k: cells for k, cells in samples.items() if not holds_dates(cells, *date_forms)}
+    samples = {}
+    for k in () if is_small else kept:
+        cells = [row[k] for _, row in first if row[k].lower() not in data_rows.missing]
+        samples[k] = [] if holds_dates(cells, *date_forms) else cells
     marks = _plain_columns(samples, layout.separator, decimal)
     is_plain = b"" if is_small else _plain_lines(content, layout, marks, len(first[-1][1]))
 
@@ -70,11 +72,11 @@ def gather_columns(
         split_lines.append(line)
         split_cells += [row[k] for k in kept]
         last.append((line, row))
-        # `data_rows` must have judged every line that it has taken, since one may end the table.
-        if line == passed and (end := is_plain.find(False, passed)) > passed:
-            plain.writelines(islice(stream, end - passed))
-            plain_lines.append(np.arange(passed, end) + 1)
-            passed = end
+        # Skip ahead only if the filter holds no line back, since that line may end the table. So
+        # may the next unusual line, and the rows just above it are needed whole, to find totals.
+        if line == lines_read and any(row) and (end := is_plain.find(0, line) - LAST_ROWS) > line:
+            plain.writelines(islice(stream, end - line))
+            plain_lines.append(np.arange(line, lines_read := end) + 1)
     parsed = _parse(plain.getvalue(), layout.separator, kept, marks) if plain_lines else {}
 
     lines = np.sort(np.concatenate([split_lines, *plain_lines]), kind="stable")
@@ -82,15 +84,16 @@ def gather_columns(
     is_parsed[split := lines.searchsorted(split_lines)] = False
     columns = {}
     for place, k in enumerate(kept):
-        numbers, cells, at = np.full(len(lines), np.nan), split_cells[place :: len(kept)], split
+        numbers, cells = np.full(len(lines), np.nan), split_cells[place :: len(kept)]
         if k in marks:
             numbers[is_parsed] = parsed.get(k, ())
         elif k in parsed:
-            merged, at = np.empty(len(lines), object), np.arange(len(lines))
+            merged = np.empty(len(lines), object)
             merged[split], merged[is_parsed] = cells, list(map(str.strip, parsed[k].tolist()))
             cells = merged.tolist()
+        cell_rows = split if k in marks else np.arange(len(lines))
         name = files.without_apostrophe(" ".join(layout.names[k].split()))
-        columns[k] = Column(name, lines, numbers, marks.get(k, ""), at, cells, cells)
+        columns[k] = Column(name, lines, numbers, marks.get(k, ""), cell_rows, cells, cells)
     return columns, {int(lines.searchsorted(line)): row[:width] for line, row in [*first, *last]}
 
 
@@ -99,19 +102,19 @@ def _plain_columns(
 ) -> dict[int, str]:
     """Choose the columns that pandas reads as numbers, each with its decimal mark if it has one."""
     mark = decimal or ("," if "," in evident_marks(samples.values()) else ".")
-    is_sure = decimal or (mark == "." and separator not in ("\t", ";"))
+    is_sure = decimal or (mark == "." and separator in (",", *BLANKS))
     marks = {}
     for k, cells in samples.items():
         is_shown = mark in "".join(cells) and (is_sure or evident_mark(cells) == mark)
         own = mark if is_shown and mark != separator else ""
-        is_plain = [bool(re.fullmatch(_PLAIN_NUMBER[own], c)) for c in cells if c not in _GAPS]
-        if sum(is_plain) > 0.8 * len(is_plain):
+        present = [cell for cell in cells if cell not in _GAP_WORDS]
+        if sum(bool(re.fullmatch(_PLAIN_NUMBER[own], c)) for c in present) > 0.8 * len(present):
             marks[k] = own
     return marks
 
 
 def _plain_lines(content: bytes, layout: Layout, marks: Mapping[int, str], width: int) -> bytes:
-    """Mark each line of the file with whether it is plain.
+    """Give a byte for each line of the file, which is 1 if it is plain, and a last 0.
 
     A plain line has a digit, is neither a comment nor the header, and has `width` cells. It has a
     plain number or a gap in each column of `marks`, and nothing beyond the last name.
@@ -119,12 +122,8 @@ def _plain_lines(content: bytes, layout: Layout, marks: Mapping[int, str], width
     margin, between, pad = "", re.escape(layout.separator), " *+"
     text = rf'(?:"[^"\0\n]*+")+|[^"\0\n{between}]*+'
     if blanks := BLANKS.get(layout.separator):
-        margin, between, pad, text = (
-            r"[ \t]*+",
-            rf"(?:{blanks})(?=\S)",
-            "",
-            r'"[^"\0\n]*+"|[^"\0\s]++',
-        )
+        margin, between, pad = r"[ \t]*+", rf"(?:{blanks})(?=\S)", ""
+        text = r'"[^"\0\n]*+"|[^"\0\s]++'
     gap, named = "|".join(map(re.escape, _GAPS)), layout.width
     numeric = {mark: f'{number}{pad}|"{number}"|{gap}' for mark, number in _PLAIN_NUMBER.items()}
     cells = [numeric[marks[k]] if k in marks else text if k < named else "" for k in range(width)]
@@ -136,8 +135,7 @@ def _plain_lines(content: bytes, layout: Layout, marks: Mapping[int, str], width
     header = list(islice(shapes, layout.first_line - 1))
     excluded = b"|".join([rb'[ \t"]*+#', *map(re.escape, header[-1:])])
     matches = lru_cache(2**15)(re.compile(b"(?!%b)(?=[^0]*+0)%b" % (excluded, row.encode())).match)
-    is_plain = bytes(len(header)) + bytes(map(bool, map(matches, shapes)))
-    return is_plain[:-_LAST_LINES] + bytes(_LAST_LINES)
+    return bytes(len(header)) + bytes(map(bool, map(matches, shapes))) + bytes(1)
 
 
 def _parse(plain: bytes, separator: str, kept: Sequence[int], marks: Mapping[int, str]) -> Any:

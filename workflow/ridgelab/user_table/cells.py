@@ -46,15 +46,15 @@ class Column:
     lines: NDArray[np.int64]  # the number of each row's line in the file
     numbers: NDArray[np.float64]  # for each row; NaN for a gap, or for one of `cells`
     mark: str  # the decimal mark of those numbers, or "" if they have no fractions
-    rows: NDArray[np.intp]  # the row of each of `cells`
+    cell_rows: NDArray[np.intp]  # the row of each of `cells`
     cells: list[str]  # the text to convert, with the user's marks of a missing value emptied
     written: list[str]  # the same cells, as in the file
 
     def describe(self, k: int) -> str:
         """Name the line, the column and the text of `cells[k]`, for a message."""
-        return f"line {self.lines[self.rows[k]]}, column {self.name!r}: {self.written[k]!r}"
+        return f"line {self.lines[self.cell_rows[k]]}, column {self.name!r}: {self.written[k]!r}"
 
-    def without(self, missing: Collection[str]) -> "Column":
+    def with_gaps(self, missing: Collection[str]) -> "Column":
         """Empty each of `cells` that in lower case is in `missing`."""
         cells = ("" if cell.lower() in missing else cell for cell in self.cells)
         return replace(self, cells=list(cells)) if missing else self

@@ -21,9 +21,10 @@ _QUARTER = re.compile(r"(?i)(\d{4})\W?Q([1-4])|Q([1-4])\W?(\d{4})").fullmatch
 # The forms that can be read in only one way, once their punctuation has become spaces.
 _CLEAR_FORMS = ["%Y %m %d", "%Y %m", "%m %Y", "%d %b %Y", "%b %d %Y", "%b %Y", "%Y %b"]
 _CLEAR_FORMS += [form.replace("%b", "%B") for form in _CLEAR_FORMS if "%b" in form]
-# Such as 202312 or 20231229. pandas adds .0 to the integers of a column that has a gap.
+_DD, _MM, _YYYY = r"(0[1-9]|[12]\d|3[01])", "(0[1-9]|1[0-2])", r"(1[6-9]|2[01])\d\d"
+# Such as 202312, 20231229 or 29122023. pandas adds .0 to the integers of a column that has a gap.
 _DIGITS_ALONE = re.compile(
-    r"(1[6-9]|2[01])\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])([0-5]\d){,3})?(\.0)?"
+    rf"((?P<year_first>{_YYYY}{_MM}({_DD}([0-5]\d){{,3}})?)|({_DD}{_MM}|{_MM}{_DD}){_YYYY})(\.0)?"
 ).fullmatch
 
 
@@ -33,7 +34,9 @@ def _first_values(cells: Iterable[str]) -> Iterator[str]:
 
 def holds_dates(cells: Sequence[str], *forms: str | None) -> bool:
     """Tell whether the first value looks like a date, or most are dates in one of `forms`."""
-    fits = ([bool(_parse(cell, form)) for cell in _first_values(cells)] for form in forms if form)
+    fits = (
+        [bool(parse_date(cell, form)) for cell in _first_values(cells)] for form in forms if form
+    )
     first = next(_first_values(cells), "")
     return bool(looks_like_date(first)) or any(2 * sum(each) > len(each) for each in fits)
 
@@ -42,13 +45,14 @@ def find_dates(features: Sequence[Column], stated: str | None) -> dict[int, str 
     """Find the features that hold dates, each with its form. Warn of numbers that may be dates."""
     forms = {}
     for k, column in enumerate(features):
-        first = next(_first_values(column.cells), "")
+        values = _first_values(column.cells)
         if holds_dates(column.cells, stated):
             forms[k] = find_form(column, stated)
-        elif first and all(map(_DIGITS_ALONE, _first_values(column.cells))):
-            option = _OPTION.format("%Y%m%d%H%M%S"[: len(first.removesuffix(".0")) - 2])
-            fault = f"is fitted as plain numbers, though {first} looks like a date"
-            warn(f"column {column.name!r} {fault}. To count days, use {option}")
+        elif (found := _DIGITS_ALONE(next(values, ""))) and all(map(_DIGITS_ALONE, values)):
+            digits = found["year_first"]
+            form = "%Y%m%d%H%M%S"[: len(digits) - 2] if digits else "%d%m%Y or %m%d%Y"
+            fault = f"is fitted as plain numbers, though {found[0]} looks like a date"
+            warn(f"column {column.name!r} {fault}. To count days, use {_OPTION.format(form)}")
     if stated and not forms:
         raise ValueError(f"no feature holds dates in the form given by {_OPTION.format(stated)}")
     return forms
@@ -57,7 +61,7 @@ def find_dates(features: Sequence[Column], stated: str | None) -> dict[int, str 
 def find_form(column: Column, stated: str | None) -> str | None:
     """Choose the stated form, or else an order of day and month. None means that none is needed."""
     first = next(_first_values(column.cells), "")
-    if stated and (_parse(first, stated) or not _parse(first, None)):
+    if stated and (parse_date(first, stated) or not parse_date(first, None)):
         return stated
     if not (match := _YEAR_LAST(first)):
         return None
@@ -83,7 +87,7 @@ def read_dates(column: Column, form: str | None, origin: str | None) -> NDArray[
     start = datetime.fromisoformat(origin) if origin else None
     elapsed = np.full(len(column.lines), np.nan)
     for k, cell in enumerate(column.cells):
-        if moment := _parse(cell, form):
+        if moment := parse_date(cell, form):
             start = start or moment
             if bool(moment.tzinfo) != bool(start.tzinfo):
                 raise ValueError(
@@ -94,19 +98,17 @@ def read_dates(column: Column, form: str | None, origin: str | None) -> NDArray[
         elif not is_missing(cell):
             raise ValueError(
                 f"{column.describe(k)} is not a date in the form {form or '2021-03-14T09:30'}: "
-                f"correct it, or use {_OPTION.format('FORMAT')}"
+                f"correct it, or state its form, as in {_OPTION.format('%d-%b-%y')}"
             )
     return elapsed
 
 
-def iso_date(cell: str, form: str | None) -> str:
-    """Write a valid date in ISO form, without its time if that is a plain midnight."""
-    moment = _parse(cell, form)
-    assert moment
-    return moment.isoformat().removesuffix("T00:00:00")
+def _day_and_time(cell: str) -> tuple[str, str]:
+    found = _DAY_BEFORE_TIME(cell)
+    return (found[1], cell[found.end() :]) if found else (cell, "")
 
 
-def _parse(cell: str, form: str | None) -> datetime | None:
+def parse_date(cell: str, form: str | None) -> datetime | None:
     with suppress(ValueError):
         # Python would take 20210301 for a date, but a column of such cells is read as numbers.
         if not form and not cell.isdigit():
@@ -116,11 +118,6 @@ def _parse(cell: str, form: str | None) -> datetime | None:
         if clock and (start := _parse_day(day, form)):
             return datetime.combine(start, _parse_time(clock))
     return _parse_day(cell, form)
-
-
-def _day_and_time(cell: str) -> tuple[str, str]:
-    found = _DAY_BEFORE_TIME(cell)
-    return (found[1], cell[found.end() :]) if found else (cell, "")
 
 
 @lru_cache(maxsize=2**16)

@@ -40,7 +40,7 @@ def feature_labels(table: UserTable) -> list[str]:
     ]
 
 
-def apart_from(results: Collection[str], names: Sequence[str], prefix: str) -> list[str]:
+def prefix_clashes(results: Collection[str], names: Sequence[str], prefix: str) -> list[str]:
     """Put `prefix` before each of the user's `names` that is among `results`, until it is new."""
     taken, renamed = {*results, *names}, list(names)
     for k, name in enumerate(names):
@@ -98,8 +98,8 @@ def fitted_rows(table: UserTable, fit: PolynomialFit) -> "pd.DataFrame":
         "line": lines,
     }
     names = [*feature_labels(table), table.target]
-    features = apart_from(results, names, "feature_")[:-1]
-    target = apart_from(results, [*features, table.target], "target_")[-1]
+    features = prefix_clashes(results, names, "feature_")[:-1]
+    target = prefix_clashes(results, [*features, table.target], "target_")[-1]
     given = dict(zip([*features, target], [*x.T, y], strict=True))
     return pd.DataFrame(given | results).infer_objects()
 

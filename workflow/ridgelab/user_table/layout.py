@@ -4,7 +4,7 @@ import io
 import math
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -56,10 +56,9 @@ class Layout:
                 hint = f" (did you mean {close[0]!r}?)" if close else ""
                 hint += f": {line} has {', '.join(map(repr, self.names))}"
                 hint += f". {_NO_HEADER}" * (name.isdecimal() or any(map(has_number, self.names)))
-                numbered = f": with no header, they are 1 to {len(self.names)}"
-                raise ValueError(
-                    f"no column is named {name!r}{hint if self.header_line else numbered}"
-                )
+                if not self.header_line:
+                    hint = f": with no header, they are 1 to {len(self.names)}"
+                raise ValueError(f"no column is named {name!r}{hint}")
             yield found[0]
 
 
@@ -106,7 +105,7 @@ def find_layout(content: bytes, wanted: Sequence[str], min_width: int, options: 
     titles = [row for row in above if not any(map(has_number, row))]
     heading = [*titles, rows.get(layout.header_line, [])]
     layout.heading = [row for row in heading if not all(map(is_value, filter(None, row)))]
-    layout.names = list(_names_from_several_rows(layout, rows, wanted))
+    _join_rows_of_header(layout, rows, wanted)
     return layout
 
 
@@ -153,6 +152,7 @@ def _possible_headers(
             len(columns),
             # A title may contain a wanted name too, but it is further from the numbers.
             -min((_text_above_numbers(below, k) for k in columns), default=math.inf),
+            not columns and len(names) > 1,  # The names may be spread over several rows.
             as_wide and bool(data),
             not is_aligned,  # since any sentence has blanks
             len(names) == len(first),  # unlike a title that a spreadsheet has padded
@@ -173,11 +173,9 @@ def _text_above_numbers(rows: Sequence[Row], k: int) -> float:
     return next((n for n, cell in present if has_number(cell) or is_value(cell)), math.inf)
 
 
-def _names_from_several_rows(
-    layout: Layout, rows: dict[int, list[str]], wanted: Sequence[str]
-) -> Iterator[str]:
+def _join_rows_of_header(layout: Layout, rows: dict[int, list[str]], wanted: Sequence[str]) -> None:
     """Let a column answer to its name in any row of text next to the header, or in them all."""
-    text = {n: row for n, row in rows.items() if not any(map(has_number, row))}
+    text = {line: row for line, row in rows.items() if not any(map(is_value, row))}
     top = bottom = layout.header_line
     while len(text.get(top - 1, [])) == len(layout.names):
         top -= 1
@@ -185,10 +183,16 @@ def _names_from_several_rows(
         bottom += 1
     text[layout.header_line], first, width = layout.names, rows.get(bottom + 1, []), layout.width
     absent = set(map(_normalise, wanted)) - set(map(_normalise, layout.names))
-    for k, cells in enumerate(zip(*(text[n] for n in range(top, bottom + 1)), strict=True)):
-        whole = " ".join(filter(None, cells))
-        usual = whole if k >= width and any(first[k : k + 1]) else layout.names[k]
-        yield next((name for name in [*cells, whole] if _normalise(name) in absent), usual)
+    names, wholes = [], []
+    for k, cells in enumerate(zip(*(text[line] for line in range(top, bottom + 1)), strict=True)):
+        wholes.append(" ".join(filter(None, cells)))
+        usual = wholes[k] if k >= width and any(first[k : k + 1]) else layout.names[k]
+        aliases = [*cells, wholes[k] or f"column {k + 1}"]
+        names.append(next((name for name in aliases if _normalise(name) in absent), usual))
+    uses = Counter(filter(None, names))
+    layout.names = [wholes[k] if uses[name] > 1 else name for k, name in enumerate(names)]
+    if absent and bottom > layout.header_line:
+        layout.first_line = bottom + 1
 
 
 def _layout_without_header(

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,8 +23,8 @@ def read_numbers(
 ) -> list[Numbers]:
     """Read each column's numbers, with NaN where a value is missing. `rows` show all columns."""
     columns = list(map(_without_units_and_flags, columns))
-    in_used = evident_marks([column.cells for column in columns])
-    in_any = in_used | evident_marks(list(zip(*rows, strict=True)))
+    in_used = evident_marks(column.cells for column in columns)
+    in_any = in_used | evident_marks(zip(*rows, strict=True))
     result = []
     for column in columns:
         mark = options.decimal or _decimal_mark(column, separator, in_used, in_any)
@@ -33,11 +33,10 @@ def read_numbers(
             if not is_missing(column.cells[k]):
                 raise ValueError(f"{column.describe(k)} {_why_no_number(column, k, mark)}")
         numbers = column.numbers.astype(object if int in map(type, values) else float)
-        numbers[column.rows] = [math.nan if value is None else value for value in values]
+        numbers[column.cell_rows] = [math.nan if value is None else value for value in values]
         for text in filter(is_number, map(str.strip, options.missing)):  # -999 also matches -999.0
-            numbers[numbers == _parse(text, mark if NUMBER[mark](text) else OTHER_MARK[mark])] = (
-                np.nan
-            )
+            value = _parse(text, mark if NUMBER[mark](text) else OTHER_MARK[mark])
+            numbers[numbers == value] = np.nan
         result.append(numbers)
     return result
 
@@ -58,11 +57,11 @@ def _why_no_number(column: Column, k: int, mark: str) -> str:
     if is_number(column.cells[k]):
         return f"is not a number with a decimal {_MARK_NAMES[mark]}, which the column uses"
     present = [cell for cell in column.cells if not is_missing(cell)]
-    words = [cell for cell in present if not cells.has_number(cell)]
+    words = [cell for cell in present if not is_number(cell)]
     if len(set(words)) > len(present) - len(words):  # more than a few marks of a missing value
         return (
-            "is not a number, and the column is not numeric. To fit by categories, make indicator "
-            "columns of 0 and 1, as this does: "
+            "is not a number, and the column is not numeric. If it holds categories, make "
+            "indicator columns of 0 and 1, as this does: "
             f"pandas.get_dummies(table, columns=[{column.name!r}], drop_first=True, dtype=int)"
         )
     advice = "if it marks a missing value, name it with --missing (config key: missing)"
@@ -85,13 +84,12 @@ def _without_units_and_flags(column: Column) -> Column:
     if unit:
         warn(f"column {column.name!r} has the unit {unit}, and its numbers are read as shown")
     if letters := ", ".join(map(repr, sorted(set(flags) - {""}))):
-        lines = cells.list_lines(column.lines[column.rows[np.not_equal(flags, "")]])
+        lines = cells.list_lines(column.lines[column.cell_rows[np.not_equal(flags, "")]])
         warn(f"dropped the flags {letters} after the values of column {column.name!r}, on {lines}")
     # A spreadsheet's accounting format shows an amount of 0 as "$ -".
-    zero = ("-", unit) if unit not in ("", "%") else None
-    return replace(
-        column, cells=["0" if n == zero else n[0] for n in zip(bare, units, strict=True)]
-    )
+    zero = ("-", unit) if unit not in "%％‰" else None
+    texts = ["0" if pair == zero else pair[0] for pair in zip(bare, units, strict=True)]
+    return replace(column, cells=texts)
 
 
 def _decimal_mark(column: Column, separator: str, in_used: set[str], in_any: set[str]) -> str:
@@ -117,6 +115,7 @@ def _decimal_mark(column: Column, separator: str, in_used: set[str], in_any: set
     confirmed = in_used | (in_any & {usual})
     # If the symbol marked thousands, the column would probably also hold integers such as 950.
     has_integers = any(cell.lstrip("+-−").isdigit() for cell in texts)
+    may_be_european = separator in ("\t", ";") or "€" in column.written[k]
     mark, is_sure = "", False
     if other in in_any:
         is_shown = other in (in_used if separator == "\t" else confirmed)
@@ -124,9 +123,9 @@ def _decimal_mark(column: Column, separator: str, in_used: set[str], in_any: set
         # column also holds integers.
         if is_shown and symbol not in confirmed and (has_integers or symbol == ","):
             mark, is_sure = other, has_integers and other == usual
-    elif symbol in confirmed or (symbol == "." and separator not in ("\t", ";")):
+    elif symbol in confirmed or (symbol == "." and not may_be_european):
         mark, is_sure = symbol, True
-    elif other == usual == "." and re.search("[$£¥]", column.written[k]):
+    elif other == usual == "." and re.search("[$£¥￥]", column.written[k]):
         mark, is_sure = other, has_integers
     elif not has_integers and (symbol == usual or separator == ";"):
         mark = symbol
@@ -142,10 +141,9 @@ def _decimal_mark(column: Column, separator: str, in_used: set[str], in_any: set
     return mark
 
 
-def evident_marks(columns: Collection[Sequence[str]]) -> set[str]:
+def evident_marks(columns: Iterable[Sequence[str]]) -> set[str]:
     """Find the decimal marks that are evident in some column of numbers."""
-    found = [(evident_mark(column), column[:100]) for column in columns]
-    return {m for m in NUMBER if any(mark == m and cells.is_numeric(top) for mark, top in found)}
+    return {mark for c in columns if (mark := evident_mark(c)) and cells.is_numeric(c[:100])}
 
 
 def evident_mark(column: Iterable[str]) -> str:

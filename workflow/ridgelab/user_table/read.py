@@ -23,6 +23,7 @@ from ridgelab.user_table.text import Options, open_text
 _ENCODING_ADVICE = "name the file's encoding with --encoding, such as gbk (config key: encoding)"
 _COUNTER_NAME = re.compile(r"(?i)#|id|index|idx|n[or]\.?|obs|row ?_?(names?|id|number)?|unnamed: 0")
 _NINES = re.compile(r"-(99|9\.99)9*(\.9+)?|9999*(\.9+)?").fullmatch  # such as -999 or -99.99
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +70,13 @@ def read_table(
         forms = dates.find_dates(columns[:-1], stated.date_format)
         values, is_data = table.read(columns, forms, origins={})
         floats = values.astype(float, copy=False)
-        is_kept = _complete_rows(np.isnan(floats), is_data, names, lines)
+        is_kept = _complete_rows(columns, np.isnan(floats), is_data)
         lines, origins = lines[is_kept], {}
         for k, name in enumerate(names):
             if k in forms:
                 earliest = int(np.where(is_kept, floats[:, k], np.inf).argmin())
-                origins[name] = dates.iso_date(columns[k].cells[earliest], forms[k])
+                day_0 = dates.parse_date(columns[k].cells[earliest], forms[k])
+                origins[name] = str(day_0).replace(" ", "T").removesuffix("T00:00:00")
                 values[:, k] = (values[:, k] - values[earliest, k]) / dates.MICROSECONDS_PER_DAY
                 continue
             _warn_of_sentinel(name, floats[is_kept, k], lines)
@@ -102,7 +104,7 @@ def read_features(
         forms = {k: dates.find_form(columns[k], form) for k, form in forms.items()}
         x, is_data = table.read(columns, forms, starts)
     x[:, list(forms)] = np.divide(x[:, list(forms)], dates.MICROSECONDS_PER_DAY)
-    text = [list(compress(column.written, is_data[column.rows])) for column in columns]
+    text = [list(compress(column.written, is_data[column.cell_rows])) for column in columns]
     return FeatureRows(x[is_data], columns[0].lines[is_data], text)
 
 
@@ -119,7 +121,7 @@ def _naming_the_file(file: Path) -> Iterator[None]:
 
 
 class _TextTable:
-    """A file's columns `wanted`, before they are converted. If only a target is, all are kept.
+    """A file's columns, before they are converted: those `wanted`, or all if no feature is named.
 
     A table `to_predict` may have a single column, and its empty rows keep their place.
     """
@@ -144,17 +146,17 @@ class _TextTable:
             raise ValueError(f"{error}. If the text is garbled, {_ENCODING_ADVICE}") from None
         used = used if to_predict or len(wanted) > 1 else set()
         data_rows = RowFilter(self.layout, used, self.missing, keep_empty=to_predict)
-        self.kept, self.rows = gather_columns(content, data_rows, options.decimal, date_forms)
+        self.kept, self.whole_rows = gather_columns(content, data_rows, options.decimal, date_forms)
 
     def columns(self, names: Sequence[str]) -> list[Column]:
         # A label such as "Total" may stand in a column of numbers, where it is a missing value.
-        missing = self.missing.union(*closing_labels(self.rows).values())
-        return [self.kept[k].without(missing) for k in self.layout.find(names)]
+        missing = self.missing.union(*closing_labels(self.whole_rows).values())
+        return [self.kept[k].with_gaps(missing) for k in self.layout.find(names)]
 
     def default_features(self, target: str) -> list[str]:
         """Choose the other columns of plain numbers, or else of dates, or else of amounts."""
         excluded = {*self.layout.find([target]), 0 if self.layout.has_row_names else None}
-        others = {k: c.without(self.missing) for k, c in self.kept.items() if k not in excluded}
+        others = {k: c.with_gaps(self.missing) for k, c in self.kept.items() if k not in excluded}
         named = {k: column for k, column in others.items() if column.name}
         form = self.options.date_format
         dated = {k for k, column in named.items() if dates.holds_dates(column.cells, form)}
@@ -177,30 +179,27 @@ class _TextTable:
 
     def read(
         self, columns: list[Column], forms: Mapping[int, str | None], origins: Mapping[int, str]
-    ) -> tuple[Numbers, NDArray[np.bool_]]:
-        """Convert columns to an array, and mark its rows that are not totals. `forms` has dates."""
+    ) -> tuple[Numbers, Mask]:
+        """Convert the columns, those in `forms` as dates. Mark the rows that are not totals."""
         others = [column for k, column in enumerate(columns) if k not in forms]
-        arrays = read_numbers(others, self.rows.values(), self.layout.separator, self.options)
+        arrays = read_numbers(others, self.whole_rows.values(), self.layout.separator, self.options)
         for k, form in forms.items():
             arrays.insert(k, dates.read_dates(columns[k], form, origins.get(k)))
         values, is_data = np.column_stack(arrays), np.ones(len(columns[0].lines), bool)
-        is_data[find_totals(self.rows, columns[0].lines, values.astype(float, copy=False))] = False
+        is_data[
+            find_totals(self.whole_rows, columns[0].lines, values.astype(float, copy=False))
+        ] = False
         return values, is_data
 
 
-def _complete_rows(
-    is_missing: NDArray[np.bool_],
-    is_data: NDArray[np.bool_],
-    names: Sequence[str],
-    lines: NDArray[np.int64],
-) -> NDArray[np.bool_]:
+def _complete_rows(columns: Sequence[Column], is_missing: Mask, is_data: Mask) -> Mask:
     """Mark the rows of data that have no missing value, and warn of the others."""
     is_dropped = is_data & is_missing.any(axis=1)
-    where = ", ".join(repr(name) for k, name in enumerate(names) if is_missing[is_data, k].any())
+    where = ", ".join(repr(c.name) for k, c in enumerate(columns) if is_missing[is_data, k].any())
     if (is_dropped == is_data).all():
         raise ValueError(f"every row has a missing value, in {where}")
     if count := int(is_dropped.sum()):
-        listed = list_lines(lines[is_dropped])
+        listed = list_lines(columns[0].lines[is_dropped])
         warn(f"dropped {count} row{'s' * (count > 1)} with a missing value in {where}: {listed}")
     return is_data & ~is_dropped
 

@@ -12,16 +12,18 @@ from itertools import chain, islice, pairwise, takewhile
 import numpy as np
 from numpy.typing import NDArray
 
+from ridgelab.user_table import cells
 from ridgelab.user_table.cells import has_number, is_missing, is_value, list_lines, warn
 from ridgelab.user_table.layout import Layout, is_comment
 from ridgelab.user_table.text import BLANKS, Row
 
 LAST_ROWS = _MAX_UNIT_ROWS = 10  # A total is looked for in the last rows.
 _LOOK_AHEAD_ROWS = 100  # the first row of numbers is looked for in this many rows
-_UNIT_WITH_DIGITS = re.compile(r"1/[^\W\d]|10[\^⁻²³⁴-⁹]|\D+000\)?$").match  # 1/s, 10^3 kg, $000
+# Such as 1/s, 10^3 kg, $000 or (1000).
+_UNIT_WITH_DIGITS = re.compile(r"1/[^\W\d]|10[\^⁻²³⁴-⁹]|[^-+−.,\d]+1?,?000\)?$").match
 _UNIT_SIGN = re.compile(r"[%‰°$€£¥]").search
-_NO_UNIT = re.compile(r"[(\[]?[-–—]+[)\]]?").fullmatch
-_FORMAT = re.compile(r"\d*[sdnSDN]").fullmatch  # a width, and then string, date or number
+_DASHES = re.compile(r"[(\[]?[-–—]+[)\]]?").fullmatch
+_FIELD_FORMAT = re.compile(r"\d*[sdnSDN]").fullmatch  # as in 14n: a width and a type
 _DRAWN_LINE = re.compile(r"[-=+:_ ]{3,}").fullmatch
 
 _TOTAL = re.compile(
@@ -49,14 +51,16 @@ class RowFilter:
         rows = self._without_comments(rows)
         ahead = list(islice(rows, _LOOK_AHEAD_ROWS))
         top = list(takewhile(lambda row: not _has_quantities(row[1]), ahead))
-        self.first = ahead[len(top)][1] if ahead[len(top) :] else []
-        self.numeric = [k for k, cell in enumerate(self.first) if _is_quantity(cell)]
+        self.first_row = ahead[len(top)][1] if ahead[len(top) :] else []
+        self.numeric_columns = [
+            k for k, c in enumerate(self.first_row) if _is_quantity(c) or is_value(c)
+        ]
         units = (row for row in top if self.layout.header_line and self._has_units(row[1]))
         self.units = dict(islice(units, _MAX_UNIT_ROWS))
         for line, row in self.units.items():
             warn(f"skipped line {line}, which looks like units: {', '.join(map(repr, row))}")
             ahead.remove((line, row))
-        return self._of_full_width(self._without_notes(chain(ahead, rows)))
+        return self._with_checked_widths(self._without_repeats_and_footer(chain(ahead, rows)))
 
     def _without_comments(self, rows: Iterator[Row]) -> Iterator[Row]:
         """Drop # comments, and the lines of dashes that are drawn across a printed table."""
@@ -74,11 +78,12 @@ class RowFilter:
 
     def _has_units(self, row: list[str]) -> bool:
         """Tell whether a row has text over a column of numbers, or only dashes for "no unit"."""
-        dashes = row[1:] and all(_NO_UNIT(c) and c not in self.missing for c in row if c)
-        cells = (row[k] for k in self.numeric if any(row[k : k + 1]))
-        return any(dashes or _UNIT_SIGN(c) or not is_missing(c, self.missing) for c in cells)
+        dashes = row[1:] and all(_DASHES(c) and c not in self.missing for c in row if c)
+        pairs = ((row[k], self.first_row[k]) for k in self.numeric_columns if any(row[k : k + 1]))
+        unlike = (cell for cell, below in pairs if not _are_dates_or_like_amounts(cell, below))
+        return any(dashes or _UNIT_SIGN(c) or not is_missing(c, self.missing) for c in unlike)
 
-    def _without_notes(self, rows: Iterator[Row]) -> Iterator[Row]:
+    def _without_repeats_and_footer(self, rows: Iterator[Row]) -> Iterator[Row]:
         """Drop repeats of the heading, and whatever follows the table: notes, or a second table.
 
         Such lines are held back until a later row shows what they are. Notes that are followed by
@@ -87,11 +92,10 @@ class RowFilter:
         held: list[Row] = []
         repeats: list[int] = []
         note: list[str] = []  # the last of the notes that are held
-        after_gap = is_repeat = False
+        after_gap = is_repeat = is_header = False
         for line, row in rows:
-            has_names = len(set(note) - {""}) > 1 and not any(map(is_value, note))
-            if (has_names or is_repeat) and len(row) == len(note) and _has_quantities(row):
-                start = next(number for number, cells in held if any(cells))
+            if is_header and len(row) == len(note) and _has_quantities(row):
+                start = next(number for number, kept in held if any(kept))
                 warn(f"stopped at line {start}, before a second table")
                 held = []
                 break
@@ -100,10 +104,14 @@ class RowFilter:
                 held.append((line, row))
             elif is_repeat or self._is_note(row, after_gap, after_note=bool(note)):
                 held.append((line, note := row))
-            else:
-                repeats += [number for number, cells in held if cells and not note]
-                yield from (each for each in held if note or not each[1])
-                held, note = [], []
+                names = [cell for cell in row if cell]
+                is_header = is_repeat or (
+                    len(set(names)) == len(names) > 1 and not any(map(is_value, names))
+                )
+            else:  # If only repeats of the heading were held, drop them. Pass on all else.
+                repeats += [number for number, kept in held if kept and not note]
+                yield from ((number, kept) for number, kept in held if note or not kept)
+                held, note, is_header = [], [], False
                 yield line, row
             after_gap = not any(row)
         if repeats:
@@ -113,22 +121,22 @@ class RowFilter:
 
     def _is_note(self, row: list[str], after_gap: bool, after_note: bool) -> bool:
         """Tell whether a row is a note. Directly below the data, a faulty row is likelier."""
-        leads_with_number = len(self.first) > 1 and 0 in self.numeric
+        leads_with_number = len(self.first_row) > 1 and _is_quantity(self.first_row[0])
         numbers = [cell for cell in (row[:1] if leads_with_number else row) if has_number(cell)]
         if after_gap:  # A footnote such as "1 Estimated" only starts with a number.
             numbers = list(filter(is_value, numbers))
-        if not any(row) or not self.first or (numbers and not after_note):
+        if not any(row) or not self.first_row or (numbers and not after_note):
             return False
         is_apart = after_gap or after_note
         text = {k for k, cell in enumerate(row) if cell and not is_value(cell, self.missing)}
-        if len(row) != len(self.first):
-            return True
+        if len(row) != len(self.first_row):
+            return bool(text) or not numbers or not any(row[1:])  # Numbers alone are a faulty row.
         if text and not any(row[1:]):
             return leads_with_number or is_apart
         is_total = not after_note and _is_summary_label(row[0]) and any(map(has_number, row))
-        return is_apart and not is_total and not text.isdisjoint(self.used or self.numeric)
+        return is_apart and not is_total and not text.isdisjoint(self.used or self.numeric_columns)
 
-    def _of_full_width(self, rows: Iterator[Row]) -> Iterator[Row]:
+    def _with_checked_widths(self, rows: Iterator[Row]) -> Iterator[Row]:
         """Refuse a row that does not fit under the header."""
         size, named, first_size = len(self.layout.names), self.layout.width, 0
         for line, row in rows:
@@ -163,15 +171,22 @@ def _wrong_width(row: list[str], layout: Layout) -> str:
     return f"has {len(row)} field{'s' * (len(row) > 1)}, but {expected} {size}: {place}"
 
 
+def _are_dates_or_like_amounts(*pair: str) -> bool:
+    (number, unit, _), (_, other_unit, _) = map(cells.number_unit_and_flag, pair)
+    return all(map(cells.looks_like_date, pair)) or (
+        cells.is_number(number) and unit == other_unit != ""
+    )
+
+
 def _is_quantity(cell: str) -> bool:
     return has_number(cell) and not _UNIT_WITH_DIGITS(cell)
 
 
 def _has_quantities(row: list[str]) -> bool:
     """Tell whether a row has numbers, other than units, formats such as 14n, or (1), (2), …"""
-    cells = [cell for cell in row if cell]
-    is_numbering = len(cells) > 1 and all(cell == f"({k})" for k, cell in enumerate(cells, 1))
-    return any(map(_is_quantity, cells)) and not is_numbering and not all(map(_FORMAT, cells))
+    filled = [cell for cell in row if cell]
+    is_numbering = len(filled) > 1 and all(cell == f"({k})" for k, cell in enumerate(filled, 1))
+    return any(map(_is_quantity, filled)) and not (is_numbering or all(map(_FIELD_FORMAT, filled)))
 
 
 def _is_summary_label(cell: str) -> bool:

@@ -36,9 +36,9 @@ class Options:
             "".encode(self.encoding or "utf_8")
             datetime.strptime(datetime(2021, 3, 14, tzinfo=UTC).strftime(form), form)
         except LookupError:
-            raise ValueError(f"{self.encoding!r} is no encoding, such as gbk or cp1251") from None
+            raise ValueError(f"{self.encoding!r} is not the name of an encoding") from None
         except (ValueError, re.error) as error:
-            raise ValueError(f"{form!r} is no date format, such as %d/%m/%Y: {error}") from None
+            raise ValueError(f"{form!r} is not a date format like %d/%m/%Y: {error}") from None
 
 
 def open_text(file: Path, encoding: str | None = None) -> io.TextIOWrapper:
