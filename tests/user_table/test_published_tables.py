@@ -319,6 +319,11 @@ def test_a_name_that_two_columns_share_in_one_row_of_the_header_is_refused(save)
         read_table(save(HEADER_ROWS), "Close", ["Date"])
 
 
+def test_default_features_that_share_a_name_keep_their_whole_names(save):
+    with pytest.warns(TableWarning, match="not used as features"):
+        assert read_table(save(HEADER_ROWS), "Close AAA").features == ["Close BBB", "Open"]
+
+
 def test_the_name_of_pandas_index_is_no_row_to_predict(save):
     frame = FRAME.groupby("site").agg(["min", "max"])
     assert (

@@ -98,7 +98,7 @@ def read_dates(column: Column, form: str | None, origin: str | None) -> NDArray[
         elif not is_missing(cell):
             raise ValueError(
                 f"{column.describe(k)} is not a date in the form {form or '2021-03-14T09:30'}: "
-                f"correct it, or state its form, as in {_OPTION.format('%d-%b-%y')}"
+                f"correct it, or give its strptime format with {_OPTION.format('FORMAT')}"
             )
     return elapsed
 

@@ -189,7 +189,7 @@ def _join_rows_of_header(layout: Layout, rows: dict[int, list[str]], wanted: Seq
         usual = wholes[k] if k >= width and any(first[k : k + 1]) else layout.names[k]
         aliases = [*cells, wholes[k] or f"column {k + 1}"]
         names.append(next((name for name in aliases if _normalise(name) in absent), usual))
-    uses = Counter(filter(None, names))
+    uses = Counter(filter(None, names)) | Counter(filter(None, layout.names))
     layout.names = [wholes[k] if uses[name] > 1 else name for k, name in enumerate(names)]
     if absent and bottom > layout.header_line:
         layout.first_line = bottom + 1

@@ -51,10 +51,8 @@ class RowFilter:
         rows = self._without_comments(rows)
         ahead = list(islice(rows, _LOOK_AHEAD_ROWS))
         top = list(takewhile(lambda row: not _has_quantities(row[1]), ahead))
-        self.first_row = ahead[len(top)][1] if ahead[len(top) :] else []
-        self.numeric_columns = [
-            k for k, c in enumerate(self.first_row) if _is_quantity(c) or is_value(c)
-        ]
+        self.first_row = first = ahead[len(top)][1] if ahead[len(top) :] else []
+        self.numeric_columns = [k for k, c in enumerate(first) if _is_quantity(c) or is_value(c)]
         units = (row for row in top if self.layout.header_line and self._has_units(row[1]))
         self.units = dict(islice(units, _MAX_UNIT_ROWS))
         for line, row in self.units.items():
@@ -105,9 +103,8 @@ class RowFilter:
             elif is_repeat or self._is_note(row, after_gap, after_note=bool(note)):
                 held.append((line, note := row))
                 names = [cell for cell in row if cell]
-                is_header = is_repeat or (
-                    len(set(names)) == len(names) > 1 and not any(map(is_value, names))
-                )
+                are_distinct = len(set(names)) == len(names) > 1
+                is_header = is_repeat or (are_distinct and not any(map(is_value, names)))
             else:  # If only repeats of the heading were held, drop them. Pass on all else.
                 repeats += [number for number, kept in held if kept and not note]
                 yield from ((number, kept) for number, kept in held if note or not kept)
@@ -173,9 +170,8 @@ def _wrong_width(row: list[str], layout: Layout) -> str:
 
 def _are_dates_or_like_amounts(*pair: str) -> bool:
     (number, unit, _), (_, other_unit, _) = map(cells.number_unit_and_flag, pair)
-    return all(map(cells.looks_like_date, pair)) or (
-        cells.is_number(number) and unit == other_unit != ""
-    )
+    are_like_amounts = cells.is_number(number) and unit == other_unit != ""
+    return are_like_amounts or all(map(cells.looks_like_date, pair))
 
 
 def _is_quantity(cell: str) -> bool:
