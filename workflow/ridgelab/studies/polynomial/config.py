@@ -45,8 +45,8 @@ def _function(value: object, info: ValidationInfo) -> Code:
     return user_function(value, info)
 
 
-def _column_name(value: object) -> object:
-    """Turn a column name such as 2020, which YAML reads as a number, back into text."""
+def _as_text(value: object) -> object:
+    """Turn a name such as 2020, which YAML reads as a number, back into text."""
     return str(value) if type(value) is int else value
 
 
@@ -70,7 +70,7 @@ Quadratic = Annotated[list[Bounded], Field(min_length=6, max_length=6)]  # 1, a,
 NoiseSd = Annotated[Real, Field(ge=0, le=1e18)]
 Penalty = Annotated[Real, Field(ge=0)]
 Repeats = Annotated[Count, Field(ge=10, le=10**6)]
-Column = Annotated[str, Field(min_length=1), BeforeValidator(_column_name)]
+Column = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
 MissingValue = Annotated[str, BeforeValidator(_missing_value)]
 
 
@@ -104,7 +104,7 @@ class Table(Section):
     decimal: Literal[".", ","] | None = None
     missing: Annotated[list[MissingValue], BeforeValidator(_as_list)] = []
     header: bool = True
-    encoding: Column | None = None
+    encoding: Annotated[str, BeforeValidator(_as_text)] | None = None
     date_format: str | None = None
     # The file's size when the config was read. A queued job must not measure the file again.
     _bytes: int = PrivateAttr(0)
