@@ -186,9 +186,8 @@ class _TextTable:
         for k, form in forms.items():
             arrays.insert(k, dates.read_dates(columns[k], form, origins.get(k)))
         values, is_data = np.column_stack(arrays), np.ones(len(columns[0].lines), bool)
-        is_data[
-            find_totals(self.whole_rows, columns[0].lines, values.astype(float, copy=False))
-        ] = False
+        totals = find_totals(self.whole_rows, columns[0].lines, values.astype(float, copy=False))
+        is_data[totals] = False
         return values, is_data
 
 
