@@ -188,7 +188,9 @@ def test_the_cost_is_that_of_each_row(method, shape, penalty, device):
     history = solve(*given, method=method, penalty=penalty, steps=40, history=True).history
     rows = np.array(history.coefficients.tolist())
     expected = [(np.sum((x @ w - y) ** 2) + penalty * w @ w) / (2 * len(x)) for w in rows]
-    np.testing.assert_allclose(history.cost, expected, rtol=1e-11, atol=1e-25)
+    # A residual is rounded in proportion to y, however small it is, so compare the roots.
+    rounding = 1e-13 * np.abs(y).max()
+    np.testing.assert_allclose(np.sqrt(history.cost), np.sqrt(expected), 1e-12, rounding)
 
 
 def test_torch_gives_the_same_costs_as_numpy():

@@ -83,7 +83,7 @@ def test_fit_and_predict(shared, tmp_path, capsys, name):
     assert float(predicted[0][-3]) == pytest.approx(np.dot(coefficients, [1, *first]))
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.usefixtures("recwarn")  # keeps the expected warnings out of the report
 @pytest.mark.parametrize("name", FILES)
 def test_the_workflows_job(shared, name):
     entry, coefficients, *_ = FILES[name]
